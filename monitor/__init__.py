@@ -1,0 +1,1 @@
+"""Real-time Bayesian EEG monitor and sleep stager."""

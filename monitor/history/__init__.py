@@ -1,0 +1,1 @@
+"""The night so far, kept for the window and the report."""

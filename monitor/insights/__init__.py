@@ -1,0 +1,1 @@
+"""Slower analyses of a night's history, for the window and the report."""

@@ -1,0 +1,1 @@
+"""Lab Streaming Layer: discovery, inlets and outlets."""

@@ -1,0 +1,1 @@
+"""Chunks in, results out, with no threads and no I/O."""

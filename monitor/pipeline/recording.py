@@ -1,0 +1,33 @@
+"""The one interface through which every stored night is read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from datetime import datetime
+
+from monitor.pipeline.batch import Batch
+from monitor.settings import Settings
+from monitor.signals.streams import Gap, Marker, Stream
+
+
+class Recording(ABC):
+    """A stored night. Memory does not grow with its length."""
+
+    name: str
+    streams: tuple[Stream, ...]
+    duration_s: float
+    """From the first sample to the end of the last, gaps included."""
+    start_time: datetime | None = None
+    gaps: tuple[Gap, ...] = ()
+    markers: tuple[Marker, ...] = ()
+    notices: tuple[str, ...] = ()
+    simulated: bool = False
+    settings: Settings | None = None
+    """What the night began with, if this monitor recorded it."""
+
+    @abstractmethod
+    def batches(self, step_s: float) -> Iterator[Batch]:
+        """Yield the night from its start, about `step_s` seconds of every stream at a time.
+
+        Each marker comes once, in the batch that covers its time. Gaps yield nothing. The samples
+        do not depend on `step_s`, and each call starts afresh.
+        """

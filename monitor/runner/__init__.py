@@ -1,0 +1,1 @@
+"""Joins a source, the pipeline and sinks."""

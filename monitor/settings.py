@@ -1,0 +1,173 @@
+"""Every setting, its limits, and the TOML file that holds them."""
+
+import datetime
+import math
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import tomli_w
+
+from monitor.errors import InputError
+from monitor.signals.streams import MAX_RATE, Kind
+
+FORMAT_VERSION = 1
+MAX_ORDER = 64
+AUTO_MAX_ORDER = 20
+
+# Values that are words from a fixed list, and the letter case that each list uses.
+_WORD_CASE = {"stage": str.upper, "order": str.lower, "mains": str.lower}
+
+
+def _require(name: str, value: float | None, low: float, high: float = math.inf) -> None:
+    if value is not None and not (low <= value <= high and math.isfinite(value)):
+        allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise InputError(f"{name} is {value:g}; it must be {allowed}")
+
+
+class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """When cueing is allowed. Durations are in seconds; see docs/closed-loop.md."""
+
+    stage: Literal["W", "N1", "N2", "N3", "REM"]
+    name: str = ""
+    probability: float = 0.9
+    hold: float = 60.0
+    pause: float = 60.0
+    max_count: int | None = None
+    after: float | datetime.time | None = None
+    before: float | datetime.time | None = None
+    episode: int | None = None
+    into_episode: float = 0.0
+
+    def __post_init__(self) -> None:
+        _require("probability", self.probability, 0.5, 1)
+        for name in ("hold", "pause", "into_episode"):
+            _require(name, getattr(self, name), 0)
+        for name in ("max_count", "episode"):
+            _require(name, getattr(self, name), 1)
+
+
+class Overrides(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Corrections to what a source says about itself."""
+
+    labels: tuple[str, ...] = ()
+    """Labels for the first signal stream's channels, in order."""
+    unit: str | None = None
+    """The unit of every EEG, EOG, EMG and ECG channel."""
+    units: dict[str, str] = {}
+    """Units by label."""
+    kinds: dict[str, Kind] = {}
+    """Kinds by label."""
+    rate: float | None = None
+    """The first signal stream's rate in Hz."""
+
+    def __post_init__(self) -> None:
+        _require("rate", self.rate, 0.001, MAX_RATE)
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How signals are analysed. Durations are in seconds and frequencies in Hz."""
+
+    channels: tuple[str, ...] = ()
+    """Labels or derivations to fit. Empty means all."""
+    stage_channels: tuple[str, ...] = ()
+    """Labels or derivations to stage from. Empty means the best EEG among `channels`."""
+    order: int | Literal["auto"] = 6
+    window: float = 5.0
+    hop: float = 0.25
+    analysis_rate: float = 100.0
+    highpass: float = 0.1
+    mains: Literal["both", "off"] | int = "both"
+    model: str | None = None
+    """A stager's file. None means the shipped one."""
+    input: Overrides = msgspec.field(default_factory=Overrides)
+    rules: tuple[Rule, ...] = ()
+    sham: bool = False
+    """Log every trigger, but send no start."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.order, str) and self.order != "auto":
+            raise InputError(f"order is {self.order!r}; it must be a whole number or 'auto'")
+        _require("order", self.max_order, 1, MAX_ORDER)
+        _require("window", self.window, 0.1, 3600)
+        _require("hop", self.hop, 0.001, 3600)
+        _require("analysis_rate", self.analysis_rate, 1, 5000)
+        _require("highpass", self.highpass, 0.001, self.analysis_rate / 4)
+        if self.mains not in ("both", "off", 50, 60):
+            raise InputError(f"mains is {self.mains!r}; it must be 50, 60, 'both' or 'off'")
+        needed = 2 * self.max_order + 3
+        if round(self.window * self.analysis_rate) < needed:
+            raise InputError(
+                f"a window of {self.window:g} s is too short for order {self.max_order}; "
+                f"use at least {needed / self.analysis_rate:g} s, or a lower order"
+            )
+
+    @property
+    def max_order(self) -> int:
+        """The order that is fitted; `auto` chooses among those up to it."""
+        return AUTO_MAX_ORDER if self.order == "auto" else self.order
+
+    def changed(self, **changes: Any) -> "Settings":
+        """Return a checked copy with these values. A table such as `input` is merged."""
+        table = msgspec.to_builtins(self)
+        for name, value in msgspec.to_builtins(changes).items():
+            table[name] = table[name] | value if name == "input" else value
+        return _from_table(table)
+
+    def to_toml(self) -> str:
+        table = msgspec.to_builtins(self, builtin_types=[datetime.time])
+        return tomli_w.dumps({"version": FORMAT_VERSION} | _without_none(table))
+
+    @staticmethod
+    def from_toml(text: str) -> "Settings":
+        try:
+            table = _folded(tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"not valid TOML: {error}") from None
+        version = table.pop("version", FORMAT_VERSION)
+        if version != FORMAT_VERSION:
+            raise InputError(f"settings format {version} is unknown; upgrade sleep-monitor")
+        table.pop("display", None)  # the window's own table
+        return _from_table(table)
+
+    @staticmethod
+    def load(path: str | Path) -> "Settings":
+        """Read a TOML file. A relative `model` is taken from the file's folder."""
+        try:
+            settings = Settings.from_toml(Path(path).read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8 text, as TOML must be; save it so") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        if settings.model is None:
+            return settings
+        return settings.changed(model=str(Path(path).parent / settings.model))
+
+
+def _from_table(table: dict[str, Any]) -> Settings:
+    try:
+        return msgspec.convert(table, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        message = (
+            str(error).replace("$.", "").replace("Object contains unknown field", "no setting")
+        )
+        raise InputError(message) from None
+
+
+def _folded(value: Any, key: str = "") -> Any:
+    """Settle the letter case of keys and fixed words. Channel labels keep theirs."""
+    if key == "kinds" and isinstance(value, dict):
+        return {label: str(kind).lower() for label, kind in value.items()}
+    if key != "units" and isinstance(value, dict):
+        names = {name: name.lower().replace("-", "_") for name in value}
+        return {names[name]: _folded(item, names[name]) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_folded(item) for item in value]
+    return _WORD_CASE[key](value) if key in _WORD_CASE and isinstance(value, str) else value
+
+
+def _without_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_none(item) for name, item in value.items() if item is not None}
+    return [_without_none(item) for item in value] if isinstance(value, list | tuple) else value

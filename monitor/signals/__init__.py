@@ -1,0 +1,1 @@
+"""Streams, clocks, conditioning and signal quality."""

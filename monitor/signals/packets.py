@@ -1,0 +1,39 @@
+"""Time-stamped data as a sender delivers it, before it has a place on the timeline.
+
+Inlets make packets, the recorder stores them unchanged, and an XDF file gives them back, so a
+replay goes the same way as the live night. `connection` numbers each connection to a sender: one
+that returns after an outage gets a new number.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Header:
+    """A connection opens. `xml` is the sender's LSL stream description."""
+
+    connection: int
+    xml: str
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Raw values, `(n, channels)` in the sender's type (objects for text), with raw stamps."""
+
+    connection: int
+    stamps: np.ndarray
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class ClockOffset:
+    """At `time` on the sender's LSL clock, adding `offset` gave this computer's."""
+
+    connection: int
+    time: float
+    offset: float
+
+
+Packet = Header | Samples | ClockOffset

@@ -1,0 +1,1 @@
+"""Sleep stages, their statistics, and triggers."""

@@ -1,0 +1,1 @@
+"""The Qt window, a module per panel."""

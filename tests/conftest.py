@@ -1,0 +1,25 @@
+"""Keeps the tests, and their child processes, off the network, the screen and the user's files."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ["LSLAPICFG"] = str(Path(__file__).with_name("lsl_loopback.cfg"))
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("SLEEP_MONITOR_HOME", str(home))
+    return home
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real recordings, which is kept beside the project and not in it."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("the real recordings in ../shared are absent")
+    return folder
