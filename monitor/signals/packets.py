@@ -25,6 +25,8 @@ class Samples:
     connection: int
     stamps: np.ndarray
     values: np.ndarray
+    arrival: float | None = None
+    """This computer's LSL clock when they were pulled, if that is known."""
 
 
 @dataclass(frozen=True)
