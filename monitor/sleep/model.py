@@ -1,0 +1,103 @@
+"""A trained stager and its file: a NumPy archive of arrays and one JSON text, never a pickle."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from monitor.errors import InputError
+from monitor.sleep.features import N_FEATURES
+from monitor.sleep.network import Weights
+from monitor.sleep.stages import STAGES
+
+FORMAT = "sleep-monitor stager"
+FORMAT_VERSION = 1
+MAX_BYTES = 64 * 2**20
+SHIPPED = Path(__file__).with_name("stager.npz")
+
+SMOOTHING_OFFSETS = range(-4, 9)
+"""The epochs, counted from the one being smoothed, that the smoother sees."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Weights, and what is known of their training."""
+
+    weights: Weights
+    about: dict[str, Any]
+    """`subjects` and `nights` (fingerprints) list what it was trained on."""
+    sha256: str = ""
+    """Of its file."""
+
+    def to_bytes(self) -> bytes:
+        """Return the file's contents. Equal models give equal bytes."""
+        header = {"format": FORMAT, "version": FORMAT_VERSION} | self.about
+        arrays = {name: array.astype(np.float16) for name, array in self.weights.items()}
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, about=np.array(json.dumps(header)), **arrays)
+        return buffer.getvalue()
+
+
+def layer_shapes(members: int, width: int, memory: int) -> dict[str, tuple[int, ...]]:
+    """The arrays of a model with this many networks, dense units and recurrent units."""
+    stages = len(STAGES)
+    return {
+        "centre": (N_FEATURES,),
+        "spread": (N_FEATURES,),
+        "first": (members, N_FEATURES + 1, width),
+        "second": (members, width + 1, width),
+        "drive": (members, width + 1, 3 * memory),
+        "recurrent": (members, memory, 3 * memory),
+        "output": (members, memory + 1, stages),
+        "shortcut": (members, width, stages),
+        "smoother_hidden": (2 * stages * len(SMOOTHING_OFFSETS) + 1, 32),
+        "smoother_output": (32 + 1, stages),
+    }
+
+
+def load_model(path: str | Path | None = None) -> Model:
+    """Read a model's file, or the shipped model."""
+    file = SHIPPED if path is None else Path(path)
+    try:
+        with file.open("rb") as stream:
+            contents = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"cannot read the model {file}: {error.strerror}; check its path"
+        ) from None
+    return model_from_bytes(contents, name=str(file))
+
+
+def model_from_bytes(contents: bytes, *, name: str = "the model") -> Model:
+    wrong = InputError(
+        f"{name} is not a stager's model, or is damaged; give a file that `sleep-monitor train` wrote"
+    )
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(contents), allow_pickle=False) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+                raise wrong
+            about = json.loads(str(archive["about"]))
+            if about.pop("format") != FORMAT:
+                raise wrong
+            if (version := about.pop("version")) != FORMAT_VERSION:
+                raise InputError(f"{name} has model format {version}; upgrade sleep-monitor")
+            members, memory, _ = archive["recurrent"].shape
+            shapes = layer_shapes(members, archive["second"].shape[-1], memory)
+            weights = {layer: archive[layer].astype(float) for layer in shapes}
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFile, zlib.error):
+        raise wrong from None
+    sound = all(
+        array.size and array.shape == shapes[layer] and np.isfinite(array).all()
+        for layer, array in weights.items()
+    )
+    if not sound or (weights["spread"] <= 0).any():
+        raise wrong
+    return Model(weights, about, hashlib.sha256(contents).hexdigest())
