@@ -1,0 +1,43 @@
+"""Writes a file whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from monitor.errors import InputError
+
+
+def require_new(path: Path, *, overwrite: bool = False) -> None:
+    """Refuse a path that is taken, unless the user asked to replace it."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give the name of a file")
+    if os.path.lexists(path) and not overwrite:
+        raise InputError(f"{path} already exists; choose another name, or pass --overwrite")
+
+
+@contextmanager
+def atomic_path(
+    path: str | Path, *, overwrite: bool = False, private: bool = False
+) -> Iterator[Path]:
+    """Yield a hidden path to write to, which becomes `path` if the block ends without an error.
+
+    It has the same suffix. Missing folders are made. Only its owner can read a `private` file.
+    """
+    path = Path(path)
+    require_new(path, overwrite=overwrite)
+    partial = path.with_name(f".partial-{secrets.token_hex(6)}{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch(mode=0o600 if private else 0o666, exist_ok=False)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}; choose another place") from None
+    try:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        require_new(path, overwrite=overwrite)  # it may have appeared in the meantime
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

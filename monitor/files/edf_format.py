@@ -1,0 +1,249 @@
+"""The bytes of EDF and BDF files: the header, the records and the annotations in them.
+
+edfio would load a whole BDF file, and every record's annotations as objects, so it is not used.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from monitor.errors import InputError
+from monitor.signals.streams import Marker
+
+FILE_FIELDS = {
+    "version": 8, "patient": 80, "recording": 80, "date": 8, "time": 8, "header size": 8,
+    "reserved": 44, "record count": 8, "record duration": 8, "signal count": 4,
+}  # fmt: skip
+SIGNAL_FIELDS = {
+    "label": 16, "transducer": 80, "unit": 8, "physical minimum": 8, "physical maximum": 8,
+    "digital minimum": 8, "digital maximum": 8, "filter": 80, "sample count": 8, "reserved": 32,
+}  # fmt: skip
+NO_DATE = datetime(1985, 1, 1)
+"""What stands in a header whose date was left out."""
+MAX_RECORD_BYTES = 1 << 28
+
+_SCAN_BYTES = 1 << 21
+_SEEK_PAYS_FROM = 1 << 15
+_ANNOTATION = re.compile(rb"([+-][\d.]+)(?:\x15([\d.]*))?\x14([^\0]*)")
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A signal's place in each record. A physical value is `digital * gain + offset`."""
+
+    label: str
+    unit: str
+    first: int
+    count: int
+    gain: float
+    offset: float
+    calibrated: bool
+
+
+@dataclass(frozen=True)
+class EdfHeader:
+    """What a header says, checked against the file's size. The patient field is never kept."""
+
+    path: Path
+    sample_bytes: int
+    header_bytes: int
+    record_bytes: int
+    records: int
+    record_s: float
+    signals: tuple[Signal, ...]
+    annotation_signals: tuple[Signal, ...]
+    discontinuous: bool
+    start_time: datetime | None
+    simulated: bool
+    notices: tuple[str, ...]
+
+
+def read_header(path: Path) -> EdfHeader:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        start = file.read(256)
+        is_bdf = start.startswith(b"\xffBIOSEMI")
+        if not is_bdf and start[:8].strip(b" \0") != b"0":
+            raise InputError("it does not begin as EDF and BDF files do; check its format")
+        if len(start) < 256:
+            raise InputError("it is cut short inside its header; copy it again")
+        (head,) = _split(start, FILE_FIELDS, 1)
+        count = int(_number(head, "signal count"))
+        header_bytes = 256 * (count + 1)
+        if count < 1 or header_bytes > size:
+            raise InputError(
+                f"its header claims {count} signals, which {size} bytes cannot hold; "
+                "it is damaged or cut short"
+            )
+        entries = _split(file.read(256 * count), SIGNAL_FIELDS, count)
+
+    signals: list[Signal] = []
+    annotation_signals: list[Signal] = []
+    first = 0
+    for entry in entries:
+        signal = _signal(entry, first)
+        first += signal.count
+        if signal.count:
+            is_text = signal.label.lower() in ("edf annotations", "bdf annotations")
+            (annotation_signals if is_text else signals).append(signal)
+    sample_bytes = 3 if is_bdf else 2
+    record_bytes = first * sample_bytes
+    if not 0 < record_bytes <= min(size - header_bytes, MAX_RECORD_BYTES):
+        raise InputError(
+            f"it has no whole data record: its header claims records of {record_bytes} bytes, and "
+            f"{size - header_bytes} bytes follow; it is damaged or cut short"
+        )
+    records, notices = _record_count(head, *divmod(size - header_bytes, record_bytes))
+    return EdfHeader(
+        path=path,
+        sample_bytes=sample_bytes,
+        header_bytes=header_bytes,
+        record_bytes=record_bytes,
+        records=records,
+        record_s=_number(head, "record duration"),
+        signals=tuple(signals),
+        annotation_signals=tuple(annotation_signals),
+        discontinuous=head["reserved"].upper().startswith(("EDF+D", "BDF+D")),
+        start_time=_start_time(head),
+        simulated="simulated" in head["recording"].lower(),
+        notices=notices,
+    )
+
+
+def _split(data: bytes, widths: dict[str, int], count: int) -> list[dict[str, str]]:
+    entries: list[dict[str, str]] = [{} for _ in range(count)]
+    position = 0
+    for name, width in widths.items():
+        for entry in entries:
+            entry[name] = data[position : position + width].decode(errors="replace").strip(" \0")
+            position += width
+    return entries
+
+
+def _optional_number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def _number(entry: dict[str, str], name: str) -> float:
+    value = _optional_number(entry[name])
+    if not 0 <= value < 1e9:
+        raise InputError(f"its header gives the {name} as {entry[name]!r}; it is damaged")
+    return value
+
+
+def _signal(entry: dict[str, str], first: int) -> Signal:
+    low, high, digital_low, digital_high = (
+        _optional_number(entry[f"{scale} {end}"])
+        for scale in ("physical", "digital")
+        for end in ("minimum", "maximum")
+    )
+    gain = (high - low) / (digital_high - digital_low) if digital_high != digital_low else 0.0
+    label, count = entry["label"], int(_number(entry, "sample count"))
+    if gain == 0 or not math.isfinite(gain):
+        return Signal(label, "", first, count, 1.0, 0.0, calibrated=False)
+    return Signal(label, entry["unit"], first, count, gain, low - digital_low * gain, True)
+
+
+def _record_count(head: dict[str, str], present: int, spare: int) -> tuple[int, tuple[str, ...]]:
+    """A recorder that crashes leaves the count at -1, at 0, or at its last update."""
+    claimed = _optional_number(head["record count"])
+    if claimed == present:
+        return present, ()
+    if claimed > present:
+        cause = f"The file is cut short: its header claims {claimed:.0f} records"
+    elif claimed > 0 and spare:
+        return int(claimed), (f"The bytes after the last of {claimed:.0f} records were left out.",)
+    else:
+        cause = f"The file was not closed properly: its record count is {head['record count']!r}"
+    return present, (f"{cause}. Its {present} whole records were read.",)
+
+
+def _start_time(head: dict[str, str]) -> datetime | None:
+    """Return the recorder's wall clock, on `NO_DATE` if only the time of day is known."""
+    try:
+        hour, minute, second = map(int, re.findall(r"\d+", head["time"]))
+        start = NO_DATE.replace(hour=hour, minute=minute, second=min(second, 59))
+    except ValueError:
+        return None
+    try:
+        day, month, *short_year = map(int, re.findall(r"\d+", head["date"]))
+        if full := re.match(r"Startdate \d\d-\w{3}-(\d{4})", head["recording"]):
+            year = int(full[1])
+        else:
+            year = 1985 + (short_year[0] - 85) % 100
+        start = start.replace(year=year, month=month, day=day)
+    except (ValueError, IndexError):
+        pass
+    return None if start == NO_DATE else start
+
+
+def read_digital(header: EdfHeader, first: int, count: int) -> np.ndarray:
+    """Return these records' integers, a record in each row."""
+    size = count * header.record_bytes
+    data = np.empty(size + 1, np.uint8)
+    spare = header.sample_bytes - 2
+    with header.path.open("rb") as file:
+        file.seek(header.header_bytes + first * header.record_bytes)
+        if file.readinto(data[spare : spare + size].data) != size:
+            raise InputError(f"{header.path} shrank while it was being read; open it again")
+    if not spare:
+        return data[:size].view("<i2").reshape(count, -1)
+    # Read each three bytes with the one before them, and shift that one out.
+    return (np.ndarray(size // 3, "<i4", data, strides=(3,)) >> 8).reshape(count, -1)
+
+
+def annotation_bytes(header: EdfHeader, signal: Signal) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield the first record's number and an annotation signal's bytes, a record in each row."""
+    begin, width = signal.first * header.sample_bytes, signal.count * header.sample_bytes
+    seek = header.record_bytes >= _SEEK_PAYS_FROM
+    step = max(1, _SCAN_BYTES // (width if seek else header.record_bytes))
+    with header.path.open("rb", buffering=0) as file:
+        for first in range(0, header.records, step):
+            rows = np.zeros(
+                (min(step, header.records - first), width if seek else header.record_bytes),
+                np.uint8,
+            )
+            position = header.header_bytes + first * header.record_bytes
+            for index, target in enumerate(rows if seek else [rows.reshape(-1)]):
+                file.seek(position + index * header.record_bytes + (begin if seek else 0))
+                file.readinto(target.data)
+            yield first, rows if seek else rows[:, begin : begin + width]
+
+
+def record_onsets(rows: np.ndarray) -> np.ndarray:
+    """Return the time with which each row of annotation bytes begins."""
+    text = np.array(rows[:, :40])
+    text[np.logical_or.accumulate(text < ord("+"), axis=1)] = 0
+    try:
+        return text.view(f"S{text.shape[1]}")[:, 0].astype(float)
+    except ValueError:
+        raise InputError("it has gaps, but some records do not say when they begin") from None
+
+
+def read_annotations(header: EdfHeader) -> tuple[float, list[Marker]]:
+    """Return when the first record begins after the header's time, and markers counted from it."""
+    zero, markers = 0.0, []
+    for signal in header.annotation_signals:
+        keeps_time = signal is header.annotation_signals[0]
+        for first, rows in annotation_bytes(header, signal):
+            opening = keeps_time and first == 0 and _ANNOTATION.match(rows[0].tobytes())
+            if opening and opening[3].startswith(b"\x14"):
+                zero = _optional_number(opening[1].decode())
+            # Most records hold only their own time, in which no text lies between the two marks.
+            has_text = ((rows[:, :-1] == 0x14) & (rows[:, 1:] > 0x14)).any(axis=1)
+            data = np.pad(rows[has_text], ((0, 0), (0, 1))).tobytes()
+            for onset, duration, texts in _ANNOTATION.findall(data):
+                time_s = round(_optional_number(onset.decode()) - zero, 9)
+                duration_s = _optional_number(duration.decode() or "0")
+                if math.isfinite(time_s + duration_s):
+                    split = texts.decode(errors="replace").split("\x14")
+                    markers += [Marker(time_s, text, duration_s) for text in split if text.strip()]
+    return (zero if abs(zero) < 1e9 else 0.0), markers
