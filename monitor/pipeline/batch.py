@@ -1,6 +1,7 @@
 """What a source hands to the pipeline."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 from monitor.settings import Settings
 from monitor.signals.streams import Chunk, Marker, Stream
@@ -11,7 +12,7 @@ class Batch:
     """All that arrived since the last batch. It may be empty."""
 
     streams: tuple[Stream, ...] = ()
-    """Every signal stream known so far, whether or not it has a chunk here."""
+    """Every signal stream known so far, whether or not it has a chunk here. Empty: no news."""
     chunks: tuple[Chunk, ...] = ()
     markers: tuple[Marker, ...] = ()
     notices: tuple[str, ...] = ()
@@ -24,3 +25,21 @@ class Batch:
     """The names of chosen live streams that have not appeared yet."""
     clock_zero: float | None = None
     """Add this to a time on the timeline to get this computer's LSL clock."""
+
+    def split(self, time_s: float) -> tuple["Batch", "Batch"]:
+        """Return what lies before a time, with the notices and settings, and the rest."""
+        early, late = [], []
+        for chunk in self.chunks:
+            count = len(chunk.samples)
+            if time_s < chunk.end_s:
+                count = max(0, math.floor(time_s * chunk.stream.rate + 1e-6) - chunk.start)
+            if count:
+                early.append(Chunk(chunk.stream, chunk.start, chunk.samples[:count]))
+            if count < len(chunk.samples):
+                late.append(Chunk(chunk.stream, chunk.start + count, chunk.samples[count:]))
+        before = tuple(marker for marker in self.markers if marker.time_s <= time_s)
+        after = tuple(marker for marker in self.markers if marker.time_s > time_s)
+        return (
+            replace(self, chunks=tuple(early), markers=before),
+            replace(self, chunks=tuple(late), markers=after, notices=(), settings=None),
+        )

@@ -1,0 +1,181 @@
+"""The night so far: written by the pipeline's thread, read by any other."""
+
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.history.block_store import BlockStore
+from monitor.pipeline.results import Fitted, Layout, Results
+from monitor.signals.quality import MISSING
+from monitor.signals.streams import Channel, Gap, Marker
+from monitor.sleep.stages import EPOCH_S, STAGES
+from monitor.sleep.trigger_event import TriggerEvent
+
+FIT_INTERVAL_S = 5.0
+
+
+@dataclass(frozen=True)
+class FitTrace:
+    """One channel's fits over time, NaN where there is none."""
+
+    time_s: np.ndarray
+    mean: np.ndarray
+    """`(k, order)`."""
+    std: np.ndarray
+    noise_std: np.ndarray
+    noise_low: np.ndarray
+    """With `noise_high`, the 95% band of `noise_std`."""
+    noise_high: np.ndarray
+
+
+class History:
+    """Conditioned signal, grades, stages, a fit every 5 s, and events. Times are in seconds."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self.generation = -1
+        """Goes up when the night is forgotten, so that readers can drop what they derived."""
+        self.rewind()
+
+    def rewind(self) -> None:
+        with self._lock:
+            self.generation += 1
+            self.duration_s = 0.0
+            self.layouts: tuple[Layout, ...] = ()
+            self.staging: Layout | None = None
+            self.markers: list[Marker] = []
+            self.gaps: list[Gap] = []
+            self.triggers: list[TriggerEvent] = []
+            self.notices: list[str] = []
+            self._signals: dict[Layout, BlockStore] = {}
+            self._grades: dict[Layout, BlockStore] = {}
+            self._fits: dict[tuple[Layout, int], BlockStore] = {}
+            self._stages = BlockStore(1, 3600, (len(STAGES),))
+            self._last_fit: dict[str, int] = {}
+
+    def write(self, results: Results) -> None:
+        with self._lock:
+            for signal in results.signals:
+                layout, width = signal.layout, len(signal.layout.channels)
+                if layout not in self._signals:
+                    self._signals[layout] = BlockStore(width, math.ceil(60 * layout.rate))
+                    self._grades[layout] = BlockStore(width, 3600)
+                self._signals[layout].write(signal.start, signal.samples)
+                if len(signal.quality):
+                    self._keep_grades(layout, signal.quality_time_s, signal.quality)
+            for fitted in results.fitted:
+                self._keep_fits(fitted)
+            for staged in results.staged:
+                seconds = np.rint(staged.stages.time_s).astype(int) - 1
+                _scatter(self._stages, seconds, staged.stages.probabilities[:, None])
+            self.layouts, self.staging = results.layouts, results.staging
+            self.markers += results.markers
+            self.gaps += results.gaps
+            self.triggers += results.triggers
+            self.notices += results.notices
+            self.duration_s = results.time_s
+
+    def close(self) -> None:
+        """Nothing to do: the night stays readable for as long as it is referred to."""
+
+    @property
+    def channels(self) -> dict[str, Channel]:
+        """The channels being fitted, by label."""
+        return {channel.label: channel for layout in self.layouts for channel in layout.channels}
+
+    def layout_of(self, label: str) -> Layout:
+        """The layout that holds a label at present."""
+        return {name: layout for layout in self.layouts for name in layout.labels}[label]
+
+    def signal(self, labels: Sequence[str], start_s: float, end_s: float) -> np.ndarray:
+        """Return `(n, labels)` conditioned samples of one layout, NaN where there are none.
+
+        Row 0 is sample `round(start_s * rate)`, and voltages are in µV.
+        """
+        rate = self.layout_of(labels[0]).rate
+        start, stop = round(start_s * rate), round(end_s * rate)
+        with self._lock:
+            stores = [(at, store) for at, store in self._signals.items() if at.rate == rate]
+            return _gather(stores, labels, start, stop)
+
+    def quality(self, labels: Sequence[str], start_s: int, end_s: int) -> np.ndarray:
+        """Return `(seconds, labels)` indices into `GRADES`."""
+        with self._lock:
+            grades = _gather(list(self._grades.items()), labels, start_s, end_s)
+        return np.nan_to_num(grades, nan=MISSING).astype(np.int8)
+
+    def probabilities(self, start_s: int, end_s: int) -> np.ndarray:
+        """Return `(seconds, 5)`: row `i` is the live answer at `start_s + i + 1`, or NaN."""
+        with self._lock:
+            return self._stages.read(start_s, end_s, [0])[:, 0]
+
+    def epoch_probabilities(self) -> np.ndarray:
+        """Return `(epochs, 5)`: the live answer at the end of each whole 30 s epoch, or NaN."""
+        seconds = math.floor(self.duration_s + 1e-6) // EPOCH_S * EPOCH_S
+        return self.probabilities(0, seconds)[EPOCH_S - 1 :: EPOCH_S].astype(float)
+
+    def fits(self, label: str, start_s: float = 0.0, end_s: float | None = None) -> FitTrace:
+        """Return a channel's first fit from each multiple of `FIT_INTERVAL_S` on."""
+        start = math.ceil(start_s / FIT_INTERVAL_S)
+        stop = math.floor((self.duration_s if end_s is None else end_s) / FIT_INTERVAL_S) + 1
+        with self._lock:
+            stores = [(at, order, store) for (at, order), store in self._fits.items()]
+            found = [
+                (order, store.read(start, stop, [at.labels.index(label)])[:, 0])
+                for at, order, store in stores
+                if label in at.labels
+            ]
+        count, widest = max(0, stop - start), max((order for order, _ in found), default=0)
+        mean, std = np.full((2, count, widest), np.nan)
+        noise = np.full((count, 3), np.nan)
+        for order, cells in found:
+            rows = ~np.isnan(cells[:, 0])
+            noise[rows] = cells[rows, :3]
+            mean[rows, :order], std[rows, :order] = np.split(cells[rows, 3:], 2, axis=1)
+        return FitTrace(np.arange(start, start + count) * FIT_INTERVAL_S, mean, std, *noise.T)
+
+    def _keep_grades(self, layout: Layout, time_s: np.ndarray, grades: np.ndarray) -> None:
+        """Give each second the grade of the stretch that it is in: slow signals' are longer."""
+        ends = np.rint(time_s).astype(int)
+        first = max(0, ends[0] - math.ceil(layout.grade_samples / layout.rate))
+        self._grades[layout].write(first, np.repeat(grades, np.diff(ends, prepend=first), axis=0))
+
+    def _keep_fits(self, fitted: Fitted) -> None:
+        name = fitted.layout.stream.name
+        cells = np.floor(fitted.time_s / FIT_INTERVAL_S + 1e-9).astype(int)
+        first = np.diff(cells, prepend=self._last_fit.get(name, -1)) > 0
+        if not first.any():
+            return
+        self._last_fit[name] = cells[-1]
+        fits = fitted.fits[first]
+        noise = np.sqrt(np.stack([fits.noise_variance, *fits.noise_interval(0.95)], axis=-1))
+        values = np.concatenate([noise, fits.mean, fits.std], axis=-1)
+        key = (fitted.layout, fits.mean.shape[-1])
+        if key not in self._fits:
+            self._fits[key] = BlockStore(values.shape[1], 360, values.shape[2:])
+        _scatter(self._fits[key], cells[first], values)
+
+
+def _scatter(store: BlockStore, rows: np.ndarray, values: np.ndarray) -> None:
+    """Write values at increasing rows that need not be consecutive."""
+    if len(rows):
+        dense = np.full((rows[-1] - rows[0] + 1, *values.shape[1:]), np.nan, np.float32)
+        dense[rows - rows[0]] = values
+        store.write(int(rows[0]), dense)
+
+
+def _gather(
+    stores: list[tuple[Layout, BlockStore]], labels: Sequence[str], start: int, stop: int
+) -> np.ndarray:
+    """Read labels from every layout that has held them."""
+    values = np.full((len(labels), max(0, stop - start)), np.nan, np.float32).T
+    for layout, store in stores:
+        column_of = {label: column for column, label in enumerate(layout.labels)}
+        targets = [index for index, label in enumerate(labels) if label in column_of]
+        if targets and start < store.end_row:
+            read = store.read(start, stop, [column_of[labels[index]] for index in targets])
+            values[:, targets] = np.where(np.isnan(read), values[:, targets], read)
+    return values
