@@ -1,0 +1,79 @@
+"""Opens the window and runs it until it is closed."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pyqtgraph.Qt import QT_LIB, QtCore, QtWidgets
+
+from monitor.ui.availability import qt_platforms
+
+if TYPE_CHECKING:
+    from monitor.history.night import History
+    from monitor.runner.session import Session
+    from monitor.sleep.stages import Hypnogram
+    from monitor.ui.window import MainWindow
+
+
+def run_window(
+    session: "Session | None",
+    history: "History | None",
+    *,
+    scorer: "Hypnogram | None" = None,
+    close_at_end: bool = False,
+) -> None:
+    """Start a session, of which `history` is a sink, and show it. None opens the start page.
+
+    The session has ended, with everything saved, when this returns.
+    """
+    from monitor.ui.night import Night
+    from monitor.ui.window import MainWindow
+
+    app = application()
+    window = MainWindow(close_at_end=close_at_end)
+    try:
+        with _guarded(window):
+            if session is None or history is None:
+                window.show_start_page()
+            else:
+                window.show_night(Night(session, history, scorer))
+            window.show()
+            app.exec()
+    finally:
+        window.shutdown()
+
+
+def application() -> QtWidgets.QApplication:
+    """Return the Qt application, making it if need be."""
+    if existing := QtWidgets.QApplication.instance():
+        return existing
+    if platforms := qt_platforms():
+        os.environ.setdefault("QT_QPA_PLATFORM", ";".join(platforms))
+    if QT_LIB == "PyQt5":  # Qt 6 scales by itself
+        attribute = QtCore.Qt.ApplicationAttribute
+        QtWidgets.QApplication.setAttribute(attribute.AA_EnableHighDpiScaling)
+        QtWidgets.QApplication.setAttribute(attribute.AA_UseHighDpiPixmaps)
+        QtWidgets.QApplication.setHighDpiScaleFactorRoundingPolicy(
+            QtCore.Qt.HighDpiScaleFactorRoundingPolicy.PassThrough
+        )
+    return QtWidgets.QApplication(["sleep-monitor"])
+
+
+@contextmanager
+def _guarded(window: "MainWindow") -> Iterator[None]:
+    """Close on Ctrl-C and SIGTERM, and show errors in slots, for which PyQt would abort."""
+
+    def close(*_: object) -> None:
+        QtCore.QTimer.singleShot(0, window.quit)
+
+    handlers = {number: signal.signal(number, close) for number in (signal.SIGINT, signal.SIGTERM)}
+    hook, sys.excepthook = sys.excepthook, lambda _kind, error, _trace: window.report(error)
+    try:
+        yield
+    finally:
+        sys.excepthook = hook
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
