@@ -25,8 +25,8 @@ class Samples:
     connection: int
     stamps: np.ndarray
     values: np.ndarray
-    arrival: float | None = None
-    """This computer's LSL clock when they were pulled, if that is known."""
+    arrival: float | np.ndarray | None = None
+    """This computer's LSL clock when they were pulled. Joined packets have one a sample."""
 
 
 @dataclass(frozen=True)
@@ -38,4 +38,11 @@ class ClockOffset:
     offset: float
 
 
-Packet = Header | Samples | ClockOffset
+@dataclass(frozen=True)
+class Restart:
+    """The monitor was restarted. Its LSL clock now reads `step` more than it would have."""
+
+    step: float
+
+
+Packet = Header | Samples | ClockOffset | Restart

@@ -1,0 +1,94 @@
+"""What the assembler remembers about each device, and each connection to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.settings import Overrides
+from monitor.signals.channels import describe_channels
+from monitor.signals.description import Description
+from monitor.signals.streams import Stream
+from monitor.signals.timeline import Timeline
+
+Texts = tuple[str, ...]
+
+
+@dataclass(eq=False)
+class Device:
+    """One sender's stream, across outages."""
+
+    name: str
+    overrides: Overrides
+    description: Description | None = None
+    """What `stream` was made from."""
+    stream: Stream | None = None
+    connection: "Connection | None" = None
+    """The one that is delivering."""
+    end: int = 0
+    """The index after the last sample handed on."""
+
+    @property
+    def end_s(self) -> float:
+        return self.end / self.stream.rate if self.stream else 0.0
+
+    def new_timeline(self, description: Description) -> Timeline:
+        if self.overrides.rate:
+            return Timeline(self.overrides.rate, fixed=True)
+        if self.stream and self.description and self.description.rate == description.rate:
+            return Timeline(self.stream.rate)  # as measured before, unless that has changed
+        return Timeline(description.rate, fixed=description.replay)
+
+    def settle(self, description: Description, rate: float, probe: np.ndarray) -> list[str]:
+        """Take on a new connection's rate and channels, and return what the user should know."""
+        old, before = self.stream, self.description
+        if old and before and _channel_facts(before) == _channel_facts(description):
+            channels = old.channels  # guesses must not change in the night
+        else:
+            channels = describe_channels(
+                *_channel_facts(description),
+                stream_type=description.type,
+                probe=probe,
+                new_labels=self.overrides.labels[: description.channel_count if old else None],
+                unit=self.overrides.unit,
+                units_by_label=self.overrides.units,
+                kinds_by_label=self.overrides.kinds,
+            )
+        stream = Stream(self.name, rate, channels)
+        self.description = description
+        if stream == old:
+            return []
+        self.end, self.stream = int(np.ceil(self.end_s * rate - 1e-6)), stream
+        notices = []
+        if old and old.rate != rate:
+            notices.append(f"{self.name} is back at {rate:g} Hz; it was at {old.rate:g} Hz")
+        elif not old and rate != description.rate and not self.overrides.rate:
+            declared = f"{description.rate:g} Hz" if description.rate else "no rate"
+            notices.append(f"{self.name} declares {declared} but sends {rate:g} Hz, which is used")
+        if old and old.channels != channels:
+            notices.append(
+                f"{self.name} is back with other channels: "
+                f"{len(channels)} now, {len(old.channels)} before"
+            )
+        return notices
+
+
+@dataclass(eq=False)
+class Connection:
+    description: Description
+    device: Device
+    offset: float | None = None
+    """The latest clock offset."""
+    shift: float | None = None
+    """What takes a stamp to this computer's clock. It is chosen at the first samples."""
+    foreign: bool = False
+    """The stamps are not on the sender's LSL clock, so `shift` came from their arrival."""
+    timeline: Timeline | None = None
+    first_index: int | None = None
+    """Where the timeline's index 0 lies in the device's stream."""
+    stamp: float = 0.0
+    arrival: float | None = None
+    """The latest sample's stamp and arrival."""
+
+
+def _channel_facts(description: Description) -> tuple[Texts, Texts, Texts]:
+    return description.labels, description.units, description.types

@@ -1,0 +1,110 @@
+"""A sender's rate and rhythm, measured on its first few seconds of time stamps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MEASURE_S = 3.5
+CLEAN_MEASURE_S = 1.25  # enough when every stamp lies on the declared grid
+LONGEST_MEASURE_S = 4.5  # of samples at the declared rate
+FEWEST_SAMPLES = 16
+MOST_SAMPLES = 250_000
+RATE_TOLERANCE = 0.01
+HURRIED = 2.7  # uneven stamps at this many times the declared rate are a file being pushed
+COMMON_RATES = np.array(
+    [25, 50, 64, 100, 125, 128, 200, 220, 250, 256, 300, 500, 512, 1000, 1024, 2000, 2048], float
+)
+
+
+@dataclass(frozen=True)
+class Cadence:
+    """`rate` is the declared one unless the stamps contradict it."""
+
+    rate: float
+    jitter: float = 0.0
+    """The largest usual departure of a step between stamps from one period, in seconds."""
+    burst_s: float = 0.0
+    """The usual time between two such departures."""
+    hurried: bool = False
+    """The samples come faster than their stamps advance."""
+
+
+def opening_length(stamps: np.ndarray, declared: float | None) -> int | None:
+    """Return how many of the first stamps to measure, or None if more are needed."""
+    most = MOST_SAMPLES
+    if declared:
+        most = max(2, round(LONGEST_MEASURE_S * declared))
+        few = max(2, round(CLEAN_MEASURE_S * declared))
+        if len(stamps) < min(few, FEWEST_SAMPLES):
+            return None
+        if len(stamps) >= few and np.abs(np.diff(stamps[:few]) * declared - 1).max() < 1e-3:
+            return few
+    # A gap or a jump says nothing of the rate, so it counts for little.
+    elapsed = np.cumsum(np.diff(stamps[:most]).clip(-1.2, 1.2))[FEWEST_SAMPLES:] >= MEASURE_S
+    if elapsed.any():
+        return int(elapsed.argmax()) + FEWEST_SAMPLES + 2
+    return most if len(stamps) >= most else None
+
+
+def measure_cadence(stamps: np.ndarray, declared: float | None) -> Cadence | None:
+    """Return None if no rate is declared and the stamps give none."""
+    steps = np.diff(stamps)
+    if declared and (len(steps) < FEWEST_SAMPLES or _on_grid(steps * declared)):
+        return Cadence(declared)
+    if not len(steps):
+        return None
+    departures = np.abs(steps - np.median(steps))
+    jitter = usual_largest(departures)
+    even = jitter < 0.01 * np.median(steps)
+    ends = np.flatnonzero(departures > jitter / 3)
+    if even:
+        period, error = float(steps[departures <= jitter].mean()), 1e-5
+    else:
+        period, error = _fit_period(stamps, ends, departures > 2 * jitter)
+    if declared and not even and period * declared * HURRIED < 1:
+        return Cadence(declared, hurried=True)
+    if period <= 0:
+        return None
+    if declared and abs(period * declared - 1) < RATE_TOLERANCE + error:
+        rate = declared
+    else:
+        rate = _round_rate(1 / period, error if even else error + RATE_TOLERANCE / 2)
+    burst_s = 0.0 if even or len(ends) < 2 else float(np.median(np.diff(ends))) / rate
+    return Cadence(rate, usual_largest(np.abs(steps - 1 / rate)), burst_s)
+
+
+def usual_largest(values: np.ndarray) -> float:
+    """Return the third largest, which a gap or two leave alone."""
+    rank = max(len(values) - 3, 0)
+    return float(np.partition(values, rank)[rank])
+
+
+def _on_grid(periods: np.ndarray) -> bool:
+    """Tell whether the steps are whole numbers of periods, and all but a few are one."""
+    whole = periods.round()
+    return bool(np.abs(periods - whole).max() < 1e-3 and whole.min() >= 1 and sum(whole > 1) <= 5)
+
+
+def _fit_period(stamps: np.ndarray, ends: np.ndarray, breaks: np.ndarray) -> tuple[float, float]:
+    """Return the period and its relative error, from the last samples of bursts.
+
+    It is the Theil-Sen slope, weighted by distance, over pairs that no break divides.
+    """
+    ends = ends[:: len(ends) // 100 + 1]
+    runs = np.concatenate([[0], np.cumsum(breaks)])[ends]
+    first, second = np.nonzero(np.triu(runs[:, None] == runs, 1))
+    if not len(first):
+        return float(stamps[-1] - stamps[0]) / (len(stamps) - 1), 0.3
+    distances = ends[second] - ends[first]
+    slopes = (stamps[ends[second]] - stamps[ends[first]]) / distances
+    low, period, high = np.quantile(
+        slopes, [0.25, 0.5, 0.75], weights=distances, method="inverted_cdf"
+    )
+    return float(period), min(float((high - low) / period), 0.3) if period > 0 else 0.0
+
+
+def _round_rate(rate: float, error: float) -> float:
+    common = float(COMMON_RATES[np.abs(COMMON_RATES - rate).argmin()])
+    if abs(common / rate - 1) <= error:
+        return common
+    return float(f"{rate:.{3 if error > 1e-3 else 6}g}")
