@@ -15,7 +15,7 @@ TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 MNE_SUFFIXES = (".vhdr", ".fif", ".fif.gz", ".set")
 SUFFIXES = (*EDF_SUFFIXES, ".xdf", *TEXT_SUFFIXES, *MNE_SUFFIXES)
 
-HYPNOGRAM_WORDS = "hypnogram|hypno|stages?|staging|scoring"
+HYPNOGRAM_WORDS = "hypnogram|hypno|(?:sleep.?)?(?:stages?|staging|scoring)"
 _HEADER_OF = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 _NOT_A_RECORDING = re.compile(
     rf"(.*[-_. ])?({HYPNOGRAM_WORDS})|.*\.(fits|measures|markers|triggers|states)"

@@ -178,7 +178,10 @@ def _kinds(
             could_be = unit in MICROVOLTS_PER_UNIT or not unit or unit.casefold() in _UNCALIBRATED
             said_to_be = "eeg" in (types[index], stream_type)
             only_candidate = "eeg" not in named and stream_type in _GENERAL_TYPES
-            is_eeg = could_be and (said_to_be or only_candidate) and not housekeeping[index]
+            # A device may give all its channels one unit, but a file's voltage is meant.
+            meant = unit in MICROVOLTS_PER_UNIT and not stream_type
+            extra = _counts_up(columns[index]) if meant else housekeeping[index]
+            is_eeg = could_be and (said_to_be or only_candidate) and not extra
             kind = "eeg" if is_eeg else "other"
         kinds.append(kind)
     return kinds

@@ -1,0 +1,260 @@
+"""Stages as scorers write them, in annotations and in tables, before they are put on epochs."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from monitor.errors import InputError
+from monitor.files.cells import (
+    CLOCK,
+    EPOCH,
+    ClockColumn,
+    is_number,
+    iso_time,
+    seconds_per_unit,
+    to_number,
+    unix_scale,
+)
+from monitor.files.edf_format import NO_DATE
+from monitor.files.tables import Table, is_value, open_table
+from monitor.signals.streams import Marker
+from monitor.sleep.stages import EPOCH_S, N1, N2, N3, REM, UNKNOWN, WAKE
+
+MODEL_STAGES = "Stages by sleep-monitor"
+"""The annotation that tells the stages in an exported file from a scorer's."""
+MAX_TABLE_BYTES = 1 << 26
+
+_SPELLINGS = {
+    WAKE: "w|wk|wake|awake|wakefulness|s?0",
+    N1: "(n|s|nrem|nonrem)?(1|i)",
+    N2: "(n|s|nrem|nonrem)?(2|ii)",
+    N3: "(n|s|nrem|nonrem)?(3|4|34|iii|iv)|sws",
+    REM: "r|rem|5",
+    UNKNOWN: r"\?+|u|uns|un(known|scored|staged|defined|scorable)|no(t?scored)?|na|nan|m|mt|mvt"
+    "|movement(time)?|a|art([ei]fact)?|l",
+}
+# The one numbering that cannot be another: with no 4, a 5 can only be REM.
+_PLAIN_NUMBERING = {0: WAKE, 1: N1, 2: N2, 3: N3, 5: REM, 9: UNKNOWN, -1: UNKNOWN}
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Stages with onsets and durations in seconds. A duration of 0 means that none was given."""
+
+    onsets: np.ndarray
+    durations: np.ndarray
+    stages: np.ndarray
+    start_time: datetime | None = None
+    simulated: bool = False
+    by_model: bool = False
+    timed: bool = True
+
+
+def stage_code(text: str) -> int | None:
+    """Return the stage that a text names. A bare number names none."""
+    name = text.partition("|")[0].strip().lower()
+    core = re.sub(r"sleep|stage|[\s_:/-]", "", name)
+    if is_number(name) or re.fullmatch(r"s +\d+", name):  # the second is a BrainVision stimulus
+        return None
+    return next((code for code, known in _SPELLINGS.items() if re.fullmatch(known, core)), None)
+
+
+def scoring_from_markers(
+    markers: Iterable[Marker], start_time: datetime | None, simulated: bool
+) -> Scoring | None:
+    """Return the stages among a file's annotations. Stray letters such as `R` make no scoring."""
+    events = [marker for marker in markers if marker.kind == "event"]
+    codes = {text: stage_code(text) for text in {marker.text for marker in events}}
+    staged = [marker for marker in events if codes[marker.text] is not None]
+    # An instant's "movement" or "artefact" is an event within a stage.
+    staged = [
+        marker
+        for marker in staged
+        if codes[marker.text] != UNKNOWN or re.search(r"(?i)stage|\?|time|unscored", marker.text)
+    ]
+    lasting = any(marker.duration_s >= 10 for marker in staged)
+    if not lasting and not any(re.search(r"(?i)stage|sleep|n2", marker.text) for marker in staged):
+        return None
+    return Scoring(
+        np.array([marker.time_s for marker in staged]),
+        np.array([marker.duration_s for marker in staged]),
+        np.array([codes[marker.text] for marker in staged]),
+        start_time,
+        simulated,
+        by_model=MODEL_STAGES in codes,
+    )
+
+
+def scoring_from_table(path: Path) -> Scoring:
+    """Read one stage a line, or a table with a column of stages."""
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise InputError(f"it is over {MAX_TABLE_BYTES >> 20} MB, too large for a hypnogram")
+    table = open_table(path, _is_scored_row, "sleep stages (W, N1, N2, N3, REM or ?)")
+    rows = [table.cells(line) for block in table.blocks() for line in block]
+    column = _stage_column(table)
+    times = _TimeColumns(table, column)
+    if times.onset is not None:
+        # A total or a remark below the table has neither a time nor a stage.
+        at = times.onset
+        rows = [row for row in rows if is_value(row[at]) or stage_code(row[column]) is not None]
+    stages = _stage_codes([row[column] for row in rows], table, others_allowed=times.has_ends)
+    rows = [row for row, stage in zip(rows, stages, strict=True) if stage is not None]
+    onsets, durations, start_time = times.read(rows)
+    return Scoring(
+        onsets,
+        durations,
+        np.array([stage for stage in stages if stage is not None]),
+        start_time,
+        simulated="simulated" in " ".join([table.preamble, *table.names]).lower(),
+        by_model=_column(table, "p_w") is not None,
+        timed=times.onset is not None or times.has_ends,
+    )
+
+
+def _is_scored_row(cells: list[str]) -> bool:
+    stages = sum(stage_code(cell) is not None for cell in cells)
+    values = sum(map(is_value, cells))
+    if stages:
+        return values > 0 or stages == len(cells)
+    return 2 * values > len(cells) and not re.search(r"[A-Za-z]{4}", cells[0])
+
+
+def _column(table: Table, pattern: str, *, but: int | None = None) -> int | None:
+    found = (i for i, name in enumerate(table.names) if re.match(pattern, name.lower()))
+    return next((index for index in found if index != but), None)
+
+
+def _stage_column(table: Table) -> int:
+    counts = [
+        sum(stage_code(cell) is not None for cell in column)
+        for column in zip(*table.sample, strict=False)
+    ]
+    named = _column(table, r"(sleep.?)?stages?$")
+    if named is not None and (counts[named] or not any(counts)):
+        return named
+    if any(counts):
+        if sum(2 * count > len(table.sample) for count in counts) > 1:
+            raise InputError("several columns hold stages; name the one to use `stage`")
+        return int(np.argmax(counts))
+    named = _column(table, ".*(stage|hypno|scor|label|code|value)")
+    filled = [index for index, cell in enumerate(table.sample[0]) if cell]
+    if named is None and len(filled) > 1 and any(table.names):
+        raise InputError("no column holds sleep stages; name the one that does `stage`")
+    return filled[-1] if named is None else named
+
+
+def _stage_codes(cells: list[str], table: Table, *, others_allowed: bool) -> list[int | None]:
+    """Return each cell's stage. In a table of events with ends, other events are None."""
+    codes = {cell: stage_code(cell) if cell else UNKNOWN for cell in dict.fromkeys(cells)}
+    numbers = {cell: to_number(cell, table.decimal) for cell in codes if is_number(cell)}
+    legend = {
+        int(number): code
+        for number, name in re.findall(r"(-?\d+)\s*=\s*([\w?]+)", table.preamble)
+        if (code := stage_code(name)) is not None
+    }
+    if not legend and numbers:
+        used = set(numbers.values())
+        if {WAKE, REM} & set(codes.values()) and used <= {0, 1, 2, 3, 4}:
+            legend = {0: WAKE, 1: N1, 2: N2, 3: N3} | ({4: N3} if REM in codes.values() else {})
+        elif {0, 2, 5} <= used <= set(_PLAIN_NUMBERING):
+            legend = _PLAIN_NUMBERING
+    if unclear := sorted(set(numbers.values()) - set(legend)):
+        raise InputError(
+            f"its stages are numbers ({', '.join(f'{n:g}' for n in unclear[:8])}), which labs use "
+            "differently; write W, N1, N2, N3 and REM, or add a first line such as "
+            "'# 0=W 1=N1 2=N2 3=N3 4=REM'"
+        )
+    codes |= {cell: legend[int(number)] for cell, number in numbers.items()}
+    odd = next((cell for cell, code in codes.items() if code is None), None)
+    if odd is not None and not others_allowed:
+        raise InputError(
+            f"{odd[:40]!r}, in row {cells.index(odd) + 1} of its stages, is no sleep stage; "
+            "write W, N1, N2, N3, REM or ?"
+        )
+    return [codes[cell] for cell in cells]
+
+
+class _TimeColumns:
+    """The columns that say when each row begins and ends, found by name or else by position."""
+
+    def __init__(self, table: Table, stage: int) -> None:
+        self._table = table
+        first = table.sample[0]
+        valued = [i for i, cell in enumerate(first) if i != stage and is_value(cell)]
+
+        def named(pattern: str) -> int | None:
+            found = (i for i in valued if re.search(pattern, table.names[i].lower()))
+            return next(found, None)
+
+        self._duration, self._end = named("dur|length"), named(r"^(end|stop)")
+        valued = [i for i in valued if i not in (self._duration, self._end)]
+        by_name = [named(p) for p in ("onset", "start|begin", "time|sec|elapsed|clock|^t$|min")]
+        self._epoch = named("epoch|page|^index|^no|^#|^$") if by_name == [None] * 3 else None
+        self.onset = next((i for i in (*by_name, self._epoch) if i is not None), None)
+        if self.onset is None and valued:
+            raise InputError(
+                f"the meaning of its column {table.names[valued[0]]!r} is unclear; "
+                "name the column of times `onset`, or that of epoch numbers `epoch`"
+            )
+        if not any(table.names) and len(valued) > 1 and is_number(first[valued[1]]):
+            raise InputError(
+                "its columns have no names; add a first line such as 'onset,duration,stage'"
+            )
+        self.has_ends = self._duration is not None or self._end is not None
+
+    def read(self, rows: list[list[str]]) -> tuple[np.ndarray, np.ndarray, datetime | None]:
+        """Return onsets, durations, and the clock time from which the onsets count, if any."""
+        durations = np.zeros(len(rows))
+        if self._duration is not None:
+            durations = np.nan_to_num(self._seconds(rows, self._duration, clock=False))
+        if self.onset is None:
+            durations = durations if durations.any() else durations + EPOCH_S
+            return np.cumsum(durations) - durations, durations, None
+        onsets = self._seconds(rows, self.onset)
+        if not np.isfinite(onsets).all():
+            row = int(np.argmin(np.isfinite(onsets)))
+            raise InputError(f"{rows[row][self.onset]!r}, in row {row + 1}, is no time; correct it")
+        if self._duration is None and self._end is not None:
+            durations = np.nan_to_num(self._seconds(rows, self._end) - onsets) % 86_400
+        name, first = self._table.names[self.onset], rows[0][self.onset]
+        if CLOCK.search(first):
+            return self._from_clock(onsets, durations, first)
+        if scale := unix_scale(onsets[0]):
+            start = datetime.fromtimestamp(onsets[0] * scale)
+            return (onsets - onsets[0]) * scale, durations, start
+        step = np.median(np.diff(onsets)) if len(onsets) > 1 else EPOCH_S
+        if self._epoch is not None and (step == 1 or name):
+            epochs = (onsets - min(onsets.min(), 1)) * EPOCH_S
+            return epochs, durations if durations.any() else durations + EPOCH_S, None
+        if seconds_per_unit(name) is None and not 1 <= abs(step) < 10_000:
+            raise InputError(
+                f"its times go up by {step:g}, which cannot be seconds; "
+                "put the unit in the column's name, as in onset_min or onset_ms"
+            )
+        return onsets, durations, None
+
+    def _seconds(self, rows: list[list[str]], column: int, *, clock: bool = True) -> np.ndarray:
+        cells = [row[column] for row in rows]
+        if cells and CLOCK.search(cells[0]):
+            if not clock:  # a length of 0:30 is in minutes and seconds
+                cells = ["0:" * (2 - cell.count(":")) + cell for cell in cells]
+            return ClockColumn(cells[0]).seconds(cells)
+        scale = seconds_per_unit(self._table.names[column]) or 1.0
+        return np.array([to_number(cell, self._table.decimal) for cell in cells]) * scale
+
+    def _from_clock(
+        self, onsets: np.ndarray, durations: np.ndarray, first: str
+    ) -> tuple[np.ndarray, np.ndarray, datetime | None]:
+        if first.count(":") == 1 and "." not in first:
+            raise InputError(
+                f"the time {first!r} may be hours and minutes, or minutes and seconds; "
+                "write times as hh:mm:ss"
+            )
+        zero = EPOCH if iso_time(first) else NO_DATE
+        # Times from 00:00:00 are elapsed ones.
+        start = zero + timedelta(seconds=onsets[0]) if onsets[0] else None
+        return onsets - onsets[0], durations, start

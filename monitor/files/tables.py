@@ -1,0 +1,240 @@
+"""The one reader of text tables, as programs, spreadsheets and people write them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from monitor.errors import InputError
+from monitor.files.cells import CLOCK, decimal_mark, is_number, to_number
+
+MAX_LINE = 1 << 16
+_SAMPLE_CHARACTERS = 1 << 17
+_SAMPLE_ROWS = 400
+_BLOCK_CHARACTERS = 1 << 21
+_COMMENTS = ("#", "%", '"#', '"%', "//")
+_MISSING = {"nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_SPACES = " "
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's layout. Its rows are read from the file when they are asked for."""
+
+    path: Path
+    separator: str
+    decimal: str
+    preamble: str
+    """The comments and titles above the column names."""
+    names: list[str]
+    """A name for each column; all are empty if there is no header."""
+    sample: list[list[str]]
+    """The first rows, each with a cell for every column."""
+    lines_above: int
+    header_line: str
+
+    def blocks(self) -> Iterator[list[str]]:
+        """Yield the lines of data, some megabytes at a time, without a last one that is cut off."""
+        blank = self.separator + " \t\0\x1a" + '"' * (len(self.names) > 1)
+        with _open(self.path) as file:
+            for _ in range(self.lines_above):
+                file.readline()
+            while text := _read_lines(file, _BLOCK_CHARACTERS):
+                lines = text.split("\n")
+                if lines[-1] and self._is_cut_off(lines[-1]):
+                    lines.pop()
+                yield [
+                    line
+                    for line in lines
+                    if line.strip(blank)
+                    and not line.startswith(_COMMENTS)
+                    and line != self.header_line
+                ]
+
+    def _is_cut_off(self, line: str) -> bool:
+        return len(split(line, self.separator)) < min(map(_length, self.sample))
+
+    def numbers(self, lines: list[str], columns: Sequence[int]) -> np.ndarray:
+        """Return these columns, `(lines, columns)`, with NaN where a cell holds no number."""
+        if not lines or not columns:
+            return np.empty((len(lines), len(columns)))
+        for plain in self._plain_forms(lines):
+            with suppress(ValueError):
+                values = np.loadtxt(
+                    plain,
+                    delimiter=None if self.separator == _SPACES else self.separator,
+                    usecols=columns,
+                    comments=None,
+                    quotechar='"',
+                    ndmin=2,
+                )
+                if len(values) == len(lines):  # a stray quote would join lines
+                    return values
+        rows = (self.cells(line) for line in lines)
+        return np.array([[to_number(row[i], self.decimal) for i in columns] for row in rows])
+
+    def _plain_forms(self, lines: list[str]) -> Iterator[list[str]]:
+        """Yield rewritings that NumPy's parser may take, the cheapest first."""
+        mark = self.separator
+        if self.decimal == ",":
+            if mark == "," or any("." in line for line in lines):
+                return
+            lines = [line.replace(",", ".") for line in lines]
+        yield lines
+        if mark != _SPACES:
+            empty, filled = mark + mark, f"{mark}nan{mark}"
+            yield [
+                f"{mark}{line}{mark}".replace(empty, filled).replace(empty, filled)[1:]
+                for line in lines
+            ]
+
+    def texts(self, lines: list[str], column: int) -> list[str]:
+        """Return one column's cells."""
+        if self.separator == _SPACES or any('"' in line for line in lines):
+            return [self.cells(line)[column] for line in lines]
+        rows = (line.split(self.separator, column + 1) for line in lines)
+        return [row[column].strip() if len(row) > column else "" for row in rows]
+
+    def cells(self, line: str) -> list[str]:
+        """Return a line's cells, with empty ones added to fill a short row."""
+        row = split(line, self.separator)
+        return row + [""] * (len(self.names) - len(row))
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds a number or a time, or says that one is missing."""
+    return is_number(cell) or cell.lower() in _MISSING or bool(CLOCK.search(cell))
+
+
+def split(line: str, separator: str) -> list[str]:
+    if separator == _SPACES:
+        return line.split()
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def open_table(path: Path, is_data: Callable[[list[str]], bool], contents: str) -> Table:
+    """Find a table's layout from its first lines.
+
+    `is_data` tells a row of data from a title or a header by its filled cells, and `contents`
+    says what such rows hold, for the message if there are none.
+    """
+    with _open(path) as file:
+        text = _read_lines(file, _SAMPLE_CHARACTERS)
+    if "\0" in text.rstrip("\0"):
+        raise InputError("it is not UTF-8 text; check its format, or save it as UTF-8")
+    lines = text.rstrip("\0").split("\n")
+    content = {
+        number: line
+        for number, line in enumerate(lines)
+        if line.strip(' \t,;|"') and not line.startswith(_COMMENTS)
+    }
+    content = dict(list(content.items())[:_SAMPLE_ROWS])
+    separator = _separator(list(content.values()))
+    rows = {number: split(line, separator) for number, line in content.items()}
+    data = {number: row for number, row in rows.items() if is_data(list(filter(None, row)))}
+    if not data:
+        raise InputError(f"it has no rows of {contents}; check that it is the right file")
+    usual = Counter(map(_length, data.values())).most_common(1)[0][0]
+    first = _first_data_line(rows, data, usual)
+    width = max(len(row) for number, row in data.items() if number >= first)
+    header, names = _header(lines[:first], separator, usual)
+    width = max(width, len(names))
+    sample = [row + [""] * (width - len(row)) for number, row in data.items() if number >= first]
+    return Table(
+        path=path,
+        separator=separator,
+        decimal=decimal_mark([cell for row in sample for cell in row], separator),
+        preamble="\n".join(lines[:header]),
+        names=names + [""] * (width - len(names)),
+        sample=sample,
+        lines_above=first,
+        header_line=lines[header] if names else "",
+    )
+
+
+def _open(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig", errors="replace")
+
+
+def _read_lines(file: TextIO, size: int) -> str:
+    text, rest = file.read(size), file.readline(MAX_LINE)
+    if len(rest) == MAX_LINE or max(map(len, text[-2 * MAX_LINE :].split("\n"))) > MAX_LINE:
+        raise InputError(
+            f"it has a line of over {MAX_LINE} characters; a table needs a row for each sample"
+        )
+    return text + rest
+
+
+def _length(row: list[str]) -> int:
+    """Count the cells up to the last that is filled."""
+    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
+
+
+def _separator(lines: list[str]) -> str:
+    """Choose by the later lines, which are data. A comma comes last, as it may be a decimal."""
+    body = [re.sub('"[^"]*"', "0", line).strip(" ") for line in lines[len(lines) // 2 :]]
+    spaced = sum(
+        bool(re.match(r"[-+\d.,:eE]*\d +(?![AaPp][Mm]|\d+:)[^\s,]", line)) for line in body
+    )
+    for mark in "\t;|,":
+        if 2 * sum(mark in line for line in body) > len(body):
+            if mark == "," and all(re.fullmatch(r"[-+]?\d+(,\d+)?", line) for line in body):
+                return ";" if _is_one_column(lines) else ","
+            if mark != "," or 2 * spaced <= len(body) or any(", " in line for line in body):
+                return mark
+    return _SPACES if 2 * spaced > len(body) else ","
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Tell `12,5` as one number from two: one name above, or some rows with no comma."""
+    numeric = [line for line in lines if is_number(line)]
+    above = lines[: lines.index(numeric[0])] if numeric else []
+    return "," not in above[-1] if above else any("," not in line for line in numeric)
+
+
+def _first_data_line(rows: dict[int, list[str]], data: dict[int, list[str]], usual: int) -> int:
+    """Pass over titles that look like data, such as `Rate,250`, and over pandas' `0,1,2`."""
+    opening = list(rows)[: min(40, len(rows) // 2)]
+    headers = [n for n in opening if n not in data and _length(rows[n]) >= max(usual, 2)]
+    # A header that comes again further down is a repeat, and the data above it is real.
+    headers = [n for n in headers if sum(number < n for number in data) <= 3][-1:]
+    numbers = [n for n in data if n > max(headers, default=-1)] or list(data)
+    if not headers:
+        numbers = numbers[next(i for i, n in enumerate(numbers) if _length(data[n]) >= usual) :]
+    counting = [cell for cell in data[numbers[0]] if cell]
+    is_default_header = usual > 1 and counting == [str(i) for i in range(max(len(counting), 3))]
+    return numbers[1] if is_default_header and not headers and len(numbers) > 1 else numbers[0]
+
+
+def _header(lines: list[str], separator: str, usual: int) -> tuple[int, list[str]]:
+    """Return the line of column names and the names, with any row of units joined to them."""
+    found: list[tuple[int, list[str]]] = []
+    for number, line in enumerate(lines):
+        row = split(line.lstrip("#% "), separator)
+        if line.startswith(_COMMENTS):
+            is_names = len(row) == usual > 1 and "=" not in line and ":" not in line
+        else:
+            is_names = len(row) >= usual and 2 * sum(map(bool, row)) >= min(
+                usual + 1, 2 * usual - 2
+            )
+        if is_names and any(row) and not all(map(is_number, filter(None, row))):
+            found.append((number, row))
+    if not found:
+        return len(lines), []
+    number, row = found[-1]
+    units = [cell.strip("()[]") for cell in row]
+    if len(found) > 1 and any(
+        re.fullmatch(r"(?i)[uµμm\ufffd]?v|\w*volts?|m?s|sec", u) for u in units
+    ):
+        number, row = found[-2]
+        row = [f"{name} ({unit})" if unit else name for name, unit in zip(row, units, strict=False)]
+    return number, row
