@@ -1,0 +1,132 @@
+"""One connection to one outlet, giving raw packets."""
+
+import ctypes
+import math
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from monitor.lsl.discovery import FoundStream
+from monitor.lsl.library import load_lsl
+from monitor.lsl.outlets import buffer_s
+from monitor.signals.description import parse_description
+from monitor.signals.packets import ClockOffset, Header, Packet, Samples
+
+_CONNECT_S = 1.5
+_PULL_S = 0.1
+_OFFSET_EVERY_S = 5.0
+_VALUES_PER_PULL = 2**16
+
+
+class Inlet:
+    """Pulls on its own thread. It never reconnects: liblsl's recovery would take any lookalike.
+
+    Raises `ConnectionError` if the sender does not answer.
+    """
+
+    def __init__(self, stream: FoundStream, number: int) -> None:
+        self.stream = stream
+        self.number = number
+        self.heard = time.monotonic()
+        """When samples last came, or else when the connection was made."""
+        self.lost = False
+        """Whether the connection is known to have ended. A dead sender may also be just silent."""
+        self._pylsl = load_lsl()
+        self._inlet, xml = self._connect()
+        self.header = Header(number, xml)
+        self.description = parse_description(xml)
+        self._closing = threading.Event()
+        self._thread: threading.Thread | None = None
+        self._offset_due = -math.inf
+
+    def subscribe(self) -> None:
+        """Have samples queued from now on."""
+        try:
+            self._inlet.open_stream(_CONNECT_S)
+        except RuntimeError as error:
+            raise ConnectionError(self.stream.name) from error
+
+    def start(self, deliver: Callable[["Inlet", list[Packet]], None]) -> None:
+        """Hand each pull's packets to `deliver`, on a new thread."""
+        self._thread = threading.Thread(target=self._run, args=[deliver], name="inlet", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Deliver what is still queued, and disconnect."""
+        self._closing.set()
+        if self._thread:
+            self._thread.join()
+        self._inlet = None
+
+    def _connect(self) -> tuple[Any, str]:
+        routes = [(self.stream.info, False)]
+        if self.stream.local:
+            routes.insert(0, (self._unrecoverable_info(), True))
+        for info, recover in routes:
+            inlet = self._pylsl.StreamInlet(
+                info, buffer_s(self.stream.rate), recover=recover, as_numpy=True
+            )
+            # Asking for the description first also keeps a pull from hanging if the sender dies.
+            with suppress(RuntimeError):
+                full = inlet.info(_CONNECT_S)
+                if full.uid() == self.stream.uid:
+                    return inlet, full.as_xml()
+        raise ConnectionError(self.stream.name)
+
+    def _unrecoverable_info(self) -> Any:
+        """Describe the outlet under a `source_id` that nothing has.
+
+        Only an inlet that tries to recover keeps its queue when the sender dies, and this one's
+        search finds nothing. It needs the address, which liblsl does not tell for other computers.
+        """
+        info = ElementTree.fromstring(self.stream.info.as_xml())
+        for tag, text in (("source_id", uuid.uuid4().hex), ("v4address", "127.0.0.1")):
+            for element in info.findall(tag):
+                element.text = text
+        from_xml = self._pylsl.lib.lib.lsl_streaminfo_from_xml
+        from_xml.restype = ctypes.c_void_p
+        return self._pylsl.StreamInfo(handle=from_xml(ElementTree.tostring(info, "utf-8")))
+
+    def _run(self, deliver: Callable[["Inlet", list[Packet]], None]) -> None:
+        most = max(2, _VALUES_PER_PULL // self.stream.channels)
+        try:
+            # Another computer's first stamps mean nothing without an offset.
+            offsets = self._offsets(0.0 if self.stream.local else _CONNECT_S)
+            while True:
+                closing = self._closing.is_set()
+                values, stamps = self._inlet.pull_chunk(
+                    0.0 if closing else _PULL_S, most, min_samples=1
+                )
+                if len(stamps):
+                    self.heard = time.monotonic()
+                    if self.description.is_text:
+                        values = _decoded(values)
+                    samples = Samples(self.number, stamps, values, self._pylsl.local_clock())
+                    deliver(self, [*(offsets or self._offsets(0.0)), samples])
+                    offsets = []
+                if closing and len(stamps) < most:
+                    return
+        except self._pylsl.util.LostError:
+            pass
+        finally:
+            self.lost = True
+
+    def _offsets(self, timeout: float) -> list[ClockOffset]:
+        """Return a measurement of the sender's clock, if one is due and ready."""
+        if time.monotonic() < self._offset_due:
+            return []
+        try:
+            offset = self._inlet.time_correction(timeout)
+        except RuntimeError:  # pylsl's own TimeoutError, or a lost sender
+            return []
+        self._offset_due = time.monotonic() + _OFFSET_EVERY_S
+        return [ClockOffset(self.number, self._pylsl.local_clock() - offset, offset)]
+
+
+_decoded = np.frompyfunc(lambda raw: raw.decode("utf-8", "replace"), 1, 1)
