@@ -1,7 +1,6 @@
 """Finds the streams that senders offer."""
 
 import socket
-import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -72,13 +71,7 @@ class Discovery:
         if not results:
             where = f"({where}) and not(starts-with(source_id,'{RESULT_ID}'))"
         self._resolver = load_lsl().ContinuousResolver(pred=where, forget_after=_FORGET_S)
-        self._began = time.monotonic()
         self._known: dict[str, FoundStream] = {}
-
-    @property
-    def settled(self) -> bool:
-        """Whether the outlets that were there at the start have had time to answer."""
-        return time.monotonic() - self._began >= SETTLE_S
 
     def streams(self) -> list[FoundStream]:
         """Return at once what is visible, this computer's first. A closed outlet lingers 4 s."""

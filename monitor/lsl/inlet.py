@@ -18,7 +18,7 @@ from monitor.lsl.outlets import buffer_s
 from monitor.signals.description import parse_description
 from monitor.signals.packets import ClockOffset, Header, Packet, Samples
 
-_CONNECT_S = 1.5
+_CONNECT_S = 2.0
 _PULL_S = 0.1
 _OFFSET_EVERY_S = 5.0
 _VALUES_PER_PULL = 2**16
@@ -34,7 +34,7 @@ class Inlet:
         self.stream = stream
         self.number = number
         self.heard = time.monotonic()
-        """When samples last came, or else when the connection was made."""
+        """When samples last came, or else when pulling began."""
         self.lost = False
         """Whether the connection is known to have ended. A dead sender may also be just silent."""
         self._pylsl = load_lsl()
@@ -51,9 +51,12 @@ class Inlet:
             self._inlet.open_stream(_CONNECT_S)
         except RuntimeError as error:
             raise ConnectionError(self.stream.name) from error
+        with suppress(RuntimeError):
+            self._inlet.time_correction(0.0)  # starts the measuring
 
-    def start(self, deliver: Callable[["Inlet", list[Packet]], None]) -> None:
+    def start(self, deliver: Callable[[list[Packet]], None]) -> None:
         """Hand each pull's packets to `deliver`, on a new thread."""
+        self.heard = time.monotonic()
         self._thread = threading.Thread(target=self._run, args=[deliver], name="inlet", daemon=True)
         self._thread.start()
 
@@ -64,19 +67,29 @@ class Inlet:
             self._thread.join()
         self._inlet = None
 
+    def sender_has_gone(self) -> bool:
+        """Whether the outlet refuses connections. A frozen sender's does not."""
+        try:
+            self._pylsl.StreamInlet(self.stream.info, recover=False).info(_PULL_S)
+        except RuntimeError as error:
+            return isinstance(error, self._pylsl.util.LostError)
+        return False
+
     def _connect(self) -> tuple[Any, str]:
-        routes = [(self.stream.info, False)]
+        connection = self._open(self.stream.info, recover=False)
         if self.stream.local:
-            routes.insert(0, (self._unrecoverable_info(), True))
-        for info, recover in routes:
-            inlet = self._pylsl.StreamInlet(
-                info, buffer_s(self.stream.rate), recover=recover, as_numpy=True
-            )
-            # Asking for the description first also keeps a pull from hanging if the sender dies.
-            with suppress(RuntimeError):
-                full = inlet.info(_CONNECT_S)
-                if full.uid() == self.stream.uid:
-                    return inlet, full.as_xml()
+            with suppress(ConnectionError):  # another computer may have this one's name
+                return self._open(self._unrecoverable_info(), recover=True)
+        return connection
+
+    def _open(self, info: Any, *, recover: bool) -> tuple[Any, str]:
+        seconds = buffer_s(self.stream.rate)
+        inlet = self._pylsl.StreamInlet(info, seconds, recover=recover, as_numpy=True)
+        # Asking for the description first also keeps a pull from hanging if the sender dies.
+        with suppress(RuntimeError):
+            full = inlet.info(_CONNECT_S)
+            if full.uid() == self.stream.uid:
+                return inlet, full.as_xml()
         raise ConnectionError(self.stream.name)
 
     def _unrecoverable_info(self) -> Any:
@@ -93,7 +106,7 @@ class Inlet:
         from_xml.restype = ctypes.c_void_p
         return self._pylsl.StreamInfo(handle=from_xml(ElementTree.tostring(info, "utf-8")))
 
-    def _run(self, deliver: Callable[["Inlet", list[Packet]], None]) -> None:
+    def _run(self, deliver: Callable[[list[Packet]], None]) -> None:
         most = max(2, _VALUES_PER_PULL // self.stream.channels)
         try:
             # Another computer's first stamps mean nothing without an offset.
@@ -108,7 +121,7 @@ class Inlet:
                     if self.description.is_text:
                         values = _decoded(values)
                     samples = Samples(self.number, stamps, values, self._pylsl.local_clock())
-                    deliver(self, [*(offsets or self._offsets(0.0)), samples])
+                    deliver([*(offsets or self._offsets(0.0)), samples])
                     offsets = []
                 if closing and len(stamps) < most:
                     return

@@ -7,9 +7,9 @@ from types import ModuleType
 from monitor.errors import InputError
 
 # A query to the shared port reaches only one of this computer's outlets, so ask each one's own.
-_ANY_COMPUTER = "[lab]\nKnownPeers = {127.0.0.1}\n[log]\nlevel = -3\n"
-_THIS_COMPUTER = f"""{_ANY_COMPUTER}[ports]
-IPv6 = disable
+# Each search holds about five of those ports, so the default of 32 is soon used up.
+_ANY_COMPUTER = "[lab]\nKnownPeers = {127.0.0.1}\n[log]\nlevel = -3\n[ports]\nPortRange = 64\n"
+_THIS_COMPUTER = f"""{_ANY_COMPUTER}IPv6 = disable
 [multicast]
 ResolveScope = machine
 MachineAddresses = {{127.0.0.1}}

@@ -22,12 +22,11 @@ def open_outlet(
     *,
     source_id: str,
     rate: float = 0.0,
-    text: bool = False,
+    value_format: str = "double64",
     **facts: object,
 ) -> Any:
-    """Return a pylsl outlet of doubles or text. `facts` go under `desc/sleep_monitor`."""
+    """Return a pylsl outlet. `facts` go under `desc/sleep_monitor`."""
     pylsl = load_lsl()
-    value_format = "string" if text else "double64"
     info = pylsl.StreamInfo(name, content, len(channels), rate, value_format, source_id)
     listing = info.desc().append_child("channels")
     for channel in channels:

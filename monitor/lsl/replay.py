@@ -1,8 +1,8 @@
 """What `stream` and `live` add to LSL so that a replay arrives whole at any speed.
 
 LSL has no flow control, no order between streams and no end. So a replay's last outlet announces
-each step that it has sent, as `[step, ended, each other outlet's last stamp in it, or NaN]`, and a
-monitor answers on an outlet of its own with the last step that it has analysed.
+each step as `[seconds sent so far, ended, each other outlet's last stamp in the step, or NaN]`, and
+a monitor answers on an outlet of its own with the seconds that it has analysed.
 """
 
 import math
@@ -10,11 +10,12 @@ import re
 import time
 from collections import deque
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from monitor.lsl.discovery import REPLAY_ID, RESULT_ID, FoundStream
+from monitor.lsl.discovery import REPLAY_ID, RESULT_ID, Discovery, FoundStream
+from monitor.lsl.library import load_lsl
 from monitor.lsl.outlets import open_outlet
 from monitor.signals.packets import Packet, Samples
 
@@ -39,7 +40,7 @@ class ReplayPart:
         return f"{REPLAY_ID}{self.token}/{self.index}/{self.count}"
 
 
-def progress_id(token: str) -> str:
+def _progress_id(token: str) -> str:
     """The `source_id` under which monitors answer a replay."""
     return f"{RESULT_ID}progress/{token}"
 
@@ -49,8 +50,8 @@ class Follower:
 
     def __init__(self, token: str, connections: list[int]) -> None:
         *self._parts, self._announcer = connections
-        self.step = 0.0
-        """The last step that was released."""
+        self.position_s = 0.0
+        """How much has been released."""
         self.ended = False
         self.answered = -math.inf
         """When the sender was last let go on, by `time.monotonic`."""
@@ -62,8 +63,8 @@ class Follower:
         self._progress = open_outlet(
             "sleep-monitor progress",
             "ReplayProgress",
-            [{"label": "step"}],
-            source_id=progress_id(token),
+            [{"label": "position_s"}],
+            source_id=_progress_id(token),
             result=True,
         )
 
@@ -85,7 +86,7 @@ class Follower:
         limits = np.full(len(self._parts), -np.inf)
         while self._steps and (overdue or self._complete(self._steps[0][2:])):
             step = self._steps.popleft()
-            self.step, self.ended, self._moved = step[0], bool(step[1]), now
+            self.position_s, self.ended, self._moved = step[0], bool(step[1]), now
             limits = np.fmax(limits, step[2:])
         if overdue:
             return self.flush()
@@ -95,10 +96,10 @@ class Follower:
         """Return all that is held."""
         return [packet for number in self._parts for packet in self._take(number, math.inf)]
 
-    def answer(self, step: float) -> None:
+    def answer(self, position_s: float) -> None:
         """Tell the sender how far the analysis has come. It may start listening late."""
-        if step > self._analysed:
-            self._analysed, self.answered = step, time.monotonic()
+        if position_s > self._analysed:
+            self._analysed, self.answered = position_s, time.monotonic()
         self._progress.push_sample([self._analysed])
 
     def _is_last_step(self) -> bool:
@@ -118,6 +119,41 @@ class Follower:
                 return [*taken, _rows(packet, slice(count))] if count else taken
             taken.append(packet)
         return taken
+
+
+class Audience:
+    """The monitors that follow a replay, as its sender sees them."""
+
+    def __init__(self, token: str) -> None:
+        self._discovery = Discovery(results=True, where=f"source_id='{_progress_id(token)}'")
+        self._seen: set[str] = set()
+        self._reached: dict[Any, float] = {}
+
+    def slowest(self) -> float | None:
+        """Return the least that any monitor has analysed, or None if none is there."""
+        for stream in self._discovery.streams():
+            if stream.uid not in self._seen:
+                self._seen.add(stream.uid)
+                self._reached[load_lsl().StreamInlet(stream.info, recover=False)] = 0.0
+        for inlet in list(self._reached):
+            self._read(inlet, 0.0)
+        return min(self._reached.values(), default=None)
+
+    def wait(self, timeout: float) -> None:
+        """Wait for the slowest monitor's next answer."""
+        self._read(min(self._reached, key=self._reached.__getitem__), timeout)
+
+    def close(self) -> None:
+        self._reached.clear()
+        self._discovery.close()
+
+    def _read(self, inlet: Any, timeout: float) -> None:
+        try:
+            answers, _ = inlet.pull_chunk(timeout, min_samples=1)
+        except load_lsl().util.LostError:
+            del self._reached[inlet]
+        else:
+            self._reached[inlet] = answers[-1][0] if answers else self._reached[inlet]
 
 
 def _rows(samples: Samples, rows: slice) -> Samples:

@@ -1,0 +1,177 @@
+"""Connects to the chosen streams as they appear, and keeps them connected."""
+
+import itertools
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from monitor.errors import InputError
+from monitor.lsl.choice import default_streams, named_streams
+from monitor.lsl.device import Deliver, Device, Link
+from monitor.lsl.discovery import SETTLE_S, Discovery, FoundStream
+from monitor.lsl.replay import ReplayPart
+
+ANY_EEG = "an EEG stream from this computer"
+_TICK_S = 0.1
+
+
+class Acquisition:
+    """Hands raw packets to `deliver` from its own threads. No names means this computer's EEG.
+
+    A stream is subscribed to as soon as it is seen, but taken only when the search has had time to
+    show that it is the only one. Its samples are queued meanwhile.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        discovery: Discovery,
+        deliver: Deliver,
+        notify: Callable[[str], None],
+        *,
+        first_connection: int = 1,
+    ) -> None:
+        self.devices: list[Device] = []
+        self.error: Exception | None = None
+        """Why no signal can be taken. Once one has been, problems are only notices."""
+        self._discovery, self._deliver, self._notify = discovery, deliver, notify
+        self._numbers = itertools.count(first_connection)
+        # Each name, and the host on which it was found.
+        self._hosts: dict[str, str | None] = dict.fromkeys(names or [ANY_EEG])
+        self._pending: dict[str, Link] = {}
+        self._outlook: object = None
+        self._outlook_since = 0.0
+        self._told: set[str] = set()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="acquisition", daemon=True)
+
+    @property
+    def awaited(self) -> tuple[str, ...]:
+        return tuple(name for name, host in self._hosts.items() if host is None)
+
+    @property
+    def signals(self) -> list[Device]:
+        return [device for device in self.devices if not device.link.description.is_markers]
+
+    @property
+    def ended(self) -> bool:
+        """Whether every signal was a replay, and has come to its end."""
+        signals = self.signals
+        return bool(signals) and all(device.ended for device in signals)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        """Deliver every sample that has arrived, and disconnect."""
+        self._closing.set()
+        if self._thread.is_alive():
+            self._thread.join()
+        for device in self.devices:
+            device.close()
+        self._pending.clear()
+        self._discovery.close()
+
+    def _run(self) -> None:
+        while self.error is None:
+            closing = self._closing.wait(_TICK_S)
+            try:
+                found = self._discovery.streams()
+                if not closing:
+                    for device in self.devices:
+                        device.tend(found)
+                if self._pending or not closing:
+                    self._take_new(found, at_once=closing)
+            except Exception as error:  # nothing may end a night that has begun
+                if self.signals:
+                    self._tell(str(error))
+                else:
+                    self.error = error
+            if closing:
+                return
+
+    def _take_new(self, found: list[FoundStream], *, at_once: bool) -> None:
+        chosen: dict[str, tuple[str, list[FoundStream]]] = {}
+        problems = []
+        for name in self._hosts:
+            try:
+                for streams in self._choose(name, found):
+                    chosen.setdefault(streams[0].uid, (name, streams))
+            except InputError as problem:
+                problems.append(str(problem))
+        if (outlook := (list(chosen), problems)) != self._outlook:
+            self._outlook, self._outlook_since = outlook, time.monotonic()
+        settled = time.monotonic() - self._outlook_since >= SETTLE_S
+        if problems and not self.signals:
+            if settled:
+                raise InputError(problems[0])
+            return
+        self._pending = {uid: link for uid, link in self._pending.items() if uid in chosen}
+        for uid, (name, streams) in chosen.items():
+            try:
+                if uid not in self._pending:
+                    self._pending[uid] = Link(streams, self._numbers)
+                # A replay waits for its first subscriber, so there is no hurry.
+                if settled or not self._pending[uid].follower:
+                    self._pending[uid].subscribe()
+                    if settled or at_once:
+                        self._take(name, self._pending.pop(uid), found)
+            except ConnectionError:
+                self._pending.pop(uid, None)
+                self._tell(f"{streams[0].name} is visible but does not answer; check the firewall")
+            except InputError as problem:
+                if not self.signals:
+                    raise
+                problems = [*problems, str(problem)]
+        if settled:
+            for text in problems:
+                self._tell(text)
+            self._explain_waiting(found)
+
+    def _choose(self, name: str, found: list[FoundStream]) -> list[list[FoundStream]]:
+        """Return what a name adds to the devices already taken, as the outlets of each link."""
+        host = self._hosts[name]
+        if name == ANY_EEG:
+            streams = [] if host else default_streams(found)
+        else:
+            if host:  # a device's further streams may come later, but only from the same computer
+                found = [
+                    stream
+                    for stream in found
+                    if stream.host == host
+                    and not ReplayPart.of(stream)
+                    and not any(device.resembles(stream) for device in self.devices)
+                ]
+            streams = named_streams(name, found)
+        taken = {inlet.stream.uid for device in self.devices for inlet in device.link.inlets}
+        if streams and streams[0].uid in taken:
+            self._hosts[name] = streams[0].host
+            return []
+        is_replay = streams and ReplayPart.of(streams[0])
+        return [streams] if is_replay else [[stream] for stream in streams]
+
+    def _take(self, name: str, link: Link, found: list[FoundStream]) -> None:
+        stream = link.stream
+        if any(link.description.identity == d.link.description.identity for d in self.devices):
+            raise InputError(
+                f"two chosen streams are both {stream.name!r} on {stream.host}; "
+                "give one another name in its sender"
+            )
+        device = Device(link, found, self._numbers, self._deliver, self._notify)
+        self.devices = [*self.devices, device]
+        self._hosts[name] = stream.host
+        where = "this computer" if stream.local else stream.host
+        self._notify(f"Connected to {stream.name} ({stream.type}) on {where}")
+
+    def _explain_waiting(self, found: list[FoundStream]) -> None:
+        if not self.awaited and not self.signals:  # only markers were named
+            self._hosts = self._hosts | {ANY_EEG: None}
+        if self.awaited:
+            visible = ", ".join(repr(stream.selector) for stream in found)
+            hint = f"; visible for --stream: {visible}" if visible and not self.signals else ""
+            self._tell(f"Waiting for {' and '.join(self.awaited)}{hint}")
+
+    def _tell(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            self._notify(text)
