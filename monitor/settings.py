@@ -3,6 +3,8 @@
 import datetime
 import math
 import tomllib
+from contextlib import suppress
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +13,7 @@ import tomli_w
 
 from monitor.errors import InputError
 from monitor.signals.streams import MAX_RATE, Kind
+from monitor.sleep.stages import STAGES
 
 FORMAT_VERSION = 1
 MAX_ORDER = 64
@@ -29,23 +32,49 @@ def _require(name: str, value: float | None, low: float, high: float = math.inf)
 class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """When cueing is allowed. Durations are in seconds; see docs/closed-loop.md."""
 
-    stage: Literal["W", "N1", "N2", "N3", "REM"]
+    stage: str
     name: str = ""
     probability: float = 0.9
     hold: float = 60.0
     pause: float = 60.0
     max_count: int | None = None
-    after: float | datetime.time | None = None
-    before: float | datetime.time | None = None
+    after: Any = None
+    """Seconds from the first sample, or a clock time: a `datetime.time`, or text like `1:30`."""
+    before: Any = None
     episode: int | None = None
     into_episode: float = 0.0
 
     def __post_init__(self) -> None:
+        stage = str(self.stage).strip().upper()
+        if stage not in STAGES:
+            raise InputError(f"stage is {self.stage!r}; it must be one of {', '.join(STAGES)}")
+        after, before = self._moment("after"), self._moment("before")
+        for name, value in (("stage", stage), ("after", after), ("before", before)):
+            msgspec.structs.force_setattr(self, name, value)
         _require("probability", self.probability, 0.5, 1)
         for name in ("hold", "pause", "into_episode"):
             _require(name, getattr(self, name), 0)
         for name in ("max_count", "episode"):
             _require(name, getattr(self, name), 1)
+        in_seconds = isinstance(after, float) and isinstance(before, float)
+        if after is not None and (after == before or (in_seconds and after > before)):
+            raise InputError(f"no time is after {after} and before {before}; widen the range")
+
+    def _moment(self, name: str) -> float | datetime.time | None:
+        value = getattr(self, name)
+        if value is None or (isinstance(value, datetime.time) and value.tzinfo is None):
+            return value
+        text = str(value).upper().replace(" ", "")
+        for form in ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I%p"):
+            with suppress(ValueError):
+                return datetime.datetime.strptime(text, form).time()
+        if isinstance(value, bool) or not isinstance(value, Real):
+            raise InputError(
+                f"{name} is {value!r}; it must be a local clock time such as '01:30', "
+                "or a number of seconds without quotes"
+            )
+        _require(name, float(value), 0)
+        return float(value)
 
 
 class Overrides(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

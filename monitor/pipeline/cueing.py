@@ -1,0 +1,177 @@
+"""Runs the trigger rules over the pipeline's results."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, time
+from operator import itemgetter
+from typing import Any
+
+from monitor.pipeline.doubts import ChinWatch, EegWatch
+from monitor.pipeline.results import Results
+from monitor.settings import Rule, Settings
+from monitor.signals.streams import ARM, BACK_IN_BED, OUT_OF_BED, PAUSE, Marker
+from monitor.sleep.episodes import Episodes
+from monitor.sleep.stages import STAGES
+from monitor.sleep.triggers import DAY_S, Condition, Triggers
+
+_JUST_PAST_S = 6 * 3600.0  # a clock time up to this long before the start is past, not tomorrow's
+
+# What happens at one moment is taken in this order. A step is a time, a rank, a method of the
+# triggers, and its further arguments.
+_DOUBT, _ANSWER, _MARKER = range(3)
+_Step = tuple[float, int, Callable[..., None], tuple[Any, ...]]
+
+
+class Cueing:
+    """Adds the triggers' events and state to results, whatever the size of the batches.
+
+    `start_time` is the clock time of the first sample. It may be set later, once it is known.
+    """
+
+    def __init__(self, settings: Settings, start_time: datetime | None) -> None:
+        self.start_time = start_time
+        self._episodes = Episodes()
+        self._triggers = Triggers(self._episodes)
+        self._model = settings.model
+        self._configured: tuple[Settings, datetime | None] | None = None
+        self._eeg: EegWatch | None = None
+        self._chin = ChinWatch()
+        self._time_s = 0.0
+        self._clock_zero: float | None = None
+        self._said_no_clock = False
+
+    def push(self, results: Results) -> Results:
+        triggers = self._triggers
+        self._configure(results.settings)
+        if lead := results.staging or next(iter(results.layouts), None):
+            triggers.rate = lead.stream.rate
+        for staged in results.staged:
+            self._episodes.push(staged.stages.time_s, staged.stages.probabilities)
+        steps: list[_Step] = [(m.time_s, _MARKER, self._obey, (m,)) for m in results.markers]
+        if results.settings.rules:
+            steps += self._signal_steps(results)
+            results = self._with_clock_notice(results)
+        for time_s, _, method, arguments in sorted(steps, key=itemgetter(0, 1)):
+            method(time_s, *arguments)
+        if results.lead_stalled:
+            triggers.doubt(results.time_s, "stall")
+        self._time_s = results.time_s
+        return self._filled(results)
+
+    def finish(self, results: Results) -> Results:
+        """Stop whatever is running. The results may have been through `push`."""
+        self._triggers.doubt(results.time_s, "monitoring ended")
+        return self._filled(results)
+
+    def _filled(self, results: Results) -> Results:
+        triggers = self._triggers
+        if results.clock_zero is not None:
+            self._clock_zero = results.clock_zero
+        events = triggers.take()
+        if not (events or triggers.armed):
+            return results
+        if (zero := self._clock_zero) is not None:
+            events = [replace(event, lsl_time=zero + event.time_s) for event in events]
+        return replace(
+            results,
+            triggers=(*results.triggers, *events),
+            armed=triggers.armed,
+            cueing=() if triggers.sham else tuple(triggers.running),
+        )
+
+    def _configure(self, settings: Settings) -> None:
+        if self._configured == (settings, self.start_time):
+            return
+        self._configured = settings, self.start_time
+        if settings.model != self._model:
+            self._model = settings.model
+            self._triggers.reset(self._time_s, "model changed")
+        conditions = conditions_of(settings.rules, self.start_time)
+        self._triggers.configure(self._time_s, conditions, sham=settings.sham)
+
+    def _signal_steps(self, results: Results) -> list[_Step]:
+        triggers = self._triggers
+        steps: list[_Step] = []
+        doubts = []
+        for staged in results.staged:
+            if self._eeg is None or staged.signal.layout is not self._eeg.layout:
+                steps += self._drop_montage()
+                self._eeg = EegWatch(staged.signal.layout)
+            doubts += self._eeg.push(staged)
+            stages = staged.stages
+            answers = zip(stages.probabilities.tolist(), staged.reasons, strict=True)
+            for time_s, answer in zip(stages.time_s.tolist(), answers, strict=True):
+                steps.append((time_s, _ANSWER, triggers.answer, answer))
+        if self._eeg and results.staging is not self._eeg.layout:
+            steps += self._drop_montage()
+        late = self._eeg.overdue(results.time_s) if self._eeg else []
+        until_s = self._eeg.judged_s if self._eeg and not late else math.inf
+        doubts += late + self._chin.push(results.signals, until_s)
+        return steps + [(time_s, _DOUBT, triggers.doubt, (why,)) for time_s, why in doubts]
+
+    def _drop_montage(self) -> list[_Step]:
+        watch, self._eeg = self._eeg, None
+        reset = self._triggers.reset
+        return [(watch.judged_s, _MARKER, reset, ("montage changed",))] if watch else []
+
+    def _obey(self, time_s: float, marker: Marker) -> None:
+        text = " ".join(marker.text.lower().replace("_", " ").replace("-", " ").split())
+        if text == OUT_OF_BED:
+            self._triggers.leave_bed(time_s)
+        elif text == BACK_IN_BED:
+            self._triggers.return_to_bed(time_s)
+        elif marker.kind == "control" and text == ARM:
+            self._triggers.arm(time_s)
+        elif marker.kind == "control" and text == PAUSE:
+            self._triggers.pause(time_s)
+
+    def _with_clock_notice(self, results: Results) -> Results:
+        if self.start_time or self._said_no_clock or not results.staged:
+            return results
+        if not any(map(_needs_clock, results.settings.rules)):
+            return results
+        self._said_no_clock = True
+        notice = (
+            "The night has no start time, so a rule with a clock time will never start; "
+            "give its `after` and `before` in seconds."
+        )
+        return replace(results, notices=(*results.notices, notice))
+
+
+def conditions_of(rules: tuple[Rule, ...], start_time: datetime | None) -> list[Condition]:
+    """Give each rule a name of its own, and put its times on the night's timeline."""
+    conditions: dict[str, Condition] = {}
+    for rule in rules:
+        name, copies = rule.name or rule.stage, 1
+        while name in conditions:
+            copies += 1
+            name = f"{rule.name or rule.stage} ({copies})"
+        timeless = start_time is None and _needs_clock(rule)
+        conditions[name] = Condition(
+            name,
+            STAGES.index(rule.stage),
+            rule.probability,
+            rule.hold,
+            rule.pause,
+            rule.max_count,
+            after_s=math.inf if timeless else _seconds(rule.after, start_time, -math.inf),
+            before_s=_seconds(rule.before, start_time, math.inf),
+            daily=not timeless and isinstance(rule.after, time) and isinstance(rule.before, time),
+            episode=rule.episode,
+            into_episode_s=rule.into_episode,
+        )
+    return list(conditions.values())
+
+
+def _needs_clock(rule: Rule) -> bool:
+    return isinstance(rule.after, time) or isinstance(rule.before, time)
+
+
+def _seconds(moment: float | time | None, start_time: datetime | None, otherwise: float) -> float:
+    if not isinstance(moment, time):
+        return otherwise if moment is None else moment
+    if start_time is None:
+        return otherwise
+    ahead = datetime.combine(start_time, moment, start_time.tzinfo) - start_time
+    return (ahead.total_seconds() + _JUST_PAST_S) % DAY_S - _JUST_PAST_S
