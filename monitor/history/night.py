@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.history.block_store import BlockStore
-from monitor.pipeline.results import Fitted, Layout, Results
+from monitor.history.raw_excerpts import RawExcerpts
+from monitor.pipeline.results import Fitted, Layout, Results, Sink
 from monitor.signals.quality import MISSING
-from monitor.signals.streams import Channel, Gap, Marker
+from monitor.signals.streams import Channel, Chunk, Gap, Marker
 from monitor.sleep.stages import EPOCH_S, STAGES
 from monitor.sleep.trigger_event import TriggerEvent
 
@@ -31,7 +32,7 @@ class FitTrace:
     noise_high: np.ndarray
 
 
-class History:
+class History(Sink):
     """Conditioned signal, grades, stages, a fit every 5 s, and events. Times are in seconds."""
 
     def __init__(self) -> None:
@@ -55,6 +56,7 @@ class History:
             self._fits: dict[tuple[Layout, int], BlockStore] = {}
             self._stages = BlockStore(1, 3600, (len(STAGES),))
             self._last_fit: dict[str, int] = {}
+            self._raw = RawExcerpts()
 
     def write(self, results: Results) -> None:
         with self._lock:
@@ -66,6 +68,8 @@ class History:
                 self._signals[layout].write(signal.start, signal.samples)
                 if len(signal.quality):
                     self._keep_grades(layout, signal.quality_time_s, signal.quality)
+            for chunk in results.raw:
+                self._raw.write(chunk)
             for fitted in results.fitted:
                 self._keep_fits(fitted)
             for staged in results.staged:
@@ -78,13 +82,22 @@ class History:
             self.notices += results.notices
             self.duration_s = results.time_s
 
-    def close(self) -> None:
-        """Nothing to do: the night stays readable for as long as it is referred to."""
-
     @property
     def channels(self) -> dict[str, Channel]:
         """The channels being fitted, by label."""
         return {channel.label: channel for layout in self.layouts for channel in layout.channels}
+
+    @property
+    def raw(self) -> tuple[Chunk, ...]:
+        """A recent 2 s of each stream, before conditioning."""
+        with self._lock:
+            return tuple(self._raw.latest.values())
+
+    @property
+    def raw_excerpts(self) -> list[tuple[Chunk, ...]]:
+        """Such pieces from every ten minutes of the night."""
+        with self._lock:
+            return [tuple(chunks) for _, chunks in sorted(self._raw.kept.items())]
 
     def layout_of(self, label: str) -> Layout:
         """The layout that holds a label at present."""

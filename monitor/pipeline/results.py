@@ -1,13 +1,14 @@
 """What the pipeline makes of a batch, as arrays over time."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 
 from monitor.bayes.sliding_ar import ARFits
 from monitor.settings import Settings
-from monitor.signals.streams import Channel, Gap, Marker, Stream
+from monitor.signals.streams import Channel, Chunk, Gap, Marker, Stream
 from monitor.sleep.stager import Stages
 from monitor.sleep.trigger_event import TriggerEvent
 
@@ -42,6 +43,8 @@ class Conditioned:
     """`(s,)`: the end of each graded second."""
     quality: np.ndarray
     """`(s, channels)`: indices into `monitor.signals.quality.GRADES`."""
+    usable: np.ndarray
+    """`(s, channels)`: whether a stage may rest on that second."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,9 @@ class Results:
     """What is staged at present."""
     staging_note: str = ""
     """Why nothing is staged, or that the model was never checked on this montage."""
+    start_time: datetime | None = None
+    """The clock time of the first sample, where it is known."""
+    raw: tuple[Chunk, ...] = ()
     signals: tuple[Conditioned, ...] = ()
     fitted: tuple[Fitted, ...] = ()
     staged: tuple[Staged, ...] = ()
@@ -97,3 +103,16 @@ class Results:
         """Whether the stream that is staged, or else the lead, is silent."""
         lead = self.staging or (self.layouts[0] if self.layouts else None)
         return lead is not None and lead.stream.name in self.stalled
+
+
+class Sink:
+    """Takes results on the session's thread. Wrap one that may block in `Buffered`."""
+
+    def write(self, results: Results) -> None:
+        """Take one batch's results. A live source gives some ten a second even when silent."""
+
+    def rewind(self) -> None:
+        """Forget the night: a replay is starting again from its beginning."""
+
+    def close(self) -> None:
+        """The session has ended."""

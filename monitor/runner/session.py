@@ -28,16 +28,32 @@ class Session:
         sinks: Iterable[Sink] = (),
         *,
         duration_s: float | None = None,
+        publish: bool = False,
+        arm: bool = False,
     ) -> None:
         self.source = source
         self.settings = settings
         self.error: Exception | None = None
         """What ended a session that ran on its own thread."""
+        self.survived: Exception | None = None
+        """The latest error in analysis or output that a recorded night carried on through."""
         self._first_settings = settings
         self._duration_s = duration_s
         self._tracker = StatusTracker()
         self._sinks = [self._tracker, source, *sinks]
-        self._pipeline = Pipeline(settings, end_s=duration_s)
+        try:
+            if duration_s is not None and not duration_s > 0:
+                raise InputError(f"the duration is {duration_s:g}; it must be above zero")
+            self._pipeline = Pipeline(settings, end_s=duration_s)
+            if publish:
+                from monitor.runner.publisher import Publisher
+
+                self._sinks.insert(0, Publisher(source))
+        except BaseException:
+            source.close()
+            raise
+        if arm:
+            self.arm()
         self._thread = threading.Thread(target=self._run_keeping_error, name="pipeline")
         self._failure: str | None = None
 
@@ -102,11 +118,12 @@ class Session:
             results = self._analyse(batch)
             self.settings = results.settings
             self._deliver(results)
-            if self._duration_s is not None and results.time_s >= self._duration_s:
+            if self._pipeline.ended:
                 return False
         return self.source.rewound
 
     def _analyse(self, batch: Batch) -> Results:
+        self._pipeline.start_time = self.source.start_time
         try:
             return self._pipeline.push(batch)
         except Exception as error:
@@ -133,4 +150,4 @@ class Session:
         failure = f"{what} ({error}). Recording goes on."
         if failure != self._failure:
             log.debug(what, exc_info=error)
-            self._failure = failure
+            self._failure, self.survived = failure, error

@@ -1,4 +1,4 @@
-"""What a session needs of a source and of a sink."""
+"""What a session needs of a source."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -7,24 +7,13 @@ from pathlib import Path
 from typing import Literal
 
 from monitor.pipeline.batch import Batch
-from monitor.pipeline.results import Results
+from monitor.pipeline.results import Sink
 from monitor.settings import Settings
 from monitor.signals.streams import MarkerKind
 
+__all__ = ["Origin", "Sink", "Source"]
+
 Origin = Literal["live", "replay", "simulated"]
-
-
-class Sink:
-    """Takes results on the session's thread. Wrap one that may block in `Buffered`."""
-
-    def write(self, results: Results) -> None:
-        """Take one batch's results. A live source gives some ten a second even when silent."""
-
-    def rewind(self) -> None:
-        """Forget the night: a replay is starting again from its beginning."""
-
-    def close(self) -> None:
-        """The session has ended."""
 
 
 class Source(Sink, ABC):

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from monitor.pipeline.results import Layout, Results, Staged
+from monitor.pipeline.results import Fitted, Layout, Results, Staged
 from monitor.runner.source import Sink
 from monitor.signals.quality import GRADES
 from monitor.sleep.stages import STAGES, UNKNOWN, WAKE, likeliest
@@ -30,6 +30,8 @@ class Status:
     staging_note: str = ""
     quality: dict[str, str] = field(default_factory=dict)
     layouts: tuple[Layout, ...] = ()
+    fitted: tuple[Fitted, ...] = ()
+    """The latest fits of each stream that is not stalled."""
     stalled: tuple[str, ...] = ()
     awaited: tuple[str, ...] = ()
     gap_count: int = 0
@@ -53,6 +55,8 @@ class StatusTracker(Sink):
         self._stage_since_s = 0.0
 
     def write(self, results: Results) -> None:
+        latest = {fitted.layout: fitted for fitted in self.status.fitted + results.fitted}
+        alive = (at for at in results.layouts if at.stream.name not in results.stalled)
         status = replace(
             self.status,
             state="streaming" if results.layouts else "waiting",
@@ -60,6 +64,7 @@ class StatusTracker(Sink):
             staging_note=results.staging_note,
             quality=self._quality(results),
             layouts=results.layouts,
+            fitted=tuple(latest[layout] for layout in alive if layout in latest),
             stalled=results.stalled,
             awaited=results.awaited,
             gap_count=self.status.gap_count + len(results.gaps),

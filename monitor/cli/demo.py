@@ -1,0 +1,29 @@
+"""The `demo` command."""
+
+import typer
+
+from monitor.cli import options
+from monitor.simulator.demo import DEMO_SPEED, demo_path
+
+
+def demo(
+    context: typer.Context,
+    speed: options.Speed = f"{DEMO_SPEED:g}",
+    headless: options.Headless = False,
+    json: options.Json = False,
+    duration: options.Duration = None,
+    channels: options.Channels = None,
+    stage_channels: options.StageChannels = None,
+    order: options.Order = None,
+    window: options.Window = None,
+    hop: options.Hop = None,
+    model: options.Model = None,
+    config: options.Config = None,
+    publish: options.Publish = False,
+    arm: options.Arm = False,
+    sham: options.Sham = False,
+) -> None:
+    """Monitor a simulated night."""
+    from monitor.cli.launch import monitor_file
+
+    monitor_file(demo_path(), context.params)

@@ -1,0 +1,131 @@
+"""Shows a session in the terminal: a live status for people, or JSON lines for programs."""
+
+import sys
+import time
+from collections.abc import Iterator
+
+import msgspec
+
+from monitor.pipeline.results import Results, Sink
+from monitor.pipeline.updates import Updates
+from monitor.runner.session import Session
+from monitor.runner.status import Status
+from monitor.sleep.stages import STAGES
+
+REFRESH_S = 0.1
+PLAIN_INTERVAL_S = 1.0  # the least time between status lines that cannot be redrawn
+PLAIN_REPEAT_S = 30.0
+SHOWN_CHANNELS = 8
+
+
+class JsonLines(Sink):
+    """Prints each update as a line of JSON."""
+
+    def __init__(self) -> None:
+        self._updates = Updates()
+        self._encoder = msgspec.json.Encoder()
+
+    def write(self, results: Results) -> None:
+        if lines := self._encoder.encode_lines(self._updates.push(results)):
+            sys.stdout.buffer.write(lines)
+            sys.stdout.buffer.flush()
+
+
+class Messages(Sink):
+    """Tells of notices, stalls and trigger events, on standard error."""
+
+    def __init__(self) -> None:
+        self._stalled: set[str] = set()
+
+    def write(self, results: Results) -> None:
+        stalled = set(results.stalled)
+        lines = list(results.notices)
+        lines += [f"{name} has stalled." for name in stalled - self._stalled]
+        if results.raw:
+            lines += [f"{name} is back." for name in self._stalled - stalled]
+        self._stalled = stalled
+        for event in results.triggers:
+            words = ("sham" * event.sham, event.action, event.rule, f"({event.reason})")
+            lines.append(f"{clock(event.time_s)}  trigger {' '.join(filter(None, words))}")
+        for line in lines:
+            say(line)
+
+
+def say(message: str) -> None:
+    """Print a message without any control characters that a label or marker may hold."""
+    print("".join(c if c.isprintable() else " " for c in message), file=sys.stderr, flush=True)
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def follow(session: Session, *, show_status: bool) -> None:
+    """Wait for a started session, telling of its alarms and, if asked, its status."""
+    if show_status and sys.stdout.isatty():
+        from rich.live import Live
+        from rich.text import Text
+
+        with Live(auto_refresh=False) as live:
+            for status in _statuses(session):
+                live.update(Text("\n".join(_panel(session, status))), refresh=True)
+        return
+    shown, shown_at = None, -PLAIN_REPEAT_S
+    for status in _statuses(session):
+        news, waited_s = (status.state, status.stage, status.reason), time.monotonic() - shown_at
+        due = waited_s > (PLAIN_REPEAT_S if news == shown else PLAIN_INTERVAL_S)
+        if show_status and (due or status.state == "finished"):
+            print(_headline(session, status), flush=True)
+            shown, shown_at = news, time.monotonic()
+
+
+def _statuses(session: Session) -> Iterator[Status]:
+    told: tuple[str, ...] = ()
+    ended = False
+    while not ended:
+        ended, status = session.wait(REFRESH_S), session.status
+        for alarm in status.alarms:
+            if alarm not in told:
+                say(f"ALARM: {alarm}")
+        told = status.alarms
+        if session.error is None:
+            yield status
+
+
+def _headline(session: Session, status: Status) -> str:
+    if status.stage and status.probabilities:
+        stage = f"{status.stage} {max(status.probabilities):.0%} for {clock(status.in_stage_s)}"
+    else:
+        stage = "" if status.state == "finished" else f"stage unknown: {status.reason}"
+    asleep = f"asleep {clock(status.asleep_s)}" if status.asleep_s else ""
+    parts = (clock(status.time_s), session.source.origin, status.state, stage, asleep)
+    return "  ".join(filter(None, parts))
+
+
+def _fit(status: Status, label: str) -> str:
+    """A channel's noise level and first coefficients, from its latest window."""
+    for fitted in status.fitted:
+        if label in fitted.layout.labels:
+            column = fitted.layout.labels.index(label)
+            fit, unit = fitted.fits[-1, column], fitted.layout.channels[column].shown_unit
+            if fit.valid:
+                first = " ".join(f"{value:+.2f}" for value in fit.mean[: min(fit.order, 6)])
+                return f"{first}  noise {fit.noise_variance**0.5:.3g} {unit}"
+    return ""
+
+
+def _panel(session: Session, status: Status) -> list[str]:
+    lines = [_headline(session, status)]
+    for stage, probability in zip(STAGES, status.probabilities or (), strict=False):
+        lines.append(f"  {stage:<4}{'█' * round(30 * probability):<31}{probability:4.0%}")
+    width = max(map(len, status.quality), default=0)
+    for label, quality in list(status.quality.items())[:SHOWN_CHANNELS]:
+        used = "staged" if label in status.staged_from else ""
+        lines.append(f"  {label:<{width}}  {quality:<9}{used:<7}{_fit(status, label)}")
+    if len(status.quality) > SHOWN_CHANNELS:
+        faulty = sum(quality != "good" for quality in status.quality.values())
+        lines.append(f"  {len(status.quality)} channels in all, {faulty} with a fault")
+    if status.armed:
+        lines.append(f"  triggers armed{', cueing' * bool(status.cueing)}")
+    return lines + [f"  ALARM: {alarm}" for alarm in status.alarms]

@@ -1,0 +1,122 @@
+"""Grades each channel once a second, and says whether a stage may rest on it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from monitor.signals.channels import ELECTRODE_KINDS
+from monitor.signals.conditioning import AT_HIGHEST, AT_LOWEST, HIGHEST, HUM_ENERGY, LOWEST, PRESENT
+from monitor.signals.streams import Channel
+
+GRADES = ("good", "flat", "railed", "loose", "noisy", "mains", "movement", "missing")
+GOOD, FLAT, RAILED, LOOSE, NOISY, MAINS, MOVEMENT, MISSING = range(len(GRADES))
+
+MIN_EEG_RATE = 90.0
+"""Below this the EEG's fast bands are absent, so its spectrum is neither judged nor staged."""
+
+SPAN = 6  # seconds that are weighed together
+LASTING = 4  # so many faulty seconds in a span make a lasting fault
+FLAT_UV = 0.2  # RMS from 4 to 42 Hz; a shorted amplifier's own noise is about this
+LOOSE_UV = 350.0  # RMS; the largest slow waves reach about half of it
+RAIL_UV = 1000.0  # a constant beyond this is an amplifier's limit, and not a dead input
+RAILED_SHARE = 0.25  # of a second's samples at its extremes
+MIN_CLIPPED_RANGE_UV = 50.0  # below this, repeated extremes are coarse quantisation
+WHITE_RATIO = 3.0  # EEG's bands differ by more than this, in density; white noise's do not
+TONE_SHARE = 0.995  # of the power, in one narrow peak
+HUM_RATIO = 25.0  # the power removed as mains, over what is left
+SURPRISE_RATIO = 12.0  # the prediction error's variance, over that of the seconds before
+BAND_EDGES_HZ = np.array([1, 4, 7, 15, 28, 43])
+
+_FAULT, _SURPRISE, _HUM, _BANDS = 0, 1, 2, slice(3, None)
+
+
+class Grader:
+    """Grades conditioned samples, in stretches of `length`, beside the tallies of their raw ones."""
+
+    def __init__(self, channels: Sequence[Channel], rate: float, length: int) -> None:
+        self._length = length
+        self._electrodes = np.array([channel.kind in ELECTRODE_KINDS for channel in channels])
+        self._eeg = np.array([c.kind == "eeg" and c.shown_unit == "µV" for c in channels])
+        self._spectral = np.flatnonzero(self._eeg & (rate >= MIN_EEG_RATE))
+        taper = np.hanning(length + 1)[:-1]
+        self._taper = taper * np.sqrt(2 / (length * (taper @ taper)))
+        self._no_grades = np.empty((0, len(channels)), np.int8), np.empty((0, len(channels)), bool)
+        self.restart(0)
+
+    def restart(self, position: int) -> None:
+        """Forget the past, and take the next sample as the one with this index."""
+        channels = len(self._eeg)
+        self._pending = [np.full((position % self._length, channels), np.nan)]
+        self._earlier = np.full((SPAN - 1, channels, 3 + len(BAND_EDGES_HZ) - 2), np.nan)
+
+    def push(self, samples: np.ndarray, tallies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the grade of each completed stretch, and whether it can be staged from."""
+        self._pending.append(samples)
+        if not len(tallies):
+            return self._no_grades
+        samples, used = np.concatenate(self._pending), len(tallies) * self._length
+        self._pending = [samples[used:].copy()]
+        seconds = samples[:used].reshape(len(tallies), self._length, -1).swapaxes(1, 2)
+        measures = np.concatenate([self._earlier, self._measure(seconds, tallies)])
+        self._earlier = measures[1 - SPAN :]
+        return _judge(sliding_window_view(measures, SPAN, axis=0))
+
+    def _measure(self, seconds: np.ndarray, tallies: np.ndarray) -> np.ndarray:
+        """Describe each second alone: `(seconds, channels, measures)`."""
+        absent = np.isnan(seconds)
+        present = self._length - np.count_nonzero(absent, axis=2)
+        seconds = np.where(absent, 0.0, seconds) if absent.any() else seconds
+        power = np.einsum("sct,sct->sc", seconds, seconds) / np.maximum(present, 1)
+        raw_count = np.maximum(tallies[..., PRESENT], 1)
+        extent = tallies[..., HIGHEST] - tallies[..., LOWEST]
+        clipped = (tallies[..., AT_LOWEST] + tallies[..., AT_HIGHEST]) / raw_count > RAILED_SHARE
+
+        measures = np.full((*power.shape, self._earlier.shape[2]), np.nan)
+        fault = measures[..., _FAULT]
+        fault[:] = GOOD
+        if len(self._spectral):
+            measures[:, self._spectral] = self._measure_spectra(seconds[:, self._spectral])
+        hum = tallies[..., HUM_ENERGY] / raw_count
+        measures[..., _HUM] = self._electrodes & (hum > HUM_RATIO * power + 1)
+        fault[self._eeg & (power > LOOSE_UV**2)] = LOOSE
+        fault[self._eeg & clipped & (extent > MIN_CLIPPED_RANGE_UV)] = RAILED
+        fault[extent == 0] = FLAT
+        fault[self._electrodes & (extent == 0) & (abs(tallies[..., HIGHEST]) > RAIL_UV)] = RAILED
+        fault[2 * present < self._length] = MISSING
+        return measures
+
+    def _measure_spectra(self, seconds: np.ndarray) -> np.ndarray:
+        transform = np.fft.rfft(seconds * self._taper)[..., BAND_EDGES_HZ[0] : BAND_EDGES_HZ[-1]]
+        density = transform.real**2 + transform.imag**2 + 1e-30  # µV² in bins of 1 Hz
+        bands = np.add.reduceat(density, BAND_EDGES_HZ[:-1] - 1, axis=2)
+        measures = np.zeros((*seconds.shape[:2], self._earlier.shape[2]))
+
+        peak = density.argmax(axis=2, keepdims=True)
+        around = np.take_along_axis(density, (peak + np.arange(-2, 3)) % density.shape[2], axis=2)
+        tone = (peak[..., 0] >= 3) & (around.sum(axis=2) > TONE_SHARE * bands.sum(axis=2))
+        measures[..., _FAULT][tone] = NOISY
+        measures[..., _FAULT][bands[..., 1:].sum(axis=2) < FLAT_UV**2] = FLAT
+        # The mean log spectrum is the log variance of the best linear prediction's error.
+        measures[..., _SURPRISE] = np.log(density).mean(axis=2)
+        bands[..., 1] += bands[..., 0]  # alone, the lowest band has too few bins to be steady
+        measures[..., _BANDS] = bands[..., 1:] / np.diff(np.delete(BAND_EDGES_HZ, 1))
+        return measures
+
+
+def _judge(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Grade the last second of each span, `(seconds, channels, measures, SPAN)`."""
+    faults, surprise = spans[:, :, _FAULT], spans[:, :, _SURPRISE]
+    grades = faults[..., -1].astype(np.int8)
+    lasting = np.count_nonzero(faults > GOOD, axis=2) >= LASTING
+    bands = spans[:, :, _BANDS].sum(axis=3)
+    white = (bands.max(axis=2) < WHITE_RATIO * bands.min(axis=2)) & (grades == GOOD)
+    grades[white] = NOISY
+
+    # A brief excursion is movement, which belongs to a night and is evidence of wake.
+    usable = (grades == GOOD) | (~lasting & np.isin(grades, (LOOSE, RAILED, MISSING)))
+    startled = surprise[..., -1] - surprise[..., :-1].mean(axis=2) > np.log(SURPRISE_RATIO)
+    unbroken = ~np.isin(faults, (FLAT, MISSING)).any(axis=2)
+    grades[(startled & unbroken & (grades == GOOD)) | (~lasting & (grades == LOOSE))] = MOVEMENT
+    grades[(spans[:, :, _HUM, -1] == 1) & np.isin(grades, (GOOD, FLAT, NOISY))] = MAINS
+    return grades, usable
