@@ -215,7 +215,6 @@ class Device:
         self._first_seen.clear()
         held = old.follower.flush() if old.follower else []
         self._deliver([*held, *(inlet.header for inlet in link.recorded)], None)
-        self._notify(f"{link.stream.name} is back")
 
     def _pass_on(self, packets: list[Packet]) -> None:
         if follower := self.link.follower:

@@ -1,0 +1,43 @@
+"""Cues only while the monitor's heartbeat allows it. Put your stimulus in `cue`.
+
+Usage: python cue_consumer.py SOURCE   (beside `sleep-monitor live --publish --arm`)
+"""
+
+import sys
+
+import pylsl
+
+SILENCE_S = 0.5  # no beat for this long means that the monitor has crashed or frozen
+
+
+def cue(on: bool) -> None:
+    print("cue on" if on else "cue off", flush=True)
+
+
+def main(source: str) -> None:
+    found = []
+    while not found:
+        found = [info for info in pylsl.resolve_streams() if info.name() == f"{source} heartbeat"]
+    if len(found) > 1:
+        sys.exit(f"Several monitors publish {source!r}; give each bed's stream its own name.")
+    inlet = pylsl.StreamInlet(found[0])
+    inlet.info()  # without this, a pull can hang if the monitor dies first
+    offset = inlet.time_correction()
+    cueing = False
+    try:
+        while True:
+            beats, stamps = inlet.pull_chunk(timeout=SILENCE_S, min_samples=1)
+            # Only the newest beat counts, and only if it did not wait in a queue.
+            fresh = bool(beats) and pylsl.local_clock() - (stamps[-1] + offset) < SILENCE_S
+            if (fresh and beats[-1][0] == 1) != cueing:
+                cueing = not cueing
+                cue(cueing)
+            if beats and not cueing:  # this can block, so never while a cue is on
+                offset = inlet.time_correction()
+    finally:
+        if cueing:
+            cue(False)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

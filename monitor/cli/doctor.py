@@ -1,0 +1,81 @@
+"""The `doctor` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from monitor.errors import InputError
+
+_LATE_S = 0.25  # a hop
+
+
+def doctor(
+    soak: Annotated[
+        float | None,
+        typer.Option(
+            "--soak",
+            metavar="MINUTES",
+            help="Also monitor and record a simulated device, and report loss, delay and memory.",
+        ),
+    ] = None,
+) -> None:
+    """Check this installation, and say how to put right what is wrong."""
+    from monitor.runner import checks
+    from monitor.ui.availability import window_problem
+
+    if soak is not None and not 0 < soak <= 24 * 60:
+        raise InputError(f"--soak is {soak:g}; give more than 0 and at most 1440 minutes")
+    sound = True
+    for subject, check in {
+        "versions": checks.versions,
+        "LSL config": checks.lsl_config,
+        "liblsl": checks.liblsl,
+        "LSL loopback": checks.lsl_round_trip,
+        "model": checks.model,
+        "data folder": checks.data_folder,
+    }.items():
+        try:
+            _report("ok", subject, check())
+        except InputError as error:
+            _report("PROBLEM", subject, str(error))
+            sound = False
+    if problem := window_problem():
+        _report("note", "window", f"{problem}. The terminal works without it")
+    else:
+        _report("ok", "window", "Qt can open one")
+    if soak is not None:
+        sound = _soak(soak) and sound
+    raise typer.Exit(0 if sound else 1)
+
+
+def _report(verdict: str, subject: str, text: str) -> None:
+    print(f"{verdict:<8} {subject:<13} {text}", flush=True)
+
+
+def _soak(minutes: float) -> bool:
+    import numpy as np
+
+    from monitor.runner.soak import CHANNELS, RATE, soak
+
+    print(
+        f"Monitoring a simulated device of {CHANNELS} channels at {RATE} Hz for {minutes:g} min. "
+        "Ctrl-C ends it early.",
+        file=sys.stderr,
+    )
+    report = soak(60 * minutes)
+    lost = report.sent - report.recorded
+    findings = [("loss", f"{lost} of {report.sent} samples", lost != 0)]
+    if len(report.delays_s):
+        median, high, most = np.percentile(report.delays_s, [50, 99, 100])
+        delay = f"median {median * 1e3:.1f} ms, 99% {high * 1e3:.1f} ms, most {most * 1e3:.1f} ms"
+        findings.append(("delay", delay, high > _LATE_S))
+    else:
+        _report("note", "delay", "not measured, since no window was fitted; soak for longer")
+    findings.append(("memory", f"{report.memory_growth / 1e6:+.1f} MB after warming up", False))
+    for subject, text, bad in findings:
+        remedy = "; close other programs, and turn off power saving" * bool(bad)
+        _report("PROBLEM" if bad else "ok", subject, text + remedy)
+    for alarm in report.alarms:
+        _report("PROBLEM", "alarm", alarm)
+    return not (report.alarms or any(bad for _, _, bad in findings))

@@ -1,0 +1,72 @@
+"""The `live` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli import options
+from monitor.errors import InputError
+
+
+def live(
+    context: typer.Context,
+    stream: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--stream",
+            metavar="NAME",
+            help="A stream, as `list` shows it. Repeatable. [default: this computer's one EEG]",
+        ),
+    ] = None,
+    record: Annotated[
+        Path | None,
+        typer.Option(
+            "--record", metavar="FILE.xdf", help="Record here. [default: a dated file of yours]"
+        ),
+    ] = None,
+    no_record: Annotated[bool, typer.Option("--no-record", help="Record nothing.")] = False,
+    participant: Annotated[
+        str, typer.Option("--participant", metavar="CODE", help="Stored in the recording.")
+    ] = "",
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Take up the interrupted night, or --record's.")
+    ] = False,
+    publish: options.Publish = False,
+    arm: options.Arm = False,
+    sham: options.Sham = False,
+    headless: options.Headless = False,
+    json: options.Json = False,
+    duration: options.Duration = None,
+    channels: options.Channels = None,
+    stage_channels: options.StageChannels = None,
+    order: options.Order = None,
+    window: options.Window = None,
+    hop: options.Hop = None,
+    model: options.Model = None,
+    config: options.Config = None,
+    rate: options.Rate = None,
+    labels: options.Labels = None,
+    unit: options.Unit = None,
+) -> None:
+    """Monitor LSL streams, and record them."""
+    from monitor.cli.launch import monitor_source
+    from monitor.runner.live import LiveSource, last_settings
+    from monitor.runner.recorder import unfinished_night
+
+    if no_record and (record or resume):
+        raise InputError("--no-record cannot go with --record or --resume; leave one out")
+    earlier = (record or unfinished_night()) if resume else None
+    recorded = last_settings(earlier) if earlier else None
+    settings = options.settings_from(context.params, recorded)
+
+    def make_source(_has_window: bool) -> LiveSource:
+        return LiveSource(
+            stream or (),
+            settings,
+            record=record or not no_record,
+            participant=participant,
+            resume=resume,
+        )
+
+    monitor_source(make_source, settings, context.params)

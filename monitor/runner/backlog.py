@@ -1,0 +1,75 @@
+"""What has arrived and not yet been analysed."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable
+
+from monitor.lsl.device import Receipt
+from monitor.settings import Settings
+from monitor.signals.packets import Packet, Samples
+from monitor.signals.streams import Marker
+
+MAX_BYTES = 256 * 2**20
+_TAKE_BYTES = 2**20
+_PACKET_BYTES = 500  # what Python adds to a packet's arrays
+
+Entry = Packet | Marker | Settings | Receipt
+
+
+class Backlog:
+    """A queue that never blocks its writers. When full, it skips the oldest signal samples."""
+
+    def __init__(self) -> None:
+        self.skipped = 0
+        """How many samples the analysis will never see."""
+        self._entries: deque[Entry] = deque()
+        self._bytes = 0
+        self._ready = threading.Condition()
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
+    def put(self, entries: Iterable[Entry]) -> None:
+        with self._ready:
+            for entry in entries:
+                self._entries.append(entry)
+                self._bytes += _size(entry)
+            if self._bytes > MAX_BYTES:
+                self._skip_oldest()
+            self._ready.notify()
+
+    def take(self, timeout: float) -> list[Entry]:
+        """Return the oldest entries. New settings come first in their batch or not at all."""
+        taken: list[Entry] = []
+        with self._ready:
+            if not self._entries:
+                self._ready.wait(timeout)
+            floor = self._bytes - _TAKE_BYTES
+            in_steps = bool(self._entries) and callable(self._entries[-1])
+            while self._entries:
+                entry = self._entries[0]
+                if taken and isinstance(entry, Settings):
+                    break
+                self._bytes -= _size(entry)
+                taken.append(self._entries.popleft())
+                # A replay's step is analysed whole, and ends with a receipt.
+                if self._bytes < floor and (callable(entry) or not in_steps):
+                    break
+        return taken
+
+    def _skip_oldest(self) -> None:
+        kept: list[Entry] = []
+        while self._bytes > MAX_BYTES // 2 and self._entries:
+            entry = self._entries.popleft()
+            if isinstance(entry, Samples) and entry.values.dtype != object:
+                self._bytes -= _size(entry)
+                self.skipped += len(entry.stamps)
+            else:
+                kept.append(entry)
+        self._entries.extendleft(reversed(kept))
+
+
+def _size(entry: Entry) -> int:
+    if isinstance(entry, Samples):
+        return entry.values.nbytes + entry.stamps.nbytes + _PACKET_BYTES
+    return 0

@@ -1,0 +1,254 @@
+"""LSL streams as a source, recorded as they arrive."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from monitor.errors import InputError
+from monitor.files.readers import open_recording, reading
+from monitor.files.xdf_packets import read_log, survey
+from monitor.lsl.acquisition import Acquisition
+from monitor.lsl.device import Device, Receipt
+from monitor.lsl.discovery import Discovery
+from monitor.lsl.library import lsl_clock
+from monitor.pipeline.assembler import Assembler
+from monitor.pipeline.batch import Batch
+from monitor.pipeline.results import Results
+from monitor.runner.backlog import Backlog, Entry
+from monitor.runner.recorder import Recorder
+from monitor.runner.source import Source
+from monitor.settings import Settings
+from monitor.signals.packets import Packet
+from monitor.signals.streams import PAUSE, Marker, MarkerKind
+from monitor.sleep.model import load_model
+
+log = logging.getLogger(__name__)
+
+_IDLE_S = 0.09
+_OPENING_S = 5.0  # how long the first stream waits for the rates of the others to be measured
+_LAST_ANALYSIS_S = 5.0  # after `stop`; whatever is left then is in the recording
+
+
+class LiveSource(Source):
+    """Takes the streams that `names` spell, or with none this computer's one EEG stream.
+
+    Acquisition and recording begin at once, on threads that never wait for the analysis, and last
+    until `close`. `record` is a file, True for a dated one in the data folder, or False.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        settings: Settings,
+        *,
+        record: Path | bool = True,
+        participant: str = "",
+        resume: bool = False,
+    ) -> None:
+        if not all(name.strip() for name in names):
+            raise InputError("a stream's name is empty; `sleep-monitor list` shows the names")
+        self.name, self.origin = ", ".join(names) or "LSL", "live"
+        self.catching_up = resume
+        self._overrides = settings.input
+        self._assembler = Assembler(settings.input)
+        self._backlog = Backlog()
+        self._order = threading.Lock()  # the recording and the analysis see one order of events
+        self._notices: deque[str] = deque()
+        self._early_marks: list[tuple[float, str, MarkerKind]] = []
+        self._failure: str | None = None
+        self._stopped = self._finishing = False
+        self._recorder: Recorder | None = None
+        discovery = Discovery()
+        if record:
+            self._recorder = Recorder(
+                None if record is True else record,
+                settings,
+                model_hash=load_model(settings.model).sha256,
+                participant=participant,
+                resume=resume,
+            )
+            self.recorded, self.recording_path = True, self._recorder.path
+            self._notices.append(
+                f"{'Resuming' if resume else 'Recording to'} {self.recording_path}"
+            )
+        if resume:  # whatever the night's past did, the triggers start disarmed
+            self.mark(PAUSE, "control")
+        self._acquisition = Acquisition(
+            names,
+            discovery,
+            self._receive,
+            self._notices.append,
+            first_connection=max(self._recorder.next_connection if self._recorder else 0, 1),
+        )
+        self._acquisition.start()
+
+    @property
+    def alarm(self) -> str | None:
+        return (self._recorder.alarm if self._recorder else None) or self._failure
+
+    def batches(self) -> Iterator[Batch]:
+        yield self._with_status(Batch())
+        yield from self._past()
+        yield from self._levelled(self._present())
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def mark(self, text: str, kind: MarkerKind = "note") -> None:
+        with self._order:
+            self._early_marks.append((lsl_clock(), text, kind))
+            self._place_marks()
+
+    def change_settings(self, settings: Settings) -> None:
+        if settings.input != self._overrides:
+            raise InputError(
+                "labels, units and rate are fixed for the night; restart to change them"
+            )
+        with self._order:
+            if self._recorder:
+                self._recorder.write_settings(settings)
+            self._backlog.put([settings])
+
+    def write(self, results: Results) -> None:
+        if self._recorder:
+            self._recorder.write(results)
+
+    def close(self) -> None:
+        try:
+            self._acquisition.close()
+        finally:
+            if self._recorder:
+                self._recorder.close()
+
+    def _receive(self, packets: list[Packet], receipt: Receipt | None) -> None:
+        with self._order:
+            if self._recorder:
+                self._recorder.write_packets(packets)
+            self._backlog.put([*packets, receipt] if receipt else packets)
+
+    def _place_marks(self) -> None:
+        """A resumed night's timeline is known only once its past has been read."""
+        while self._early_marks and not self.catching_up:
+            marker = self._assembler.note(*self._early_marks.pop(0))
+            if self._recorder:
+                self._recorder.write_marker(marker)
+            self._backlog.put([marker])
+
+    def _past(self) -> Iterator[Batch]:
+        if self._recorder and self.catching_up:
+            self.start_time = open_recording(self._recorder.path).start_time
+            for batch in self._recorder.earlier_batches(self._assembler):
+                if self._stopped:
+                    return
+                yield batch
+        with self._order:
+            self.catching_up = False
+            self._place_marks()
+
+    def _present(self) -> Iterator[Batch]:
+        acquisition = self._acquisition
+        while not (self._stopped or acquisition.ended):
+            if acquisition.error:
+                raise acquisition.error
+            yield from self._analysed(self._backlog.take(_IDLE_S))
+        self._finishing = True
+        acquisition.close()
+        deadline = time.monotonic() + _LAST_ANALYSIS_S
+        while self._backlog and not self.catching_up:
+            if self._stopped and time.monotonic() > deadline:
+                return
+            yield from self._analysed(self._backlog.take(0))
+        yield self._assembler.flush()
+
+    def _analysed(self, entries: list[Entry]) -> Iterator[Batch]:
+        """Yield the entries as a batch, and give their receipts once it has been dealt with."""
+        try:
+            batch = self._assembler.push(entry for entry in entries if isinstance(entry, Packet))
+        except Exception as error:
+            if not self.recorded or (isinstance(error, InputError) and not self.start_time):
+                raise
+            log.debug("Samples could not be placed", exc_info=error)
+            self._failure = f"Some samples could not be analysed ({error}). Recording goes on."
+            batch = Batch()
+        for entry in entries:
+            if isinstance(entry, Marker):
+                batch = replace(batch, markers=(*batch.markers, entry))
+            elif isinstance(entry, Settings):
+                batch = replace(batch, settings=entry)
+        yield batch
+        for entry in entries:
+            if callable(entry):
+                entry()
+
+    def _levelled(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """Begin with every connected stream at once, so that the first to settle is not the lead."""
+        held: list[Batch] = []
+        deadline = 0.0
+        for batch in batches:
+            if not (batch.streams or held):
+                yield self._with_status(batch)
+                continue
+            deadline = deadline or time.monotonic() + _OPENING_S
+            held.append(batch)
+            if not self._unsettled(batch) or time.monotonic() > deadline:
+                break
+            yield self._with_status(Batch())
+        if held:
+            yield self._with_status(_joined(held))
+        yield from map(self._with_status, batches)
+
+    def _unsettled(self, batch: Batch) -> tuple[str, ...]:
+        """The connected signals that have not yet given enough samples to be described."""
+        names = (name for device in self._acquisition.signals for name in self._names(device))
+        return tuple(set(names) - {stream.name for stream in batch.streams})
+
+    def _names(self, device: Device) -> list[str]:
+        signals = (inlet for inlet in device.link.recorded if not inlet.description.is_markers)
+        return [self._assembler.stream_name(each.number) or each.stream.name for each in signals]
+
+    def _with_status(self, batch: Batch) -> Batch:
+        signals = self._acquisition.signals
+        awaited, stalled = self._acquisition.awaited, []
+        if batch.streams and batch.clock_zero is not None and self.start_time is None:
+            self.start_time = datetime.now() - timedelta(seconds=lsl_clock() - batch.clock_zero)
+            awaited += self._unsettled(batch)
+        if signals:
+            lead = signals[0].link.description
+            self.name = lead.name
+            self.origin = "simulated" if lead.simulated else "replay" if lead.replay else "live"
+        if not (self._backlog or self._finishing):
+            stalled = [name for device in signals if device.stalled for name in self._names(device)]
+        if not signals:  # a resumed night's streams, until they are back
+            stalled = [stream.name for stream in batch.streams]
+        if skipped := self._backlog.skipped:
+            self._failure = (
+                f"The analysis fell behind and skipped {skipped} samples; choose fewer channels."
+            )
+        notices = [self._notices.popleft() for _ in range(len(self._notices))]
+        if self._recorder:
+            notices += self._recorder.take_notices()
+        return replace(
+            batch, notices=(*notices, *batch.notices), stalled=tuple(stalled), awaited=awaited
+        )
+
+
+def last_settings(path: Path) -> Settings | None:
+    """Return the settings that a recording was left with."""
+    with reading(path):
+        texts = [text for _, kind, text in read_log(survey(path)) if kind == "settings"]
+        return Settings.from_toml(texts[-1]) if texts else None
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    return replace(
+        batches[-1],
+        chunks=tuple(chunk for batch in batches for chunk in batch.chunks),
+        markers=tuple(marker for batch in batches for marker in batch.markers),
+        notices=tuple(notice for batch in batches for notice in batch.notices),
+        settings=next((batch.settings for batch in reversed(batches) if batch.settings), None),
+    )
