@@ -18,6 +18,8 @@ class Theme:
     text: str
     muted: str
     """Axes, captions and whatever is unknown or stale."""
+    trace: str
+    """Signals other than the selected one."""
     accent: str
     good: str
     warning: str
@@ -54,6 +56,7 @@ DARK = Theme(
     grid="#2b3445",
     text="#e4e9f2",
     muted="#8a95a8",
+    trace="#aab4c5",
     accent="#62b0ff",
     good="#3fcf9a",
     warning="#f5b83d",
@@ -70,6 +73,7 @@ LIGHT = Theme(
     grid="#d3d9e3",
     text="#1a2230",
     muted="#5d697c",
+    trace="#3c4759",
     accent="#1668c9",
     good="#0b8560",
     warning="#a86a00",
@@ -86,6 +90,7 @@ DIM_RED = Theme(
     grid="#330b05",
     text="#d0361c",
     muted="#962814",
+    trace="#962814",
     accent="#d9481c",
     good="#a82c14",
     warning="#e2600f",

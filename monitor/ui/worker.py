@@ -12,7 +12,7 @@ Task = tuple[Callable[[], Any], Callable[[Any], None], Callable[[Exception], Non
 class Worker(QtCore.QObject):
     """Runs one job at a time on a thread, and hands its result back on the GUI thread.
 
-    Of the jobs submitted while one runs, only the newest is kept. A job must not touch Qt.
+    Of the jobs submitted while one runs, only the newest is kept. A job must touch no widget.
     """
 
     _finished = QtCore.Signal()

@@ -1,0 +1,75 @@
+"""Alarms, which stay until they are acknowledged, however soon their cause passes."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from monitor.ui.glance import Glance
+from monitor.ui.night import Night
+
+if TYPE_CHECKING:
+    from monitor.runner.status import Status
+
+UNUSABLE_S = 60.0
+
+
+@dataclass(frozen=True)
+class Alarm:
+    title: str
+    """Names no file, stream or person, so that it can be shown at the bedside."""
+    detail: str = ""
+    when: str = ""
+    fault: bool = True
+
+
+class Alarms:
+    """Raises an alarm each time that a condition begins."""
+
+    def __init__(self) -> None:
+        self.pending: list[Alarm] = []
+        self.begin_night()
+
+    def begin_night(self) -> None:
+        self._holding: set[tuple[str, str]] = set()
+        self._triggers_seen = 0
+        self._staged_s: float | None = None
+
+    def add(self, alarm: Alarm) -> None:
+        """Raise an alarm. It replaces an earlier one that says the same."""
+        same = (alarm.title, alarm.detail)
+        self.pending = [old for old in self.pending if (old.title, old.detail) != same] + [alarm]
+
+    def acknowledge(self) -> None:
+        self.pending = []
+
+    def watch(self, night: Night, status: "Status", seen: Glance) -> None:
+        holding = self._conditions(night, status, seen)
+        for title, detail in sorted(holding - self._holding):
+            self.add(Alarm(title, detail, night.clock.text(status.time_s)))
+        self._holding = holding
+
+        triggers = night.history.triggers[self._triggers_seen :]
+        self._triggers_seen = min(self._triggers_seen + len(triggers), len(night.history.triggers))
+        for event in triggers:
+            if event.action == "start" and not night.session.source.catching_up:
+                title = "Sham trigger" if event.sham else "Trigger"
+                when = night.clock.text(event.time_s)
+                self.add(Alarm(title, f"{event.rule} started", when, fault=False))
+
+    def _conditions(self, night: Night, status: "Status", seen: Glance) -> set[tuple[str, str]]:
+        session = night.session
+        found = {
+            ("Recording fault" if text == session.source.alarm else "Analysis fault", text)
+            for text in status.alarms
+        }
+        if session.error is not None:
+            found.add(("Monitoring stopped", str(session.error) or repr(session.error)))
+        if night.playback is not None or seen.ended or session.source.catching_up:
+            return found
+        found |= {("Signal lost", f"{name} went silent") for name in status.stalled}
+        if seen.state == "not responding":
+            found.add(("Analysis fault", seen.detail))
+        if seen.stage is not None:
+            self._staged_s = status.time_s
+        elif seen.flowing and status.time_s - (self._staged_s or status.time_s) > UNUSABLE_S:
+            found.add(("Signal lost", "no usable EEG for a minute; check the electrodes"))
+        return found

@@ -1,0 +1,60 @@
+"""Questions to the user."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pyqtgraph.Qt import QtCore, QtWidgets
+
+
+def ask(parent: QtWidgets.QWidget, title: str, text: str, answers: Sequence[str]) -> int:
+    """Return the index of the answer. The first must be the safe one: Enter and Esc give it."""
+    box = QtWidgets.QMessageBox(parent)
+    box.setWindowTitle(title)
+    box.setTextFormat(QtCore.Qt.TextFormat.PlainText)
+    box.setText(text)
+    buttons = [box.addButton(answer, box.ButtonRole.ActionRole) for answer in answers]
+    box.setDefaultButton(buttons[0])
+    box.setEscapeButton(buttons[0])
+    box.exec()
+    clicked = box.clickedButton()
+    box.deleteLater()
+    return buttons.index(clicked) if clicked in buttons else 0
+
+
+def file_to_open(parent: QtWidgets.QWidget, title: str, kinds: str) -> Path | None:
+    name, _ = QtWidgets.QFileDialog.getOpenFileName(parent, title, "", f"{kinds};;All files (*)")
+    return Path(name) if name else None
+
+
+def file_to_save(parent: QtWidgets.QWidget, suggestion: str, kinds: str) -> Path | None:
+    """Ask where to save. The dialog itself asks before replacing a file."""
+    dialog = QtWidgets.QFileDialog(parent, "Save", suggestion, kinds)
+    dialog.setAcceptMode(dialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(Path(suggestion).suffix)
+    names = dialog.selectedFiles() if dialog.exec() else []
+    dialog.deleteLater()
+    return Path(names[0]) if names else None
+
+
+def confirm_end(parent: QtWidgets.QWidget, *, recording: bool) -> str:
+    """Ask whether to end a live night. Return `keep`, `report` or `end`."""
+    text = "The night is not being recorded: all but its report will be lost."
+    if recording:
+        text = "The night is being recorded. Ending it keeps everything so far."
+    answers = ["Keep monitoring", "End and save the report…", "End the night"]
+    return ("keep", "report", "end")[ask(parent, "End the night?", text, answers)]
+
+
+def choose_sound(parent: QtWidgets.QWidget, *, on: bool) -> bool:
+    """Return whether alarms should beep, which they may only once the user has heard a test."""
+    title = "Alarm sound"
+    if on:
+        return not ask(parent, title, "Alarms beep.", ["Keep the sound", "Turn it off"])
+    warning = (
+        "Alarms are silent. Make sure that this computer does not feed the sleeper's earphones."
+    )
+    if not ask(parent, title, warning, ["Stay silent", "Play a test beep"]):
+        return False
+    QtWidgets.QApplication.beep()
+    answers = ["No, stay silent", "Yes, turn the sound on"]
+    return bool(ask(parent, title, "Did you hear it, where the sleeper cannot?", answers))

@@ -1,0 +1,105 @@
+"""What someone across the room is told. A stage that is not current is never among it."""
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from monitor.ui.clock import duration
+from monitor.ui.night import Night
+
+if TYPE_CHECKING:
+    from monitor.runner.status import Status
+
+STALE_S = 2.0
+# The compiled loops are first needed, and so compiled, within this much signal.
+COMPILED_BY_S = 60.0
+STAGE_NAMES = {
+    "W": "Awake",
+    "N1": "Light sleep",
+    "N2": "Stable sleep",
+    "N3": "Deep sleep",
+    "REM": "REM sleep",
+}
+
+Tone = Literal["good", "warning", "danger", "muted"]
+
+
+@dataclass(frozen=True)
+class Glance:
+    state: str
+    """The state of the stream, in a word or two."""
+    tone: Tone
+    headline: str
+    detail: str = ""
+    stage: str | None = None
+    probabilities: tuple[float, ...] | None = None
+
+    @property
+    def flowing(self) -> bool:
+        """Whether signal is arriving and being analysed at this moment."""
+        return self.tone == "good"
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ("ended", "end of file", "failed")
+
+
+def glance(night: Night, status: "Status") -> Glance:
+    """Sum up a session's state."""
+    session, playback = night.session, night.playback
+    if session.error is not None:
+        return Glance("failed", "danger", "Stopped", "by an error")
+    if status.state == "finished":
+        return Glance("ended", "muted", "Ended", "nothing is being monitored")
+    if playback is not None and playback.at_end:
+        return Glance("end of file", "muted", "End of file", "click the night to look back")
+    if time.monotonic() - status.updated > STALE_S:
+        if status.time_s < COMPILED_BY_S:
+            detail = "the first launch compiles the analysis, which takes some seconds"
+            return Glance("preparing", "warning", "Preparing", detail)
+        return Glance("not responding", "danger", "No answer", "the analysis is not responding")
+    if session.source.catching_up:
+        return Glance("catching up", "warning", "Catching up", "analysing the night up to there")
+    if status.state == "stalled":
+        return Glance("stalled", "danger", "No signal", "the stream is silent")
+    if status.state == "waiting":
+        return Glance("waiting", "warning", "Waiting", "for a signal")
+
+    paused = playback is not None and playback.paused
+    state = "paused" if paused else "streaming" if playback is None else "playing"
+    tone: Tone = "muted" if paused else "good"
+    if status.stage is None or status.probabilities is None:
+        if status.reason.startswith("warming up"):
+            return Glance(state, tone, "Warming up", "a stage needs 30 s of signal")
+        return Glance(state, tone, "Unknown", status.reason)
+    # Rounding must not claim certainty.
+    sure = f"{min(max(status.probabilities), 0.99):.0%}"
+    headline = "Paused" if paused else STAGE_NAMES[status.stage]
+    detail = f"{sure} · for {duration(status.in_stage_s)}"
+    return Glance(state, tone, headline, detail, status.stage, status.probabilities)
+
+
+def recording_state(night: Night, status: "Status") -> tuple[str, Tone]:
+    """Say whether a live night is being recorded. A file's text is empty."""
+    source = night.session.source
+    if night.playback is not None:
+        return "", "muted"
+    if source.alarm:
+        return "RECORDING FAULT", "danger"
+    if status.state == "finished":
+        return "recording saved" if source.recording_path else "not recorded", "muted"
+    if source.recording_path is not None:
+        return f"● REC {duration(status.time_s)}", "good"
+    return ("will record", "muted") if source.recorded else ("NOT RECORDING", "warning")
+
+
+def grades(status: "Status", seen: Glance) -> dict[str, str]:
+    """Each channel's quality, which is as perishable as the stage."""
+    if seen.flowing or seen.state in ("paused", "stalled"):
+        return status.quality
+    return dict.fromkeys(status.quality, "missing")
+
+
+def quality_summary(status: "Status", seen: Glance) -> str:
+    now = list(grades(status, seen).values())
+    return "" if set(now) <= {"missing"} else f"{now.count('good')} of {len(now)} good"

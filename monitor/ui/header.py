@@ -1,0 +1,114 @@
+"""The top line: the source, its state, the recording, the clock, notes and the arm switch."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from pyqtgraph.Qt import QtCore, QtWidgets
+
+from monitor.ui.glance import Glance, recording_state
+from monitor.ui.night import Night
+from monitor.ui.plots import plain_label, plain_tip
+from monitor.ui.widgets import ElidedLabel, Pill, button, row, set_role
+
+if TYPE_CHECKING:
+    from monitor.runner.status import Status
+
+ORIGINS = {"live": "", "replay": "REPLAY", "simulated": "SIMULATED"}
+
+
+class Badges(QtWidgets.QWidget):
+    """Whether the signal is real, whether it is arriving, and whether it is being recorded."""
+
+    def __init__(self, night: Night) -> None:
+        super().__init__()
+        self._night = night
+        self.origin, self.state, self.recording = Pill(), Pill(), Pill()
+        row(self, self.origin, self.state, self.recording)
+
+    def show_status(self, status: "Status", glance: Glance) -> None:
+        self.origin.say(ORIGINS[self._night.session.source.origin], "accent")
+        state, tone = glance.state, glance.tone
+        if glance.flowing and (silent := len(status.stalled) + len(status.awaited)):
+            state, tone = f"{state}, {silent} silent", "warning"
+        elif glance.flowing and status.layouts:
+            state += f" {status.layouts[0].stream.rate:.5g} Hz"
+        self.state.say(f"● {state}" if glance.flowing else state, tone)
+        self.recording.say(*recording_state(self._night, status))
+
+
+def present_time(night: Night, status: "Status") -> str:
+    """The time in a file, or else the time of day."""
+    return night.clock.text(status.time_s) if night.playback else f"{datetime.now():%H:%M:%S}"
+
+
+class Header(QtWidgets.QWidget):
+    def __init__(self, night: Night, open_settings: Callable[[], object]) -> None:
+        super().__init__()
+        self._night = night
+        self.name, self.badges = ElidedLabel(role="heading"), Badges(night)
+        self.name.setMaximumWidth(300)
+        self.clock = plain_label(role="heading")
+        self.note = QtWidgets.QLineEdit(placeholderText="Add a note (M)", maxLength=500)
+        self.note.setFocusPolicy(QtCore.Qt.FocusPolicy.ClickFocus)
+        self.note.setFixedWidth(170)
+        self.note.returnPressed.connect(self._add_note)
+        self.arm = button("", self.switch_triggers)
+        settings = button("Settings", open_settings, tip="Channels, model, filters and triggers")
+        row(
+            self,
+            self.name,
+            self.badges,
+            None,
+            self.clock,
+            self.note,
+            self.arm,
+            settings,
+            spacing=10,
+        )
+        self.layout().setContentsMargins(6, 0, 0, 0)
+
+    def switch_triggers(self) -> None:
+        session = self._night.session
+        if session.status.armed:
+            session.pause_triggers()
+        elif session.settings.rules:
+            session.arm()
+
+    def show_status(self, status: "Status", glance: Glance) -> None:
+        session = self._night.session
+        self.name.setText(session.source.name)
+        self.badges.show_status(status, glance)
+        lines = [f"{at.stream.name}: {len(at.channels)} channels" for at in status.layouts]
+        lines += [f"{name}: silent" for name in (*status.stalled, *status.awaited)]
+        self.badges.state.setToolTip(plain_tip("\n".join([*lines, f"{status.gap_count} gaps"])))
+        self.badges.recording.setToolTip(plain_tip(str(session.source.recording_path or "")))
+        self.clock.setText(present_time(self._night, status))
+        self.note.setEnabled(session.running)
+
+        text = trigger_state(self._night, status, glance)
+        tip = "Click to pause the triggers" if text else "Click to arm the triggers"
+        if not session.settings.rules:
+            tip = "Add a rule in Settings first"
+        self.arm.setText(text or ("Arm triggers" if session.settings.rules else "No triggers"))
+        self.arm.setToolTip(plain_tip(tip))
+        self.arm.setEnabled(bool(session.settings.rules or text) and session.running)
+        set_role(self.arm, "armed" if text else "")
+
+    def _add_note(self) -> None:
+        if text := self.note.text().strip():
+            self._night.session.mark(text)
+        self.drop_note()
+
+    def drop_note(self) -> None:
+        self.note.clear()
+        self.note.clearFocus()
+
+
+def trigger_state(night: Night, status: "Status", glance: Glance) -> str:
+    """What armed triggers are doing. It is empty while they are not armed."""
+    if not status.armed or glance.ended:
+        return ""
+    if night.session.settings.sham:
+        return "ARMED · SHAM"
+    return "ARMED · CUEING" if status.cueing and glance.flowing else "ARMED"

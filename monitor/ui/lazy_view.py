@@ -1,0 +1,48 @@
+"""Holds a view that is imported, off the GUI thread, when it is first needed."""
+
+import pkgutil
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pyqtgraph.Qt import QtWidgets
+
+from monitor.settings import Settings
+from monitor.ui.theme import Theme
+from monitor.ui.view import View
+from monitor.ui.widgets import column
+from monitor.ui.worker import Worker
+
+if TYPE_CHECKING:
+    from monitor.history.night import History
+
+
+class LazyView(QtWidgets.QWidget):
+    """`name` is `module:Class`."""
+
+    def __init__(self, name: str, history: "History", theme: Theme) -> None:
+        super().__init__()
+        self._name, self._history, self._theme = name, history, theme
+        self._importer, self._asked = Worker("import"), False
+        self.view: View | None = None
+        self._layout = column(self)
+
+    def refresh(self, time_s: float, label: str, settings: Settings) -> None:
+        if self.view is not None:
+            self.view.refresh(time_s, label, settings)
+        elif not self._asked:
+            self._asked = True
+            self._importer.submit(partial(pkgutil.resolve_name, self._name), self._build)
+
+    def apply_theme(self, theme: Theme) -> None:
+        self._theme = theme
+        if self.view is not None:
+            self.view.apply_theme(theme)
+
+    def shutdown(self) -> None:
+        self._importer.shutdown()
+        if self.view is not None:
+            self.view.shutdown()
+
+    def _build(self, kind: Any) -> None:
+        self.view = kind(self._history, self._theme)
+        self._layout.addWidget(self.view)

@@ -1,0 +1,163 @@
+"""The page that monitors a night, and the timers that keep it up to date."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pyqtgraph.Qt import QtCore, QtWidgets
+
+from monitor.ui.bedside import Bedside
+from monitor.ui.events import Events
+from monitor.ui.focus import Focus
+from monitor.ui.glance import Glance
+from monitor.ui.header import Header
+from monitor.ui.lazy_view import LazyView
+from monitor.ui.log_view import LogView
+from monitor.ui.night import Night
+from monitor.ui.night_view import NightView
+from monitor.ui.preferences import Display
+from monitor.ui.side_panel import SidePanel
+from monitor.ui.signal_view import SPANS_S, SignalView
+from monitor.ui.theme import Theme
+from monitor.ui.transport import Transport
+from monitor.ui.view import VIEWS, View
+from monitor.ui.widgets import ElidedLabel, button, card, column, row
+
+if TYPE_CHECKING:
+    from monitor.runner.status import Status
+
+FRAME_MS, VIEW_MS = 28, 500
+TABS = ("Night", *VIEWS, "Log")
+
+
+class NightPage(QtWidgets.QStackedWidget):
+    """The desk view or the bedside view. It draws only while `set_drawing` is on."""
+
+    def __init__(self, night: Night, theme: Theme, open_settings: Callable[[], object]) -> None:
+        super().__init__()
+        self.night, self.focus, self.events = night, Focus(night), Events(night)
+        shared = (night, self.focus, self.events, theme)
+        self.header, self.side = Header(night, open_settings), SidePanel(night, self.focus, theme)
+        self.signal, self.night_view = SignalView(*shared), NightView(*shared)
+        self.bedside, self.log = Bedside(*shared), LogView(*shared)
+        self.transport = Transport(night.playback, self.focus) if night.playback else None
+        lazy = (LazyView(name, night.history, theme) for name in VIEWS.values())
+        self.views: list[View] = [self.night_view, *lazy, self.log]
+        self.tabs, self._stack = QtWidgets.QTabBar(), QtWidgets.QStackedWidget()
+        self.looking, self.latest = ElidedLabel(role="muted"), ElidedLabel(role="muted")
+        self.back = button("Back to now (N)", self.back_to_now, role="primary")
+        self.splitter = QtWidgets.QSplitter(QtCore.Qt.Orientation.Vertical)
+        self.addWidget(self._desk())
+        self.addWidget(self.bedside)
+
+        self._notices_seen = 0
+        self._frame_timer = QtCore.QTimer(self, interval=FRAME_MS)
+        self._frame_timer.setTimerType(QtCore.Qt.TimerType.PreciseTimer)
+        self._frame_timer.timeout.connect(self._advance)
+        self._view_timer = QtCore.QTimer(self, interval=VIEW_MS)
+        self._view_timer.timeout.connect(self._refresh_views)
+        self.tabs.currentChanged.connect(self._show_tab)
+        self.focus.changed.connect(self._refresh_views)
+
+    def _desk(self) -> QtWidgets.QWidget:
+        for name, view in zip(TABS, self.views, strict=True):
+            self.tabs.addTab(name)
+            self._stack.addWidget(view)
+        self.tabs.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
+        self.tabs.setUsesScrollButtons(False)
+        self.back.hide()
+        upper, lower, desk = card(), card(), QtWidgets.QWidget()
+        column(upper, self.signal, margins=(4, 4, 4, 2))
+        tab_line = row(None, self.tabs, None, self.looking, self.back, margins=(4, 0, 8, 0))
+        column(lower, tab_line, (self._stack, 1), margins=(4, 2, 4, 4), spacing=0)
+        for index, (part, share) in enumerate(((upper, 31), (lower, 69))):
+            self.splitter.addWidget(part)
+            self.splitter.setStretchFactor(index, share)
+        self.splitter.setHandleWidth(6)
+        self.splitter.setChildrenCollapsible(False)
+        footer = row(None, (self.latest, 1), margins=(6, 0, 0, 0), spacing=16)
+        if self.transport is not None:
+            footer.addWidget(self.transport, 2)
+        body = row(None, self.side, (self.splitter, 1), spacing=6)
+        column(desk, self.header, (body, 1), footer, margins=(8, 4, 8, 6), spacing=6)
+        return desk
+
+    @property
+    def at_bedside(self) -> bool:
+        return self.currentWidget() is self.bedside
+
+    def apply_theme(self, theme: Theme) -> None:
+        for part in (self.side, self.signal, self.bedside, *self.views):
+            part.apply_theme(theme)
+
+    def restore_layout(self, display: Display) -> None:
+        share = display.signal_share if 0 < display.signal_share < 1 else Display().signal_share
+        self.splitter.setSizes([round(10_000 * share), round(10_000 * (1 - share))])
+        self.signal.span_s = min(SPANS_S, key=lambda span: abs(span - display.signal_seconds))
+        self.tabs.setCurrentIndex(TABS.index(display.tab) if display.tab in TABS else 0)
+
+    def store_layout(self, display: Display) -> None:
+        if sum(sizes := self.splitter.sizes()):
+            display.signal_share = round(sizes[0] / sum(sizes), 3)
+        display.signal_seconds, display.tab = self.signal.span_s, TABS[self.tabs.currentIndex()]
+
+    def set_drawing(self, drawing: bool) -> None:
+        for timer in (self._frame_timer, self._view_timer):
+            if drawing != timer.isActive():
+                (timer.start if drawing else timer.stop)()
+
+    def shutdown(self) -> None:
+        self.set_drawing(False)
+        for part in (self.side, *self.views):
+            part.shutdown()
+
+    def show_status(self, status: "Status", glance: Glance) -> None:
+        # The stage goes first, so that no error in another panel can leave an old one standing.
+        for panel in (self.side.stage, self.bedside.stage):
+            panel.show_glance(glance)
+        if self.at_bedside:
+            self.bedside.show_status(status, glance)
+            return
+        self.header.show_status(status, glance)
+        self.side.show_status(status, glance)
+        self.side.vitals.setVisible(glance.flowing or glance.state == "paused")
+        if self.transport is not None:
+            self.transport.refresh()
+        self._show_latest()
+
+    def back_to_now(self) -> None:
+        self.focus.look_at(None)
+
+    def step(self, direction: int) -> None:
+        """Look half a screen of signal earlier or later."""
+        self.focus.look_at(self.focus.time_s + direction * self.signal.span_s / 2)
+
+    def _show_latest(self) -> None:
+        """Keep the newest notice or event at the foot of the page."""
+        before = len(self.events.all)
+        self.events.update()
+        notices = self.night.history.notices
+        if len(notices) > self._notices_seen:
+            self.latest.setText(notices[-1])
+        elif len(self.events.all) != before:
+            texts = (f"{self.night.clock.text(e.time_s)}  {e.text}" for e in self.events.all[-1:])
+            self.latest.setText(next(texts, ""))
+        self._notices_seen = len(notices)
+
+    def _show_tab(self, index: int) -> None:
+        self._stack.setCurrentIndex(index)
+        self._refresh_views()
+
+    def _advance(self) -> None:
+        (self.bedside.signal if self.at_bedside else self.signal).advance()
+
+    def _refresh_views(self) -> None:
+        focus, night, label = self.focus, self.night, self.focus.label
+        past = focus.moment_s is not None
+        self.back.setVisible(past)
+        if label is None or self.at_bedside:
+            return
+        self.looking.setText(f"{label} at {night.clock.text(focus.time_s)}" if past else label)
+        settings = night.session.settings
+        self.views[self.tabs.currentIndex()].refresh(focus.time_s, label, settings)
+        if self.side.vitals.isVisible():
+            self.side.vitals.refresh(night.history.duration_s, label, settings)

@@ -1,0 +1,102 @@
+"""Each setting as text in a form, and back."""
+
+import datetime
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from monitor.errors import InputError
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip() for word in re.split("[,;]", text) if word.strip()]
+
+
+def _pairs(text: str) -> dict[str, str]:
+    pairs = [word.rpartition("=") for word in _words(text)]
+    if not all(label.strip() and value.strip() for label, _, value in pairs):
+        raise InputError("write each as label=value, with commas between them")
+    return {label.strip(): value.strip() for label, _, value in pairs}
+
+
+def _number(text: str) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise InputError(f"{text} could be a decimal or thousands; write it without the comma")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise InputError(f"{text!r} is not a number") from None
+
+
+def _whole_or(*words: str) -> Callable[[str], int | str]:
+    def parse(text: str) -> int | str:
+        if text.lower() in words:
+            return text.lower()
+        if not re.fullmatch(r"-?\d{1,9}", text):
+            raise InputError(f"{text!r} is not {' or '.join(['a whole number', *words])}")
+        return int(text)
+
+    return parse
+
+
+def _moment(text: str) -> float | datetime.time:
+    if ":" not in text:
+        return _number(text)
+    try:
+        return datetime.time(*map(int, text.split(":", 2)))  # type: ignore[arg-type]
+    except ValueError:
+        raise InputError(f"{text!r} is not a time such as 23:30, or a number of seconds") from None
+
+
+@dataclass(frozen=True)
+class Field:
+    """Left empty, a field takes its default, which `empty` describes if it is not a value."""
+
+    name: str
+    title: str
+    parse: Callable[[str], Any]
+    hint: str
+    empty: str = ""
+
+
+ANALYSIS = (
+    Field("channels", "Channels", _words, "Labels or derivations, such as C3-M2, ECG", "all"),
+    Field("stage_channels", "Stage from", _words, "EEG labels or derivations", "the best EEG"),
+    Field("order", "Order", _whole_or("auto"), "Past samples in the model, or auto"),
+    Field("window", "Window", _number, "Seconds in each fit"),
+    Field("hop", "Hop", _number, "Seconds between fits"),
+    Field("analysis_rate", "Analysis rate", _number, "Hz; slower signals keep their own"),
+    Field("highpass", "High-pass", _number, "Hz; removes offset and drift"),
+    Field("mains", "Mains filter", _whole_or("both", "off"), "50, 60, both or off"),
+    Field("model", "Stager", str, "A file made by sleep-monitor train", "the shipped one"),
+)
+CORRECTIONS = (
+    Field("labels", "Labels", _words, "For the first stream's channels, in order", "as sent"),
+    Field("unit", "Unit", str, "Of every electrode: uV, mV or V", "as sent"),
+    Field("units", "Units by label", _pairs, "Such as ECG=mV", "as sent"),
+    Field("kinds", "Kinds by label", _pairs, "Such as AUX1=eog, AUX2=ecg", "from the labels"),
+    Field("rate", "Rate", _number, "The first stream's true rate, in Hz", "as sent"),
+)
+RULE = (
+    Field("stage", "Stage", str.upper, "W, N1, N2, N3 or REM"),
+    Field("name", "Name", str, "What the start and stop markers are called", "the stage"),
+    Field("probability", "Probability", _number, "The least, from 0.5 to 1"),
+    Field("hold", "Hold", _number, "Seconds that it must have held, on good signal"),
+    Field("pause", "Pause", _number, "Seconds between firings"),
+    Field("max_count", "At most", _whole_or(), "Firings in a night", "no limit"),
+    Field("after", "After", _moment, "A time such as 23:30, or seconds from the start", "any time"),
+    Field("before", "Before", _moment, "As above", "any time"),
+    Field("episode", "Episode", _whole_or(), "2 means the stage's second period", "any"),
+    Field("into_episode", "Into episode", _number, "Seconds from the episode's start"),
+)
+
+
+def to_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{label}={item}" for label, item in value.items())
+    if isinstance(value, tuple):
+        return ", ".join(value)
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return "" if value is None else str(value)

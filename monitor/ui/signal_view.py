@@ -1,0 +1,217 @@
+"""The signals, stacked, with labels, scale bars and shaded artefacts."""
+
+import math
+import time
+
+from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
+
+from monitor.signals.quality import GRADES
+from monitor.signals.streams import Channel
+from monitor.ui.events import Events
+from monitor.ui.focus import Focus
+from monitor.ui.night import Night
+from monitor.ui.plots import colour, plain_tip, small_font
+from monitor.ui.scales import Scales, unit_text
+from monitor.ui.signal_tiles import Sheet, Tiles, Trace
+from monitor.ui.theme import Theme
+from monitor.ui.widgets import CENTRE, RIGHT, pointer, row, write
+
+SPANS_S = (5, 10, 20, 30, 60, 120, 300)
+MOST_GAIN = 12
+LEFT_PX, RIGHT_PX, AXIS_PX = 124, 84, 18
+LEAST_ROW_PX = 18
+EXPLANATION = "The filtered signal. Seconds with an artefact are shaded. + and − change the gain."
+
+
+class SignalView(QtWidgets.QWidget):
+    """Call `advance` for each frame. At the `bedside` it has one channel and no markers."""
+
+    def __init__(
+        self, night: Night, focus: Focus, events: Events, theme: Theme, *, bedside: bool = False
+    ) -> None:
+        super().__init__()
+        self._night, self._focus, self._events, self._theme = night, focus, events, theme
+        self._bedside = bedside
+        self.span_s = 30
+        self.scales = Scales(night.history)
+        self.frames = 0
+        self.sheet: Sheet | None = None
+        self.channels: list[Channel] = []
+        """Those in view."""
+        self._tiles = Tiles(night.history)
+        self._end_s, self._left, self._scaled_at = 0.0, 0, -math.inf
+        self.scroll_bar = QtWidgets.QScrollBar(QtCore.Qt.Orientation.Vertical)
+        self.scroll_bar.hide()
+        row(self, None, self.scroll_bar)
+        self.setMinimumHeight(4 * LEAST_ROW_PX)
+        self.setAttribute(QtCore.Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setAccessibleName("Signals")
+        focus.changed.connect(self._reveal)
+
+    def apply_theme(self, theme: Theme) -> None:
+        self._theme = theme
+        self.update()
+
+    def change_gain(self, step: int) -> None:
+        self.scales.gain = min(max(self.scales.gain + step, -MOST_GAIN), MOST_GAIN)
+
+    def change_span(self, step: int) -> None:
+        self.span_s = SPANS_S[min(max(SPANS_S.index(self.span_s) + step, 0), len(SPANS_S) - 1)]
+
+    def turn_page(self, step: int) -> None:
+        self.scroll_bar.setValue(self.scroll_bar.value() + step * self.scroll_bar.pageStep())
+
+    def advance(self) -> None:
+        """Move on to the present, and repaint if anything changed."""
+        self._move_end()
+        sheet, ratio = self._make_sheet(), self.devicePixelRatioF()
+        if sheet != self.sheet:
+            self.sheet = sheet
+            self.update()
+        if sheet is None:
+            return
+        right = round(self._end_s * sheet.px_per_s)
+        left = right - round(self._plot.width() * ratio)
+        if self._tiles.update(sheet, left, right) or left != self._left:
+            self._left = left
+            self.update(self._plot.adjusted(0, 0, 0, AXIS_PX))
+
+    @property
+    def _plot(self) -> QtCore.QRect:
+        return self.rect().adjusted(LEFT_PX, 4, -RIGHT_PX, -AXIS_PX)
+
+    def _move_end(self) -> None:
+        if self._focus.moment_s is not None and not self._bedside:
+            self._end_s = self._focus.time_s + self.span_s / 2
+            return
+        # Samples come in bursts. Easing toward the newest makes the scrolling even.
+        behind_s = self._night.history.duration_s - self._end_s
+        self._end_s += behind_s * (0.4 if 0.002 < behind_s < 1 else 1)
+
+    def _make_sheet(self) -> Sheet | None:
+        history, plot, selected = self._night.history, self._plot, self._focus.label
+        pairs = [(layout, channel) for layout in history.layouts for channel in layout.channels]
+        if self._bedside:
+            pairs = [pair for pair in pairs if pair[1].label == selected]
+        fitting = max(plot.height() // LEAST_ROW_PX, 1)
+        self.scroll_bar.setRange(0, max(len(pairs) - fitting, 0))
+        self.scroll_bar.setPageStep(fitting)
+        self.scroll_bar.setVisible(len(pairs) > fitting)
+        pairs = pairs[self.scroll_bar.value() :][:fitting]
+        channels = [channel for _, channel in pairs]
+        if channels != self.channels or time.monotonic() - self._scaled_at > 1:
+            self.channels, self._scaled_at = channels, time.monotonic()
+            self.scales.follow(channels, self._end_s - min(self.span_s, 30), self._end_s)
+        if not pairs or plot.width() < 1:
+            return None
+        theme, ratio = self._theme, self.devicePixelRatioF()
+        shades = {selected: theme.accent}
+        traces = tuple(
+            Trace(ch.label, layout, self.scales.bar(ch), shades.get(ch.label, theme.trace))
+            for layout, ch in pairs
+        )
+        height, px_per_s = round(plot.height() * ratio), plot.width() * ratio / self.span_s
+        return Sheet(traces, height, px_per_s, round(ratio), theme, history.generation)
+
+    def _reveal(self) -> None:
+        labels, bar = list(self._night.history.channels), self.scroll_bar
+        if self._focus.label in labels:
+            index = labels.index(self._focus.label)
+            bar.setValue(min(max(bar.value(), index - bar.pageStep() + 1), index))
+        self._scaled_at = -math.inf
+        self.update()
+
+    def _x(self, time_s: float) -> float:
+        left_s = self._left / self.devicePixelRatioF() / self._plot.width() * self.span_s
+        return LEFT_PX + (time_s - left_s) / self.span_s * self._plot.width()
+
+    def _row_at(self, y: float) -> Channel | None:
+        index = math.floor((y - self._plot.top()) / self._plot.height() * len(self.channels))
+        return self.channels[index] if 0 <= index < len(self.channels) else None
+
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
+        theme, plot = self._theme, self._plot
+        with QtGui.QPainter(self) as painter:
+            painter.fillRect(event.rect(), QtGui.QColor(theme.panel))
+            if self.sheet is None:
+                write(painter, QtCore.QRectF(self.rect()), "No signal yet", theme.muted, CENTRE)
+                return
+            painter.setFont(small_font())
+            if event.rect().left() < LEFT_PX or event.rect().right() > plot.right():
+                self._paint_margins(painter, self.sheet)
+            painter.setClipRect(plot.adjusted(0, 0, 0, AXIS_PX))
+            painter.save()
+            painter.translate(plot.topLeft())
+            painter.scale(*[1 / self.devicePixelRatioF()] * 2)
+            self._tiles.paint(painter, self._left)
+            painter.restore()
+            self._paint_times(painter)
+            if not self._bedside:
+                self._paint_events(painter)
+        self.frames += 1
+
+    def _paint_margins(self, painter: QtGui.QPainter, sheet: Sheet) -> None:
+        theme, plot = self._theme, self._plot
+        height = plot.height() / len(sheet.traces)
+        for index, (trace, channel) in enumerate(zip(sheet.traces, self.channels, strict=False)):
+            top = plot.top() + index * height
+            shade = theme.accent if trace.shade == theme.accent else theme.text
+            write(painter, QtCore.QRectF(8, top, LEFT_PX - 18, height), trace.label, shade, RIGHT)
+            bar = QtCore.QRectF(plot.right() + 7, top + height / 4, 2, height / 2)
+            painter.fillRect(bar, QtGui.QColor(theme.muted))
+            box = QtCore.QRectF(plot.right() + 14, top, RIGHT_PX - 18, height)
+            shade = theme.warning if channel.unit_guessed else theme.muted
+            write(painter, box, f"{trace.bar:g} {unit_text(channel)}", shade)
+
+    def _paint_times(self, painter: QtGui.QPainter) -> None:
+        theme, plot = self._theme, self._plot
+        start_s = self._end_s - self.span_s
+        for time_s, text in self._night.clock.ticks(start_s, self._end_s, plot.width() // 110):
+            x = round(self._x(time_s))
+            painter.fillRect(x, plot.top(), 1, plot.height(), colour(theme.muted, 0.16))
+            write(
+                painter,
+                QtCore.QRectF(x - 50, plot.bottom(), 100, AXIS_PX),
+                text,
+                theme.muted,
+                CENTRE,
+            )
+
+    def _paint_events(self, painter: QtGui.QPainter) -> None:
+        theme, plot = self._theme, self._plot
+        if self._focus.moment_s is not None:
+            right = self._x(self._focus.time_s)
+            left = self._x(self._focus.time_s - self._night.session.settings.window)
+            window = QtCore.QRectF(left, plot.top(), right - left, plot.height())
+            painter.fillRect(window, colour(theme.accent, 0.1))
+            painter.fillRect(round(right), plot.top(), 1, plot.height(), colour(theme.accent))
+        apart_s, free_x = self.span_s / 150, -math.inf
+        for event in self._events.between(self._end_s - self.span_s, self._end_s, apart_s=apart_s):
+            x, shade = round(self._x(event.time_s)), event.colour(theme)
+            painter.fillRect(x, plot.top(), 1, plot.height(), colour(shade))
+            if x > free_x:
+                width = min(painter.fontMetrics().horizontalAdvance(event.text[:60]) + 4, 240)
+                box = QtCore.QRectF(x + 4, plot.top(), width, 15)
+                painter.fillRect(box.adjusted(-3, 0, 0, 0), colour(theme.panel, 0.85))
+                write(painter, box, event.text, shade)
+                free_x = box.right()
+
+    def event(self, event: QtCore.QEvent) -> bool:
+        if event.type() == QtCore.QEvent.Type.ToolTip:
+            self.setToolTip(plain_tip(self._explain(event.pos())))
+        return super().event(event)
+
+    def _explain(self, place: QtCore.QPoint) -> str:
+        channel, plot = self._row_at(place.y()), self._plot
+        second = math.floor(self._end_s - (plot.right() - place.x()) / plot.width() * self.span_s)
+        if channel is None or second < 0 or not plot.contains(place):
+            return EXPLANATION
+        grade = GRADES[self._night.history.quality([channel.label], second, second + 1)[0, 0]]
+        return f"{channel.label} at {self._night.clock.text(second)}: {grade}\n{EXPLANATION}"
+
+    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
+        if channel := self._row_at(pointer(event).y()):
+            self._focus.select(channel.label)
+
+    def wheelEvent(self, event: QtGui.QWheelEvent) -> None:
+        self.scroll_bar.event(event)
