@@ -10,11 +10,10 @@ from monitor.pipeline.batch import Batch
 from monitor.pipeline.connections import Connection, Device
 from monitor.settings import Overrides
 from monitor.signals.description import parse_description
-from monitor.signals.packets import ClockOffset, Header, Packet, Restart, Samples
+from monitor.signals.packets import ClockOffset, Header, Packet, Restart, Samples, offset_matters
 from monitor.signals.streams import MAX_DURATION_S, Chunk, Marker, MarkerKind, Stream
 from monitor.signals.timeline import Run
 
-SAME_CLOCK_S = 0.005  # a smaller offset is noise in the measuring of our own clock
 CLOCK_RESET_S = 1.0  # a larger change of offset is a new clock, not drift
 PLAUSIBLE_S = 30.0  # stamps further from their arrival are on some other clock
 AHEAD_S = 3.0  # a timeline further ahead of the clock is being played fast
@@ -25,15 +24,17 @@ class Assembler:
     """Turns packets into batches. It reads no clock, so a recording gives the live result.
 
     Joining a connection's consecutive `Samples` changes nothing, as long as its first stays apart
-    and no header, clock offset or marker lies between them.
+    and no header, clock offset or marker lies between them. `zero` is the clock time of the
+    earliest sample, for a file in which that does not come first.
     """
 
-    def __init__(self, overrides: Overrides) -> None:
+    def __init__(self, overrides: Overrides, *, zero: float | None = None) -> None:
         self._overrides = overrides
         self._devices: dict[tuple[str | bool, ...], Device] = {}
         self._connections: dict[int, Connection] = {}
         self._lead: Device | None = None
-        self._zero: float | None = None
+        self._zero = zero
+        self._zero_was_given = zero is not None
         self._first: Connection | None = None  # the one whose first sample is zero
         self._zero_is_provisional = False
         self._foreign_shifts: dict[str, float] = {}
@@ -150,7 +151,7 @@ class Assembler:
     def _choose_shift(self, connection: Connection, first: float) -> float:
         """Believe the clock offset if it is plausible. Otherwise go by the time of arrival."""
         description, device = connection.description, connection.device
-        shift = connection.offset or 0.0
+        shift = connection.clock_shift
         if connection.arrival is None:
             return shift
         ahead = self._ahead()
@@ -193,10 +194,11 @@ class Assembler:
             self._mark(time, text)
 
     def _correct(self, connection: Connection, offset: float) -> None:
-        if not np.isfinite(offset):
+        if not offset_matters(connection.offset, offset):
             return
         first = connection.offset is None
-        offset = connection.offset = offset if abs(offset) > SAME_CLOCK_S else 0.0
+        connection.offset = offset
+        offset = connection.clock_shift
         if connection.shift is None:
             return
         change = offset - connection.shift
@@ -264,8 +266,13 @@ class Assembler:
         index = round(start_s * timeline.rate)
         if is_new and connection is self._first:
             index = 0
-        elif not is_new or abs(start_s) > MAX_DURATION_S:
-            index = max(index if start_s < MAX_DURATION_S else 0, device.end)
+        elif abs(start_s) > MAX_DURATION_S:
+            index = device.end
+            self._notices.append(
+                f"{device.name} is stamped on an unrelated clock, so its start is a guess"
+            )
+        elif not is_new or self._zero_was_given:
+            index = max(index, device.end)
         error = start_s - index / timeline.rate
         if abs(error) < CLOCK_RESET_S:
             timeline.adjust(error)

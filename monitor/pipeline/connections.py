@@ -7,6 +7,7 @@ import numpy as np
 from monitor.settings import Overrides
 from monitor.signals.channels import describe_channels
 from monitor.signals.description import Description
+from monitor.signals.packets import offset_matters
 from monitor.signals.streams import Stream
 from monitor.signals.timeline import Timeline
 
@@ -88,6 +89,11 @@ class Connection:
     stamp: float = 0.0
     arrival: float | None = None
     """The latest sample's stamp and arrival."""
+
+    @property
+    def clock_shift(self) -> float:
+        """The offset, but exactly zero for a sender that shares this computer's clock."""
+        return self.offset if self.offset and offset_matters(0.0, self.offset) else 0.0
 
 
 def _channel_facts(description: Description) -> tuple[Texts, Texts, Texts]:

@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 from monitor.errors import InputError
 from monitor.signals.streams import MAX_CHANNELS, MAX_RATE
 
+MOST_RESULTS = 256 * MAX_CHANNELS  # a result has many values for each channel
+
 # LSL's value formats, and their little-endian NumPy types.
 FORMATS = {
     "float32": "<f4",
@@ -67,7 +69,8 @@ def parse_description(xml: str) -> Description:
     except (ElementTree.ParseError, ValueError) as error:
         raise InputError(f"a stream's description is unreadable ({error})") from None
     name, value_format = _text(info, "name"), _text(info, "channel_format")
-    if not 1 <= count <= MAX_CHANNELS:
+    is_result = _flag(info, "result")
+    if not 1 <= count <= (MOST_RESULTS if is_result else MAX_CHANNELS):
         raise InputError(f"stream {name!r} has {count} channels; it must have 1 to {MAX_CHANNELS}")
     if not (math.isfinite(rate) and 0 <= rate <= MAX_RATE):
         raise InputError(f"stream {name!r} declares {rate:g} Hz; it must be 0 to {MAX_RATE:g}")
@@ -82,9 +85,6 @@ def parse_description(xml: str) -> Description:
         given = tuple(_text(channel, *tags) for channel in channels[:count])
         return given + ("",) * (count - len(given))
 
-    def flag(tag: str) -> bool:
-        return _text(info, f"desc/sleep_monitor/{tag}").lower() == "true"
-
     return Description(
         name=name,
         type=_text(info, "type"),
@@ -97,10 +97,14 @@ def parse_description(xml: str) -> Description:
         labels=column("label", "name"),
         units=column("unit"),
         types=column("type"),
-        replay=flag("replay"),
-        simulated=flag("simulated"),
-        is_result=flag("result"),
+        replay=_flag(info, "replay"),
+        simulated=_flag(info, "simulated"),
+        is_result=is_result,
     )
+
+
+def _flag(info: ElementTree.Element, tag: str) -> bool:
+    return _text(info, f"desc/sleep_monitor/{tag}").lower() == "true"
 
 
 def _text(element: ElementTree.Element, *paths: str) -> str:

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+OFFSET_NOISE_S = 0.005
+
 
 @dataclass(frozen=True)
 class Header:
@@ -46,3 +48,8 @@ class Restart:
 
 
 Packet = Header | Samples | ClockOffset | Restart
+
+
+def offset_matters(in_force: float | None, offset: float) -> bool:
+    """Tell whether a clock offset differs from the one in force by more than its noise."""
+    return abs(offset) < np.inf and (in_force is None or abs(offset - in_force) > OFFSET_NOISE_S)

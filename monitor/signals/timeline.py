@@ -48,7 +48,7 @@ class Timeline:
         """Whether the samples are outrunning their stamps, which then mean nothing."""
         self._fixed = fixed
         self._held: tuple[np.ndarray, ...] = ()
-        self._drift = 0.0
+        self._drift = self._last = 0.0
         self._next = self._run_end = self._due = 0
         self._runs: list[tuple[int, list[np.ndarray]]] = []
 
@@ -159,8 +159,8 @@ class Timeline:
         self.origin = self._base = stamps[0] + first[steady].min()
         self._last = stamps[0] - self._base
         # The residuals of the last block and this one, with gaps and jumps taken out.
-        self._recent = np.zeros(2 * self._block)
-        self._steps = np.zeros(self._block)
+        self._recent: np.ndarray = np.zeros(2 * self._block)
+        self._steps: np.ndarray = np.zeros(self._block)
         self._doubted: list[float] = []
         self._floors = deque([0.0], maxlen=3)
         self._jumped = self._last_gap = 0.0
