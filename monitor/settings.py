@@ -56,8 +56,8 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             _require(name, getattr(self, name), 0)
         for name in ("max_count", "episode"):
             _require(name, getattr(self, name), 1)
-        in_seconds = isinstance(after, float) and isinstance(before, float)
-        if after is not None and (after == before or (in_seconds and after > before)):
+        backwards = isinstance(after, float) and isinstance(before, float) and after > before
+        if backwards or (after is not None and after == before):
             raise InputError(f"no time is after {after} and before {before}; widen the range")
 
     def _moment(self, name: str) -> float | datetime.time | None:

@@ -26,11 +26,11 @@ _Step = tuple[float, int, Callable[..., None], tuple[Any, ...]]
 class Cueing:
     """Adds the triggers' events and state to results, whatever the size of the batches.
 
-    `start_time` is the clock time of the first sample. It may be set later, once it is known.
+    `start_time` is the clock time of the first sample. Results may bring it later.
     """
 
     def __init__(self, settings: Settings, start_time: datetime | None) -> None:
-        self.start_time = start_time
+        self._start_time = start_time
         self._episodes = Episodes()
         self._triggers = Triggers(self._episodes)
         self._model = settings.model
@@ -43,6 +43,7 @@ class Cueing:
 
     def push(self, results: Results) -> Results:
         triggers = self._triggers
+        self._start_time = results.start_time or self._start_time
         self._configure(results.settings)
         if lead := results.staging or next(iter(results.layouts), None):
             triggers.rate = lead.stream.rate
@@ -81,13 +82,13 @@ class Cueing:
         )
 
     def _configure(self, settings: Settings) -> None:
-        if self._configured == (settings, self.start_time):
+        if self._configured == (settings, self._start_time):
             return
-        self._configured = settings, self.start_time
+        self._configured = settings, self._start_time
         if settings.model != self._model:
             self._model = settings.model
             self._triggers.reset(self._time_s, "model changed")
-        conditions = conditions_of(settings.rules, self.start_time)
+        conditions = conditions_of(settings.rules, self._start_time)
         self._triggers.configure(self._time_s, conditions, sham=settings.sham)
 
     def _signal_steps(self, results: Results) -> list[_Step]:
@@ -127,7 +128,7 @@ class Cueing:
             self._triggers.pause(time_s)
 
     def _with_clock_notice(self, results: Results) -> Results:
-        if self.start_time or self._said_no_clock or not results.staged:
+        if self._start_time or self._said_no_clock or not results.staged:
             return results
         if not any(map(_needs_clock, results.settings.rules)):
             return results

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from monitor.pipeline.results import Conditioned, Layout, Staged
+from monitor.signals.quality import GOOD, GRADES
 from monitor.sleep.arousal import CHIN, MISSING, SIGNS, STEP_S, ChinArousals, EegArousals
 
 Doubt = tuple[float, str]
@@ -41,8 +42,12 @@ class EegWatch:
             self.judged_s = float(time_s.max(initial=self.judged_s))
             signs = (verdicts.signs * used[np.searchsorted(stages.time_s, time_s)]).max(axis=1)
             doubts += [(float(time_s[step]), SIGNS[signs[step]]) for step in np.flatnonzero(signs)]
-        lost = (used[:-1] & ~used[1:]).any(axis=1) & used[1:].any(axis=1)
-        return doubts + [(time_s, "bad signal") for time_s in stages.time_s[lost].tolist()]
+        graded_s = signal.quality_time_s
+        grades = np.where(used[np.searchsorted(stages.time_s, graded_s)], signal.quality, GOOD)
+        for second, channel in np.argwhere(grades != GOOD):
+            fault = GRADES[grades[second, channel]]
+            doubts.append((float(graded_s[second]), f"bad signal: {fault}"))
+        return doubts
 
     def overdue(self, time_s: float) -> list[Doubt]:
         """Return a gap if the night has gone on to this time without the staged stream."""

@@ -28,9 +28,9 @@ _TO_BANDS = np.transpose([(low < _FREQUENCIES) & (high > _FREQUENCIES) for low, 
 # The recent level follows the median, by at most this much of a log power in each step.
 _DRIFT = 0.005
 # Ratios of power, and the steps for which each must last.
-_FAST_RISE, _FAST_STEPS = 2.5, 3
+_FAST_RISE, _FAST_STEPS = 2.2, 3
 _SURPRISE, _SUDDEN_RISE = 10.0, 4.0
-_ALPHA_RISE, _ALPHA_LEAD, _ALPHA_STEPS = 4.0, 2.0, 4
+_ALPHA_RISE, _ALPHA_LEAD, _ALPHA_STEPS = 6.5, 1.5, 2
 _CHIN_RISE, _CHIN_STEPS = 4.0, 4  # longer than a heartbeat or a twitch
 
 

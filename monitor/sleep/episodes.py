@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.sleep.stages import STAGES, UNKNOWN
 
-SURE = 0.8
+SURE = 0.7
 CONFIRM_S = 90.0
 """A run of a stage counts once its probability has been `SURE` or more for this long."""
 APART_S = 900.0
