@@ -17,30 +17,32 @@ MIN_EEG_RATE = 90.0
 
 SPAN = 6  # seconds that are weighed together
 LASTING = 4  # so many faulty seconds in a span make a lasting fault
-FLAT_UV = 0.2  # RMS from 4 to 42 Hz; a shorted amplifier's own noise is about this
+FLAT_UV = 0.2  # RMS from 3 to 42 Hz; a shorted amplifier's own noise is about this
 LOOSE_UV = 350.0  # RMS; the largest slow waves reach about half of it
 RAIL_UV = 1000.0  # a constant beyond this is an amplifier's limit, and not a dead input
 RAILED_SHARE = 0.25  # of a second's samples at its extremes
 MIN_CLIPPED_RANGE_UV = 50.0  # below this, repeated extremes are coarse quantisation
-WHITE_RATIO = 3.0  # EEG's bands differ by more than this, in density; white noise's do not
+UNEVENNESS = 26.0  # a χ² of 4 or 5 degrees of freedom, which white noise passes once in 10,000
+RINGING_UV2 = 0.5  # per Hz; slow power this faint may be the high-pass settling after a fault
+WANDER_RATIO = 12.0  # the density below 1 Hz over the rest, which white noise reaches as seldom
 TONE_SHARE = 0.995  # of the power, in one narrow peak
 HUM_RATIO = 25.0  # the power removed as mains, over what is left
 SURPRISE_RATIO = 12.0  # the prediction error's variance, over that of the seconds before
-BAND_EDGES_HZ = np.array([1, 4, 7, 15, 28, 43])
+BAND_EDGES_HZ = np.array([1, 3, 7, 15, 28, 43])
+INDEPENDENT_BINS = np.diff(BAND_EDGES_HZ) / 1.94  # a Hann window makes neighbours alike
 
-_FAULT, _SURPRISE, _HUM, _BANDS = 0, 1, 2, slice(3, None)
+_FAULT, _SURPRISE, _HUM, _MEAN, _BANDS = 0, 1, 2, 3, slice(4, None)
 
 
 class Grader:
-    """Grades conditioned samples, in stretches of `length`, beside the tallies of their raw ones."""
+    """Grades stretches of `length` conditioned samples, beside the tallies of their raw ones."""
 
     def __init__(self, channels: Sequence[Channel], rate: float, length: int) -> None:
         self._length = length
         self._electrodes = np.array([channel.kind in ELECTRODE_KINDS for channel in channels])
         self._eeg = np.array([c.kind == "eeg" and c.shown_unit == "µV" for c in channels])
         self._spectral = np.flatnonzero(self._eeg & (rate >= MIN_EEG_RATE))
-        taper = np.hanning(length + 1)[:-1]
-        self._taper = taper * np.sqrt(2 / (length * (taper @ taper)))
+        self._waves = _waves(length)
         self._no_grades = np.empty((0, len(channels)), np.int8), np.empty((0, len(channels)), bool)
         self.restart(0)
 
@@ -48,7 +50,7 @@ class Grader:
         """Forget the past, and take the next sample as the one with this index."""
         channels = len(self._eeg)
         self._pending = [np.full((position % self._length, channels), np.nan)]
-        self._earlier = np.full((SPAN - 1, channels, 3 + len(BAND_EDGES_HZ) - 2), np.nan)
+        self._earlier = np.full((SPAN - 1, channels, 4 + len(INDEPENDENT_BINS)), np.nan)
 
     def push(self, samples: np.ndarray, tallies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the grade of each completed stretch, and whether it can be staged from."""
@@ -87,9 +89,9 @@ class Grader:
         return measures
 
     def _measure_spectra(self, seconds: np.ndarray) -> np.ndarray:
-        transform = np.fft.rfft(seconds * self._taper)[..., BAND_EDGES_HZ[0] : BAND_EDGES_HZ[-1]]
-        density = transform.real**2 + transform.imag**2 + 1e-30  # µV² in bins of 1 Hz
-        bands = np.add.reduceat(density, BAND_EDGES_HZ[:-1] - 1, axis=2)
+        parts = (seconds.reshape(-1, self._length) @ self._waves).reshape(*seconds.shape[:2], 2, -1)
+        density = np.einsum("scpf,scpf->scf", parts, parts) + 1e-30  # µV² per Hz
+        bands = np.add.reduceat(density, BAND_EDGES_HZ[:-1] - BAND_EDGES_HZ[0], axis=2)
         measures = np.zeros((*seconds.shape[:2], self._earlier.shape[2]))
 
         peak = density.argmax(axis=2, keepdims=True)
@@ -99,9 +101,37 @@ class Grader:
         measures[..., _FAULT][bands[..., 1:].sum(axis=2) < FLAT_UV**2] = FLAT
         # The mean log spectrum is the log variance of the best linear prediction's error.
         measures[..., _SURPRISE] = np.log(density).mean(axis=2)
-        bands[..., 1] += bands[..., 0]  # alone, the lowest band has too few bins to be steady
-        measures[..., _BANDS] = bands[..., 1:] / np.diff(np.delete(BAND_EDGES_HZ, 1))
+        measures[..., _MEAN] = seconds.mean(axis=2)
+        measures[..., _BANDS] = bands / np.diff(BAND_EDGES_HZ)
         return measures
+
+
+def _waves(length: int) -> np.ndarray:
+    """Hann-tapered cosines and then sines at whole frequencies, made blind to offset and drift."""
+    time = np.arange(length) / length
+    taper = np.sin(np.pi * time)[:, None] ** 2
+    waves = np.exp(2j * np.pi * np.outer(time, np.arange(BAND_EDGES_HZ[0], BAND_EDGES_HZ[-1])))
+    trends = np.vander(time, 2)
+    waves -= trends @ np.linalg.solve(trends.T @ (taper * trends), trends.T @ (taper * waves))
+    waves *= taper
+    waves *= np.sqrt(2 / length) / (np.linalg.norm(waves, axis=0) + 1e-30)
+    return np.hstack([waves.real, waves.imag])
+
+
+def _is_white(densities: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Whether power is even over both bands and seconds. Tense muscle is seldom both."""
+    slowest, next_up = densities[:, :, :1], densities[:, :, 1:2]
+    ringing = slowest < RINGING_UV2
+    densities = np.concatenate([np.where(ringing, next_up, slowest), densities[:, :, 1:]], axis=2)
+    by_band = densities.mean(axis=3)
+    by_second = np.einsum("scbt,b->sct", densities, INDEPENDENT_BINS) / INDEPENDENT_BINS.sum()
+    level = by_second.mean(axis=2, keepdims=True)
+    across_bands = 2 * SPAN * np.log(level / by_band) @ INDEPENDENT_BINS
+    across_seconds = 2 * INDEPENDENT_BINS.sum() * np.log(level / by_second).sum(axis=2)
+    # The density below 1 Hz, from third differences, which ignore the high-pass settling.
+    wander = (np.diff(means, 3) ** 2).mean(axis=2) / 10
+    steady = wander < WANDER_RATIO * level[..., 0] + RINGING_UV2
+    return steady & (np.maximum(across_bands, across_seconds) < UNEVENNESS)
 
 
 def _judge(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -109,14 +139,12 @@ def _judge(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     faults, surprise = spans[:, :, _FAULT], spans[:, :, _SURPRISE]
     grades = faults[..., -1].astype(np.int8)
     lasting = np.count_nonzero(faults > GOOD, axis=2) >= LASTING
-    bands = spans[:, :, _BANDS].sum(axis=3)
-    white = (bands.max(axis=2) < WHITE_RATIO * bands.min(axis=2)) & (grades == GOOD)
-    grades[white] = NOISY
+    grades[_is_white(spans[:, :, _BANDS], spans[:, :, _MEAN]) & (grades == GOOD)] = NOISY
 
     # A brief excursion is movement, which belongs to a night and is evidence of wake.
     usable = (grades == GOOD) | (~lasting & np.isin(grades, (LOOSE, RAILED, MISSING)))
     startled = surprise[..., -1] - surprise[..., :-1].mean(axis=2) > np.log(SURPRISE_RATIO)
     unbroken = ~np.isin(faults, (FLAT, MISSING)).any(axis=2)
     grades[(startled & unbroken & (grades == GOOD)) | (~lasting & (grades == LOOSE))] = MOVEMENT
-    grades[(spans[:, :, _HUM, -1] == 1) & np.isin(grades, (GOOD, FLAT, NOISY))] = MAINS
+    grades[(spans[:, :, _HUM, -1] == 1) & np.isin(grades, (GOOD, FLAT, RAILED, NOISY))] = MAINS
     return grades, usable

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from scipy import signal
+
+from monitor.signals import filters
+from monitor.signals.conditioning import Conditioner
+
+
+def conditioner(input_rate, channels=1, rate=100.0, mains=(50, 60)):
+    return Conditioner(input_rate, rate, highpass=0.1, mains=mains, remove_jumps=[True] * channels)
+
+
+def sine(frequency, rate, seconds, delay_s=0.0):
+    return np.sin(2 * np.pi * frequency * (np.arange(round(seconds * rate)) / rate - delay_s))
+
+
+def test_the_high_pass_is_scipys_butterworth():
+    numerator, denominator = signal.butter(2, 0.1, "highpass", fs=250)
+    assert filters.highpass(0.1, 250) == pytest.approx([*numerator, *denominator[1:]], abs=1e-12)
+
+
+def test_without_resampling_it_equals_scipy_started_from_the_first_sample():
+    samples = np.random.default_rng(0).normal(50_000, 20, (3000, 1))
+    output, _ = conditioner(100, mains=()).push(samples)
+    sections = signal.butter(2, 0.1, "highpass", fs=100, output="sos")
+    np.testing.assert_allclose(output, signal.sosfilt(sections, samples - samples[0], 0), atol=1e-7)
+
+
+@pytest.mark.parametrize("rate", [93.0, 128, 130, 200, 250.33, 256, 500, 2048])
+def test_a_rhythm_keeps_its_size_and_lags_by_the_stated_delay(rate):
+    resampler = conditioner(rate, mains=())
+    output, _ = resampler.push(sine(12, rate, 60)[:, None])
+    assert abs(len(output) - 6000) <= 1
+    expected = sine(12, 100, 60, resampler.delay_s)
+    np.testing.assert_allclose(output[3000:5900, 0], expected[3000:5900], atol=0.02)
+
+
+@pytest.mark.parametrize("rate", [128, 250, 1000])
+@pytest.mark.parametrize("hum", [50, 60])
+def test_mains_and_offset_are_removed(rate, hum):
+    output, _ = conditioner(rate).push(50_000 + 1000 * sine(hum, rate, 30)[:, None])
+    assert np.abs(output[-500:]).max() < 0.01
+
+
+def test_nothing_above_the_new_nyquist_frequency_comes_through():
+    output, _ = conditioner(500).push(1000 * sine(90, 500, 30)[:, None])
+    assert np.abs(output[-500:]).max() < 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_chunk_sizes_change_nothing_and_the_input_is_untouched(seed):
+    rng = np.random.default_rng(seed)
+    rate = rng.choice([100, 128, 250, 512])
+    samples = rng.normal(1000, 20, (5000, 3))
+    samples[rng.integers(5000, size=5), 0] = np.nan
+    samples[2000:2700, 1] = np.inf
+    original, cut = samples.copy(), conditioner(rate, 3)
+    pieces = [cut.push(piece) for piece in np.split(samples, np.sort(rng.integers(5000, size=200)))]
+    for whole, parts in zip(
+        conditioner(rate, 3).push(samples), zip(*pieces, strict=True), strict=True
+    ):
+        np.testing.assert_array_equal(whole, np.concatenate(parts))
+    np.testing.assert_array_equal(samples, original)
+
+
+def test_a_missing_sample_blanks_only_its_own_channel_for_the_filters_length():
+    samples = np.random.default_rng(1).normal(0, 20, (2500, 2))
+    samples[1000, 0] = np.nan
+    output, _ = conditioner(250, 2).push(samples)
+    assert np.flatnonzero(np.isnan(output[:, 0])).tolist() == list(range(400, 421))
+    assert np.isfinite(output[:, 1]).all()
+
+
+@pytest.mark.parametrize("fault", [slice(5000, 5001), slice(5000, None)], ids=["spike", "step"])
+def test_a_huge_jump_does_not_ring_through_the_high_pass(fault):
+    samples = np.random.default_rng(2).normal(0, 20, (10_000, 1))
+    samples[fault] += 2e9
+    output, _ = conditioner(250).push(samples)
+    assert np.abs(output).max() < 150

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from monitor.errors import InputError
+from monitor.signals import montage
+from monitor.signals.channels import describe_channels
+from monitor.signals.streams import Chunk, Marker, Stream
+from monitor.signals.trigger_channel import TriggerDecoder
+
+
+def stream(labels, units=None, name="amp"):
+    return Stream(name, 100.0, describe_channels(labels, units or ["uV"] * len(labels)))
+
+
+@pytest.mark.parametrize("name", ["C4-M1", "c4-m1", " C4 - M1", "EEG C4-Ref-M1", "C4:M1"])
+def test_a_derivation_is_the_difference_in_microvolts(name):
+    available = montage.all_channels([stream(["M1", "EEG C4-Ref"], ["mV", "uV"])])
+    mix = montage.Mixer([montage.derive(name, available)])
+    assert mix(np.array([[0.002, 30.0]])).tolist() == [[28.0]]
+
+
+@pytest.mark.parametrize("label", ["C4-M1", "EEG C4-A1", "C4:M1", "C4A1"])
+def test_a_derivation_that_is_stored_as_such_is_taken_as_it_is(label):
+    found = montage.derive("C4-M1", montage.all_channels([stream(["O2", label])]))
+    assert (found.column, found.reference) == (1, None)
+    assert montage.was_checked(label)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("C9", "choose from C3, C4"), ("C3-C3", "itself"), ("C3-M1", "differ")]
+)
+def test_a_wrong_name_is_explained(name, message):
+    available = montage.all_channels([stream(["C3", "C4"]), stream(["M1"], name="other")])
+    with pytest.raises(InputError, match=message):
+        montage.derive(name, available)
+
+
+@pytest.mark.parametrize(
+    ("labels", "chosen"),
+    [
+        (["EEG Pz-Oz", "EEG Fpz-Cz"], ["EEG Fpz-Cz"]),
+        (["TP9", "AF7", "AF8", "TP10"], ["AF7", "AF8"]),
+        (["Fp1", "O1", "Cz", "F3", "F4", "C3", "C4", "M1"], ["C4", "C3", "F4", "F3"]),
+        (["O1", "O2"], ["O1", "O2"]),
+    ],
+)
+def test_frontal_and_central_channels_are_preferred(labels, chosen):
+    best = montage.best_for_staging(montage.all_channels([stream(labels)]))
+    assert [item.channel.label for item in best] == chosen
+
+
+def test_labels_are_unique_across_streams():
+    found = montage.all_channels([stream(["C3"]), stream(["C3"], name="other")])
+    assert [item.channel.label for item in found] == ["C3", "C3 (2)"]
+
+
+@pytest.mark.parametrize("size", [1, 3, 20])
+def test_codes_on_a_trigger_channel_become_markers(size):
+    source = stream(["C3", "Status"])
+    codes = np.array([0, 0, 0, 5, 0, 0, 0, 7, 7, 7, 9, 9, 0]) + 0x100000
+    samples, decoder = np.column_stack([codes, codes]), TriggerDecoder(source)
+    chunks = [Chunk(source, i, samples[i : i + size]) for i in range(0, len(codes), size)]
+    found = [marker for chunk in chunks for marker in decoder.push(chunk)]
+    assert found == [Marker(0.03, "5"), Marker(0.07, "7"), Marker(0.1, "9")]
