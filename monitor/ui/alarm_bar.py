@@ -41,7 +41,7 @@ class AlarmBar(QtWidgets.QFrame):
             self._beeper.start()
             self._beep()
             QtWidgets.QApplication.alert(self.window())
-        ranked = sorted(pending[::-1], key=lambda alarm: not alarm.fault)
+        ranked = sorted(pending, key=lambda alarm: alarm.fault)[::-1]
         set_role(self, "fault" if ranked[0].fault else "notice")
         self.title.setText(f"{ranked[0].title}  {ranked[0].when}".strip())
         others = [f"{alarm.title} {alarm.when}".strip() for alarm in ranked[1:]]

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from monitor.sleep.stages import Hypnogram
     from monitor.ui.window import MainWindow
 
+# Whichever this platform has. `nohup` keeps the last two ignored.
+ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+# How long a busy analysis may keep the interpreter from the window. Python's default is 5 ms.
+SWITCH_INTERVAL_S = 0.001
+
 
 def run_window(
     session: "Session | None",
@@ -32,18 +37,19 @@ def run_window(
     from monitor.ui.night import Night
     from monitor.ui.window import MainWindow
 
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     app = application()
     window = MainWindow(close_at_end=close_at_end)
-    try:
-        with _guarded(window):
+    with _guarded(window):
+        try:
             if session is None or history is None:
                 window.show_start_page()
             else:
                 window.show_night(Night(session, history, scorer))
             window.show()
             app.exec()
-    finally:
-        window.shutdown()
+        finally:
+            window.shutdown()
 
 
 def application() -> QtWidgets.QApplication:
@@ -69,7 +75,9 @@ def _guarded(window: "MainWindow") -> Iterator[None]:
     def close(*_: object) -> None:
         QtCore.QTimer.singleShot(0, window.quit)
 
-    handlers = {number: signal.signal(number, close) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [getattr(signal, name) for name in ENDING_SIGNALS if hasattr(signal, name)]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, close) for number in {*heeded, *numbers[:2]}}
     hook, sys.excepthook = sys.excepthook, lambda _kind, error, _trace: window.report(error)
     try:
         yield

@@ -7,6 +7,7 @@ from typing import Literal
 
 from monitor.signals.streams import Gap, Marker
 from monitor.sleep.trigger_event import TriggerEvent
+from monitor.ui.clock import duration
 from monitor.ui.night import Night
 from monitor.ui.theme import Theme
 
@@ -40,7 +41,8 @@ class Events:
         history = self._history
         if history.generation != self._generation:
             self._generation, self._taken, self.all = history.generation, [0, 0, 0], []
-        for index, items in enumerate((history.markers, history.triggers, history.gaps)):
+        records: tuple[list, ...] = (history.markers, history.triggers, history.gaps)
+        for index, items in enumerate(records):
             fresh = items[self._taken[index] : self._taken[index] + MOST_AT_ONCE]
             self._taken[index] += len(fresh)
             for event in filter(None, map(_event, fresh)):
@@ -57,7 +59,8 @@ class Events:
 
 def _event(item: Marker | TriggerEvent | Gap) -> Event | None:
     if isinstance(item, Gap):
-        return Event(item.start_s, "gap", f"gap of {item.length_s:.4g} s", item.length_s)
+        length = f"{item.length_s:.2g} s" if item.length_s < 60 else duration(item.length_s)
+        return Event(item.start_s, "gap", f"gap of {length}", item.length_s)
     if isinstance(item, Marker):
         if item.kind == "control":  # the triggers' own record has it
             return None

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from monitor.signals.quality import GRADES
 from monitor.ui.clock import duration
 from monitor.ui.night import Night
 
@@ -71,7 +72,8 @@ def glance(night: Night, status: "Status") -> Glance:
     if status.stage is None or status.probabilities is None:
         if status.reason.startswith("warming up"):
             return Glance(state, tone, "Warming up", "a stage needs 30 s of signal")
-        return Glance(state, tone, "Unknown", status.reason)
+        faults = set(status.reason.split(", ")) <= set(GRADES)
+        return Glance(state, tone, "Unknown", "bad signal: " * faults + status.reason)
     # Rounding must not claim certainty.
     sure = f"{min(max(status.probabilities), 0.99):.0%}"
     headline = "Paused" if paused else STAGE_NAMES[status.stage]
@@ -103,3 +105,14 @@ def grades(status: "Status", seen: Glance) -> dict[str, str]:
 def quality_summary(status: "Status", seen: Glance) -> str:
     now = list(grades(status, seen).values())
     return "" if set(now) <= {"missing"} else f"{now.count('good')} of {len(now)} good"
+
+
+def veil(night: Night, status: "Status", seen: Glance) -> str:
+    """What to write over the traces while they stand still, or nothing."""
+    if seen.state == "preparing":
+        return "Preparing the analysis…"
+    if seen.state == "waiting":
+        return "No signal yet"
+    if seen.tone == "danger" or (seen.ended and night.playback is None):
+        return f"Nothing since {night.clock.text(status.time_s)}"
+    return ""

@@ -42,7 +42,7 @@ class Canvas:
     def blank(self, height: int) -> QtGui.QImage:
         kind = QtGui.QImage.Format.Format_RGB32
         image = QtGui.QImage(self.columns, max(round(height * self.ratio), 1), kind)
-        image.fill(QtGui.QColor(self.theme.panel))
+        image.fill(QtGui.QColor(self.theme.well))
         return image
 
     def means(self, ends_s: np.ndarray, values: np.ndarray, step_s: float) -> np.ndarray:
@@ -79,7 +79,7 @@ def hypnogram(canvas: Canvas, height: int, codes: np.ndarray) -> QtGui.QImage:
     y, middle = np.arange(len(pixels))[:, None] + 0.5, np.where(known, middles[codes], np.nan)
     before = np.r_[middle[0], middle[:-1]]
     steps = (y > np.minimum(middle, before)) & (y < np.maximum(middle, before))
-    pixels[steps] = _packed([theme.grid])
+    pixels[steps] = _packed([colour(theme.muted).darker(130).name()])
     np.copyto(pixels, palette[codes], where=np.abs(y - middle) < 0.34 * row_px)
     return image
 

@@ -10,9 +10,9 @@ from monitor.sleep.stages import STAGES, stage_name
 from monitor.ui.night_picture import Lane, Picture
 from monitor.ui.plots import colour, small_font
 from monitor.ui.theme import Theme
-from monitor.ui.widgets import LEFT, RIGHT, write
+from monitor.ui.widgets import LEFT, LEFT_PX, RIGHT, RIGHT_PX, write
 
-LEFT_PX, RIGHT_PX, AXIS_PX = 124, 84, 20
+AXIS_PX = 20
 GAP_PX, STRIP_PX, LINE_PX = 7, 14, 14
 
 

@@ -8,7 +8,7 @@ from pyqtgraph.Qt import QtCore, QtWidgets
 from monitor.ui.bedside import Bedside
 from monitor.ui.events import Events
 from monitor.ui.focus import Focus
-from monitor.ui.glance import Glance
+from monitor.ui.glance import Glance, veil
 from monitor.ui.header import Header
 from monitor.ui.lazy_view import LazyView
 from monitor.ui.log_view import LogView
@@ -49,7 +49,7 @@ class NightPage(QtWidgets.QStackedWidget):
         self.addWidget(self._desk())
         self.addWidget(self.bedside)
 
-        self._notices_seen = 0
+        self._notices_seen = self._notices_read = 0
         self._frame_timer = QtCore.QTimer(self, interval=FRAME_MS)
         self._frame_timer.setTimerType(QtCore.Qt.TimerType.PreciseTimer)
         self._frame_timer.timeout.connect(self._advance)
@@ -86,8 +86,10 @@ class NightPage(QtWidgets.QStackedWidget):
         return self.currentWidget() is self.bedside
 
     def apply_theme(self, theme: Theme) -> None:
-        for part in (self.side, self.signal, self.bedside, *self.views):
-            part.apply_theme(theme)
+        for panel in (self.side, self.signal, self.bedside):
+            panel.apply_theme(theme)
+        for view in self.views:
+            view.apply_theme(theme)
 
     def restore_layout(self, display: Display) -> None:
         share = display.signal_share if 0 < display.signal_share < 1 else Display().signal_share
@@ -114,6 +116,8 @@ class NightPage(QtWidgets.QStackedWidget):
         # The stage goes first, so that no error in another panel can leave an old one standing.
         for panel in (self.side.stage, self.bedside.stage):
             panel.show_glance(glance)
+        for signal in (self.signal, self.bedside.signal):
+            signal.set_veil(veil(self.night, status, glance))
         if self.at_bedside:
             self.bedside.show_status(status, glance)
             return
@@ -132,7 +136,7 @@ class NightPage(QtWidgets.QStackedWidget):
         self.focus.look_at(self.focus.time_s + direction * self.signal.span_s / 2)
 
     def _show_latest(self) -> None:
-        """Keep the newest notice or event at the foot of the page."""
+        """Keep the newest notice or event at the foot of the page, and count unread notices."""
         before = len(self.events.all)
         self.events.update()
         notices = self.night.history.notices
@@ -142,6 +146,11 @@ class NightPage(QtWidgets.QStackedWidget):
             texts = (f"{self.night.clock.text(e.time_s)}  {e.text}" for e in self.events.all[-1:])
             self.latest.setText(next(texts, ""))
         self._notices_seen = len(notices)
+        if self._stack.currentWidget() is self.log or self._notices_read > len(notices):
+            self._notices_read = len(notices)
+        unread = len(notices) - self._notices_read
+        if (title := f"Log ({unread})" if unread else "Log") != self.tabs.tabText(len(TABS) - 1):
+            self.tabs.setTabText(len(TABS) - 1, title)
 
     def _show_tab(self, index: int) -> None:
         self._stack.setCurrentIndex(index)

@@ -72,7 +72,7 @@ def draw_night(
     channel, top_hz = history.channels.get(label or ""), 0.0
     if channel is None:
         return Picture(canvas, drawn, top_hz)
-    if spectra is not None and len(spectra.ends_s):
+    if spectra is not None and np.isfinite(spectra.decibels[:, :1]).any():
         top_hz = float(spectra.frequencies[-1] + spectra.frequencies[0])
         drawn["spectrum"] = _spectrum(canvas, heights["spectrum"], spectra, top_hz)
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from monitor.insights.spectrogram import Spectrogram
 
 LEAST_SPAN_S = 60.0
-FIRST_SPAN_S = 600.0
+FIRST_SPAN_S = 300.0
 DRAG_PX = 4
 
 
@@ -174,6 +174,7 @@ class NightView(QtWidgets.QWidget):
                 lane = picture.lanes.get(name) if picture else None
                 title = self._night.scorer_name if name == "scorer" else LANES[name].title
                 paint_margins(painter, box, title, lane, theme)
+                painter.fillRect(box, colour(theme.well))
                 if picture is not None and lane is not None:
                     left, right = self.x_of(picture.canvas.start_s), self.x_of(picture.canvas.end_s)
                     painter.setClipRect(box)
@@ -186,7 +187,9 @@ class NightView(QtWidgets.QWidget):
 
     def _paint_axis(self, painter: QtGui.QPainter, area: QtCore.QRect) -> None:
         painter.setFont(small_font())
-        for time_s, text in self._night.clock.ticks(*self.range_s, area.width() // 80):
+        clock, caption = self._night.clock, QtCore.QRectF(12, area.bottom() + 3, 80, AXIS_PX - 2)
+        write(painter, caption, "Clock" if clock.start else "Elapsed", self._theme.muted)
+        for time_s, text in clock.ticks(*self.range_s, area.width() // 80):
             x = round(self.x_of(time_s))
             painter.fillRect(x, area.top(), 1, area.height() + 3, colour(self._theme.muted, 0.16))
             box = QtCore.QRectF(x - 40, area.bottom() + 3, 80, AXIS_PX - 2)
@@ -218,7 +221,8 @@ class NightView(QtWidgets.QWidget):
             painter.drawPixmap(0, 0, self._backdrop)
             for x, shade in lines:
                 if area.left() < x <= area.right() + 1:
-                    painter.fillRect(round(x), area.top(), 1, area.height(), shade)
+                    top = boxes["stage"].top()
+                    painter.fillRect(round(x), top, 1, area.bottom() - top, shade)
             if cursor is not None and not self._dragged:
                 paint_card(painter, self.rect(), cursor, self.readings(cursor), theme)
 

@@ -41,8 +41,12 @@ def live_night(
     participant: str,
     resume: Path | None = None,
 ) -> Night:
-    from monitor.runner.live import LiveSource
+    """Monitor streams. A night that is taken up again keeps its own settings."""
+    from monitor.runner.live import LiveSource, last_settings
 
-    source = LiveSource(selectors, settings, record=record, participant=participant, resume=resume)
+    settings = (resume and last_settings(resume)) or settings
+    source = LiveSource(
+        selectors, settings, record=resume or record, participant=participant, resume=bool(resume)
+    )
     history = History()
     return Night(Session(source, settings, [history], publish=publish), history)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from monitor.history.night import History
 
 # Scorers read these at a fixed scale, at which slow waves look as large as they are.
-FIXED_BARS_UV = {"eeg": 100.0, "eog": 200.0}
+FIXED_BARS_UV = {"eeg": 100.0, "eog": 200.0, "emg": 50.0}
 _ROUND = (1, 2, 5)
 
 
@@ -41,9 +41,10 @@ class Scales:
         self.gain = 0
         """How many round steps larger the user wants the traces."""
 
-    def bar(self, channel: Channel) -> float:
+    def bar(self, channel: Channel, *, narrow: bool) -> float:
+        """In `narrow` rows a fixed scale is a step larger, and peaks reach into the next row."""
         fixed = _fixed_bar(channel)
-        step = round_step(fixed) if fixed else self._steps.get(channel.label, 0)
+        step = round_step(fixed) - narrow if fixed else self._steps.get(channel.label, 0)
         return round_value(step - self.gain)
 
     def follow(self, channels: list[Channel], start_s: float, end_s: float) -> None:

@@ -90,7 +90,8 @@ class SettingsDialog(QtWidgets.QDialog):
         """`labels` are those of the night that is running, if one is."""
         super().__init__(parent, windowTitle="Settings")
         self.setAttribute(QtCore.Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._display, self._apply, self._loaded_display = display, apply, None
+        self._display, self._apply = display, apply
+        self._loaded_display: Display | None = None
         self._fixed_input = None if labels is None else settings.input
         self.analysis, self.corrections = Form(ANALYSIS, Settings()), Form(CORRECTIONS, Overrides())
         self.rules = QtWidgets.QTabWidget()

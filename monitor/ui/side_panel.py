@@ -31,6 +31,7 @@ class SidePanel(QtWidgets.QWidget):
         self._night, self._focus, self._theme = night, focus, theme
         self._worker, self._compared = Worker("agreement"), (-1, -1)
         self._shown: dict[str, str] = {}
+        self._selected: str | None = None
         self.stage = StagePanel(theme)
         self.asleep, self.staged_from, self.agreement = (ElidedLabel() for _ in range(3))
         self.note = plain_label(role="warning", wrap=True)
@@ -39,7 +40,10 @@ class SidePanel(QtWidgets.QWidget):
         self.channels = table("Channel", "Quality")
         self.channels.setHeaderHidden(True)
         self.channels.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
-        self.channels.setColumnWidth(0, 122)
+        columns = self.channels.header()
+        columns.setStretchLastSection(False)
+        columns.setSectionResizeMode(0, QtWidgets.QHeaderView.ResizeMode.Stretch)
+        columns.resizeSection(1, self.fontMetrics().horizontalAdvance("movement ○") + 16)
         self.channels.setMinimumHeight(24)
         self.channels.setHorizontalScrollBarPolicy(QtCore.Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.channels.itemPressed.connect(lambda item: focus.select(item.text(0)))
@@ -94,9 +98,12 @@ class SidePanel(QtWidgets.QWidget):
             if grade != self._shown[label]:
                 item.setText(1, f"{grade} {'●' if grade == 'good' else '○'}")
                 item.setForeground(1, colour(self._theme.grade_colour(grade)))
-            if label == selected and self.channels.currentItem() is not item:
-                self.channels.setCurrentItem(item)
-        self._shown = now
+            if selected != self._selected or not self._shown[label]:
+                chosen = label == selected
+                item.setForeground(0, colour(self._theme.accent if chosen else self._theme.text))
+                if chosen:
+                    self.channels.scrollToItem(item)
+        self._shown, self._selected = now, selected
 
     def _compare(self) -> None:
         history, scorer = self._night.history, self._night.scorer

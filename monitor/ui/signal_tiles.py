@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 TILE_PX = 64
 BUDGET_S = 0.02
 # A tile is drawn again this long after its end, for grades and for streams that come late.
-SETTLED_AFTER_S = (1.5, 15.0)
-OVERSHOOT_ROWS = 1.0
+SETTLED_AFTER_S = (0.6, 1.2, 15.0)
+OVERSHOOT_ROWS = 2.0
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import partial
 
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
@@ -14,12 +15,12 @@ from monitor.ui.plots import colour, plain_tip, small_font
 from monitor.ui.scales import Scales, unit_text
 from monitor.ui.signal_tiles import Sheet, Tiles, Trace
 from monitor.ui.theme import Theme
-from monitor.ui.widgets import CENTRE, RIGHT, pointer, row, write
+from monitor.ui.widgets import CENTRE, LEFT_PX, RIGHT, RIGHT_PX, pointer, row, write
 
 SPANS_S = (5, 10, 20, 30, 60, 120, 300)
 MOST_GAIN = 12
-LEFT_PX, RIGHT_PX, AXIS_PX = 124, 84, 18
-LEAST_ROW_PX = 18
+AXIS_PX = 18
+LEAST_ROW_PX, NARROW_ROW_PX = 18, 60
 EXPLANATION = "The filtered signal. Seconds with an artefact are shaded. + and − change the gain."
 
 
@@ -35,6 +36,7 @@ class SignalView(QtWidgets.QWidget):
         self.span_s = 30
         self.scales = Scales(night.history)
         self.frames = 0
+        self.veil = ""
         self.sheet: Sheet | None = None
         self.channels: list[Channel] = []
         """Those in view."""
@@ -51,6 +53,12 @@ class SignalView(QtWidgets.QWidget):
     def apply_theme(self, theme: Theme) -> None:
         self._theme = theme
         self.update()
+
+    def set_veil(self, text: str) -> None:
+        """Dim the traces under a text, so that a frozen signal cannot pass for a live one."""
+        if text != self.veil:
+            self.veil = text
+            self.update()
 
     def change_gain(self, step: int) -> None:
         self.scales.gain = min(max(self.scales.gain + step, -MOST_GAIN), MOST_GAIN)
@@ -105,9 +113,10 @@ class SignalView(QtWidgets.QWidget):
         if not pairs or plot.width() < 1:
             return None
         theme, ratio = self._theme, self.devicePixelRatioF()
+        bar = partial(self.scales.bar, narrow=plot.height() < NARROW_ROW_PX * len(pairs))
         shades = {selected: theme.accent}
         traces = tuple(
-            Trace(ch.label, layout, self.scales.bar(ch), shades.get(ch.label, theme.trace))
+            Trace(ch.label, layout, bar(ch), shades.get(ch.label, theme.trace))
             for layout, ch in pairs
         )
         height, px_per_s = round(plot.height() * ratio), plot.width() * ratio / self.span_s
@@ -134,7 +143,7 @@ class SignalView(QtWidgets.QWidget):
         with QtGui.QPainter(self) as painter:
             painter.fillRect(event.rect(), QtGui.QColor(theme.panel))
             if self.sheet is None:
-                write(painter, QtCore.QRectF(self.rect()), "No signal yet", theme.muted, CENTRE)
+                write(painter, QtCore.QRectF(self.rect()), self.veil, theme.muted, CENTRE)
                 return
             painter.setFont(small_font())
             if event.rect().left() < LEFT_PX or event.rect().right() > plot.right():
@@ -148,6 +157,10 @@ class SignalView(QtWidgets.QWidget):
             self._paint_times(painter)
             if not self._bedside:
                 self._paint_events(painter)
+            if self.veil and (self._bedside or self._focus.moment_s is None):
+                painter.fillRect(plot, colour(theme.panel, 0.8))
+                painter.setFont(small_font(1.3, bold=True))
+                write(painter, QtCore.QRectF(plot), self.veil, theme.text, CENTRE)
         self.frames += 1
 
     def _paint_margins(self, painter: QtGui.QPainter, sheet: Sheet) -> None:
@@ -169,13 +182,10 @@ class SignalView(QtWidgets.QWidget):
         for time_s, text in self._night.clock.ticks(start_s, self._end_s, plot.width() // 110):
             x = round(self._x(time_s))
             painter.fillRect(x, plot.top(), 1, plot.height(), colour(theme.muted, 0.16))
-            write(
-                painter,
-                QtCore.QRectF(x - 50, plot.bottom(), 100, AXIS_PX),
-                text,
-                theme.muted,
-                CENTRE,
-            )
+            half = painter.fontMetrics().horizontalAdvance(text) / 2 + 2
+            box = QtCore.QRectF(x - half, plot.bottom(), 2 * half, AXIS_PX)
+            if plot.left() <= box.left() and box.right() <= plot.right():
+                write(painter, box, text, theme.muted, CENTRE)
 
     def _paint_events(self, painter: QtGui.QPainter) -> None:
         theme, plot = self._theme, self._plot

@@ -9,6 +9,7 @@ from monitor.ui.theme import Theme
 from monitor.ui.widgets import CENTRE, RIGHT, Align, write
 
 BAR_PITCH_PX = 19
+SYMBOLS = {"good": "?", "warning": "…", "danger": "!", "muted": "–"}
 
 
 class StagePanel(QtWidgets.QWidget):
@@ -47,9 +48,11 @@ class StagePanel(QtWidgets.QWidget):
         with QtGui.QPainter(self) as painter:
             painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
             font.setPixelSize(int(min(0.56 * height, 0.37 * width)))
+            if glance.stage is None:
+                font.setPixelSize(int(0.6 * font.pixelSize()))
             painter.setFont(font)
             top = 0.58 if glance.stage else 0.42
-            symbol = glance.stage or ("!" if glance.tone == "danger" else "–")
+            symbol = glance.stage or SYMBOLS[glance.tone]
             write(painter, QtCore.QRectF(0, 0, width, top * height), symbol, self.shade, CENTRE)
             font.setPixelSize(int(min(0.125 * height, 0.1 * width)))
             painter.setFont(font)

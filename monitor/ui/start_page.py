@@ -30,7 +30,6 @@ class StreamList(QtWidgets.QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.list = table("Name", "Type", "Channels", "Rate", "Computer")
-        self.list.setSelectionMode(QtWidgets.QAbstractItemView.SelectionMode.NoSelection)
         self.list.header().setSectionResizeMode(QtWidgets.QHeaderView.ResizeMode.ResizeToContents)
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(0, QtWidgets.QHeaderView.ResizeMode.Stretch)
@@ -73,7 +72,7 @@ class StreamList(QtWidgets.QWidget):
         self._discovery = self._discovery or Discovery()
         found = self._discovery.streams()
         try:
-            return found, default_streams(found) if self._discovery.settled else []
+            return found, default_streams(found)
         except InputError:  # several, or another computer's: the user has to choose
             return found, []
 
@@ -122,7 +121,6 @@ class StartPage(QtWidgets.QWidget):
     ) -> None:
         super().__init__()
         self.message, self.summary = plain_label(wrap=True), ElidedLabel(role="muted")
-        self.message.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self.demo = button("Play the demo", self.demo_chosen.emit)
         about = "Live sleep stages from EEG. Research software, not a medical device."
         title = column(
@@ -139,9 +137,9 @@ class StartPage(QtWidgets.QWidget):
         foot = row(None, button("Settings", open_settings), (self.summary, 1), spacing=12)
         sheet = QtWidgets.QWidget()
         sheet.setMaximumSize(1100, 680)
-        column(sheet, title, (self.choices, 1), foot, self.message, spacing=16)
+        column(sheet, title, (self.choices, 1), self.message, foot, spacing=16)
         column(
-            self, None, (row(None, None, (sheet, 100), None), 100), None, margins=(24, 16, 24, 4)
+            self, None, (row(None, None, (sheet, 100), None), 100), None, margins=(24, 16, 24, 24)
         )
         self._worker = Worker("unfinished")
 
@@ -159,11 +157,11 @@ class StartPage(QtWidgets.QWidget):
         row(self._resume_bar, (self._resume_text, 1), self.resume, margins=(12, 6, 6, 6))
         self._resume_bar.hide()
         self.streams.changed.connect(self._check_choice)
-        self._check_choice()
         frame, heading = card(), plain_label("Live", "heading")
         last = row(None, (self.participant, 1), self.start)
         parts = (self._resume_bar, (self.streams, 1), self.caution, self.record, self.publish, last)
         column(frame, heading, *parts, margins=MARGINS, spacing=10)
+        self._check_choice()
         return frame
 
     def _file_card(self, recent: Sequence[str], choose: Callable[[], object]) -> QtWidgets.QFrame:
@@ -175,7 +173,6 @@ class StartPage(QtWidgets.QWidget):
         self.recent.setCursor(QtCore.Qt.CursorShape.PointingHandCursor)
         for signal in (self.recent.itemClicked, self.recent.itemActivated):
             signal.connect(lambda item: self.file_chosen.emit(Path(item.data(0, DATA))))
-        self.recent.setVisible(bool(recent))
         drop, frame = QtWidgets.QFrame(), card()
         set_role(drop, "drop")
         words = plain_label("or drop one here\nEDF, BDF, XDF, CSV, BrainVision, FIF", "muted")
@@ -185,6 +182,7 @@ class StartPage(QtWidgets.QWidget):
         column(
             frame, plain_label("Replay", "heading"), (drop, 1), (self.recent, 1), margins=MARGINS
         )
+        self.recent.setVisible(bool(recent))
         return frame
 
     def begin(self) -> None:
@@ -199,6 +197,7 @@ class StartPage(QtWidgets.QWidget):
     def say(self, text: str, *, busy: bool = False) -> None:
         """Show what is being opened, or why it could not be."""
         self.message.setText(text)
+        self.message.setVisible(bool(text))
         set_role(self.message, "muted" if busy else "danger")
         self.choices.setEnabled(not busy)
 
@@ -214,7 +213,7 @@ class StartPage(QtWidgets.QWidget):
         if settings.rules:
             stages = ", ".join(rule.stage for rule in settings.rules)
             parts.append(f"{'Sham triggers' if settings.sham else 'Triggers'}: {stages}")
-        self.summary.setText("  ·  ".join(parts) or "The defaults")
+        self.summary.setText("  ·  ".join(parts) or "Default settings")
 
     def _offer_resume(self, path: Path | None) -> None:
         self._unfinished = path

@@ -29,7 +29,7 @@ QLabel[role=danger] { color: $danger; }
 QLabel[role=strong] { font-weight: bold; }
 QLabel[role=heading] { font-weight: bold; font-size: ${heading}pt; }
 QLabel[role=title] { font-weight: bold; font-size: ${title}pt; }
-QLabel[role|=pill] { border: 1px solid; border-radius: 10px; padding: 3px 6px; font-weight: bold; }
+Pill { border: 1px solid; border-radius: 10px; padding: 3px 6px; font-weight: bold; }
 QLabel[role=pill-good] { color: $good; border-color: $good; }
 QLabel[role=pill-warning] { color: $warning; border-color: $warning; }
 QLabel[role=pill-muted] { color: $muted; border-color: $muted; }
@@ -68,7 +68,7 @@ QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
 QSplitter::handle { background: $background; }
 QTreeView { background: transparent; border: none; outline: none; }
 QTreeView::item { padding: 3px 2px; }
-QTreeView::item:selected { background: $raised; color: $text; }
+QTreeView::item:focus, QTreeView::item:hover { background: $raised; }
 QHeaderView { background: transparent; }
 QHeaderView::section {
     color: $muted; background: $panel; border: none; border-bottom: 1px solid $grid; padding: 4px;

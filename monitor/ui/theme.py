@@ -12,6 +12,8 @@ class Theme:
     """Behind the panels."""
     panel: str
     """Behind plots and text."""
+    well: str
+    """Behind the night's lanes."""
     raised: str
     """Buttons, fields and empty bars."""
     grid: str
@@ -52,6 +54,7 @@ DARK = Theme(
     name="dark",
     background="#0b0e14",
     panel="#131822",
+    well="#0f131c",
     raised="#212938",
     grid="#2b3445",
     text="#e4e9f2",
@@ -69,6 +72,7 @@ LIGHT = Theme(
     name="light",
     background="#e9ecf1",
     panel="#ffffff",
+    well="#f6f8fb",
     raised="#e2e7ee",
     grid="#d3d9e3",
     text="#1a2230",
@@ -86,13 +90,14 @@ DIM_RED = Theme(
     name="dim red",
     background="#000000",
     panel="#090100",
+    well="#000000",
     raised="#210603",
     grid="#330b05",
-    text="#d0361c",
-    muted="#962814",
+    text="#de3e20",
+    muted="#a83018",
     trace="#962814",
-    accent="#d9481c",
-    good="#a82c14",
+    accent="#e85420",
+    good="#b8341a",
     warning="#e2600f",
     danger="#ff3010",
     stages=_colours("f08018 c8501a a82410 70140a f03018"),

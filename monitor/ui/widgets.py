@@ -1,6 +1,7 @@
 """Small building blocks for the panels."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
@@ -10,10 +11,12 @@ Align = QtCore.Qt.AlignmentFlag
 LEFT = Align.AlignLeft | Align.AlignVCenter
 RIGHT = Align.AlignRight | Align.AlignVCenter
 CENTRE = Align.AlignCenter
+# The margins of the signals and of the night, which line up.
+LEFT_PX, RIGHT_PX = 124, 84
 
-Part = QtWidgets.QWidget | QtWidgets.QLayout
+Part: TypeAlias = QtWidgets.QWidget | QtWidgets.QLayout
 # A part, a part and its stretch, or None for stretching space.
-Item = Part | tuple[Part, int] | None
+Item: TypeAlias = Part | tuple[Part, int] | None
 
 
 def set_role(widget: QtWidgets.QWidget, role: str) -> None:
@@ -51,6 +54,7 @@ def table(*headers: str) -> QtWidgets.QTreeWidget:
     made.setHeaderLabels(headers)
     made.setRootIsDecorated(False)
     made.setUniformRowHeights(True)
+    made.setSelectionMode(QtWidgets.QAbstractItemView.SelectionMode.NoSelection)
     return made
 
 

@@ -1,7 +1,6 @@
 """The window: the start page or a night, under the menus and the alarms."""
 
 import logging
-import pkgutil
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from monitor.ui.glance import glance
 from monitor.ui.menus import build_menus
 from monitor.ui.night import Night
 from monitor.ui.night_page import NightPage
+from monitor.ui.opener import Opener
 from monitor.ui.preferences import MOST_RECENT, Display
 from monitor.ui.saving import Saver
 from monitor.ui.settings_dialog import SettingsDialog
@@ -24,7 +24,6 @@ from monitor.ui.start_page import StartPage
 from monitor.ui.style import apply_style
 from monitor.ui.theme import DARK, THEMES
 from monitor.ui.widgets import column
-from monitor.ui.worker import Worker
 from monitor.version import __version__
 
 log = logging.getLogger(__name__)
@@ -50,7 +49,7 @@ class MainWindow(QtWidgets.QMainWindow):
         apply_style(self.theme)
         self.alarms = Alarms()
         self.alarm_bar, self.offer_bar = AlarmBar(self.alarms), OfferBar()
-        self.saver, self._opener = Saver(self, self.offer_bar), Worker("opening")
+        self.saver, self._opener = Saver(self, self.offer_bar), Opener(self._refuse)
         self._ending: list[Night] = []
         self._reported: set[str] = set()
         self._desk_state = self.windowState()
@@ -235,25 +234,16 @@ class MainWindow(QtWidgets.QMainWindow):
             self.saver.offer_report(night)
 
     def _open(self, builder: str, name: str, *arguments: object, **options: object) -> None:
-        """Call one of `monitor.ui.opening`'s functions on a worker, and show its night."""
-        settings = self.settings
-
-        def build() -> Night:
-            function = pkgutil.resolve_name(f"monitor.ui.opening:{builder}")
-            return function(*arguments, settings, **options)
-
         def opened(night: Night) -> None:
             if builder == "file_night":
                 recent = dict.fromkeys([str(arguments[0]), *self.display.recent])
                 self.display.recent = list(recent)[:MOST_RECENT]
-            self.settings = msgspec.structs.replace(settings, input=Overrides())
+            self.settings = msgspec.structs.replace(self.settings, input=Overrides())
             self.show_night(night)
 
-        if self._opener.busy:
-            return
         if self.start_page is not None:
             self.start_page.say(f"Opening {name}…", busy=True)
-        self._opener.submit(build, opened, self._refuse)
+        self._opener.open(builder, opened, *arguments, self.settings, **options)
 
     def _refuse(self, error: Exception) -> None:
         (self.start_page.say if self.start_page else self.offer_bar.offer)(str(error))
