@@ -16,6 +16,23 @@ _EXPORTS = {
     "ArrayRecording": "monitor.files.arrays",
     "SlidingAR": "monitor.bayes.sliding_ar",
     "harmonic_evidence": "monitor.bayes.harmonic",
+    "ARFits": "monitor.bayes.ar_fits",
+    "fit_linear": "monitor.bayes.linear",
+    "fit_statistics": "monitor.bayes.linear",
+    "fit_harmonics": "monitor.bayes.harmonic",
+    "frequency_posterior": "monitor.bayes.harmonic",
+    "sample_frequencies": "monitor.bayes.metropolis",
+    "SlidingMultichannelAR": "monitor.bayes.multichannel",
+    "fit_multichannel": "monitor.bayes.multichannel",
+    "EvokedModel": "monitor.bayes.evoked",
+    "Gaussian": "monitor.bayes.gaussian",
+    "CanonicalGaussian": "monitor.bayes.gaussian",
+    "fit_gaussian": "monitor.bayes.gaussian",
+    "fit_mixture": "monitor.bayes.mixture",
+    "fit_coupled_hmm": "monitor.bayes.coupled_hmm",
+    "RegimeFilter": "monitor.bayes.coupled_hmm",
+    "fit_robust": "monitor.bayes.gibbs",
+    "fit_robust_ar": "monitor.bayes.gibbs",
 }
 __all__ = list(_EXPORTS)
 

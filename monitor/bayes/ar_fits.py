@@ -79,7 +79,7 @@ class ARFits(LinearFits):
 
 def lag_phasors(frequencies: ArrayLike, rate: float, order: int) -> np.ndarray:
     """``exp(−2πi f k / rate)`` for lags ``k`` = 1 … order, (order, frequencies)."""
-    return np.exp(-2j * np.pi / rate * np.outer(np.arange(1, order + 1), frequencies))
+    return np.exp(-2j * np.pi / rate * np.arange(1, order + 1)[:, None] * np.ravel(frequencies))
 
 
 def lagged(signal: ArrayLike, order: int) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,13 @@ def tail(level: float) -> float:
     return (1 - level) / 2
 
 
+def draw_interval(draws: np.ndarray, level: float) -> Interval:
+    """The central credible interval of posterior draws, which run along the first axis."""
+    outside = tail(level)
+    low, high = np.quantile(draws, [outside, 1 - outside], axis=0)
+    return low, high
+
+
 def _per_distinct(function: Callable[[np.ndarray], np.ndarray], values: ArrayLike) -> np.ndarray:
     """Quantiles are slow, and a night of fits has few distinct degrees of freedom."""
     distinct, where = np.unique(values, return_inverse=True)

@@ -1,0 +1,111 @@
+"""Metropolis–Hastings over the frequencies of several harmonics at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from monitor.bayes.convergence import N_CHAINS, Convergence, assess, chain_lengths
+from monitor.bayes.distributions import Interval, draw_interval
+from monitor.bayes.harmonic import (
+    as_signal,
+    fitted_harmonics,
+    harmonic_design,
+    harmonic_evidence,
+    search_grid,
+)
+from monitor.bayes.linear import fit_linear
+from monitor.bayes.windows import check_counts
+from monitor.errors import InputError
+
+_JUMP_SHARE = 0.1  # of proposals go anywhere in the band, to find other peaks
+_TARGET_ACCEPTANCE = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class FrequencyDraws:
+    """Posterior draws of several frequencies, in Hz, lowest first."""
+
+    draws: np.ndarray  # (draws, harmonics)
+    acceptance: float
+    convergence: Convergence
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.draws.mean(axis=0)
+
+    @property
+    def std(self) -> np.ndarray:
+        return self.draws.std(axis=0)
+
+    def interval(self, level: float = 0.95) -> Interval:
+        return draw_interval(self.draws, level)
+
+
+def sample_frequencies(
+    signal: ArrayLike,
+    rate: float,
+    n_harmonics: int,
+    *,
+    band: tuple[float, float] | None = None,
+    n_draws: int = 2000,
+    seed: int = 0,
+) -> FrequencyDraws:
+    """Draw the frequencies of ``n_harmonics`` sinusoids in white noise, the signal as given.
+
+    The prior is flat over ``band``, by default zero to Nyquist. Amplitudes and noise are
+    integrated out as in `harmonic_evidence`.
+    """
+    signal = as_signal(signal, rate)
+    check_counts(n_harmonics=n_harmonics)
+    grid = search_grid(len(signal), rate, band or (0, rate / 2))
+    present = signal[np.isfinite(signal)]
+    if len(present) <= 3 * n_harmonics + 2 or np.ptp(present) == 0:
+        raise InputError(
+            f"The signal is flat or too short for {n_harmonics} harmonics; "
+            "give a longer one, or ask for fewer."
+        )
+
+    def log_evidence(design: np.ndarray) -> np.ndarray:
+        evidence = fit_linear(design, signal).log_evidence(g=len(present))[:, -1]
+        return np.where(np.isnan(evidence), -np.inf, evidence)
+
+    rng = np.random.default_rng(seed)
+    warm_up, kept = chain_lengths(n_draws)
+    state = np.array([_start(signal, rate, grid, n_harmonics, rng) for _ in range(N_CHAINS)])
+    design = harmonic_design(len(signal), rate, state)
+    current = log_evidence(design)
+    steps = np.full(state.shape, grid[1] - grid[0])
+    draws, accepted = np.empty((warm_up + kept, *state.shape)), np.zeros(warm_up + kept)
+    for sweep in range(warm_up + kept):
+        for k in range(n_harmonics):
+            jump = rng.random(N_CHAINS) < _JUMP_SHARE
+            nearby = rng.normal(state[:, k], steps[:, k])
+            proposal = np.where(jump, rng.uniform(grid[0], grid[-1], N_CHAINS), nearby)
+            moved = design.copy()
+            moved[..., 2 * k : 2 * k + 2] = harmonic_design(len(signal), rate, proposal[:, None])
+            proposed = log_evidence(moved)
+            accept = (proposal > grid[0]) & (proposal < grid[-1])
+            accept &= proposed + rng.exponential(size=N_CHAINS) > current
+            state[accept, k], current[accept] = proposal[accept], proposed[accept]
+            design[accept] = moved[accept]
+            accepted[sweep] += accept.mean() / n_harmonics
+            if sweep < warm_up:
+                steps[:, k] *= np.exp(0.3 * ~jump * (accept - _TARGET_ACCEPTANCE))
+        draws[sweep] = np.sort(state)
+    draws = draws[warm_up:]
+    acceptance = float(accepted[warm_up:].mean())
+    return FrequencyDraws(draws.reshape(-1, n_harmonics), acceptance, assess(draws))
+
+
+def _start(
+    signal: np.ndarray, rate: float, grid: np.ndarray, n_harmonics: int, rng: np.random.Generator
+) -> list[float]:
+    """Draw each frequency in turn from the posterior of what the earlier ones leave."""
+    left, inner = signal, grid[1:-1]
+    found: list[float] = []
+    for _ in range(n_harmonics):
+        evidence = harmonic_evidence(left, rate, inner) + rng.gumbel(size=len(inner))
+        found.append(inner[evidence.argmax()] + rng.uniform(-0.1, 0.1) * (grid[1] - grid[0]))
+        left = signal - fitted_harmonics(signal, rate, found)
+    return found
