@@ -22,6 +22,8 @@ from monitor.signals.packets import Samples
 from monitor.signals.streams import MAX_DURATION_S, Chunk, Gap, Marker, Stream
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, Hypnogram, likeliest
 
+OPENING_S = 5.0  # a live night begins with all the streams that start within this time
+
 
 class XdfRecording(Recording):
     """Without `overrides`, one of our recordings is read with those that it was made with."""
@@ -108,7 +110,7 @@ class XdfRecording(Recording):
         for stamp, kind, text in reversed(log):
             if kind == "restart":
                 zero -= float(text)
-            elif kind == "clock":
+            elif kind == "clock" and abs(zero - stamp) < MAX_DURATION_S:
                 wall = datetime.fromisoformat(text).replace(tzinfo=None)
                 self.start_time = wall + timedelta(seconds=zero - stamp)
 
@@ -127,7 +129,7 @@ class _Cutter:
         self._step_s = step_s
         self._markers = deque(recording.markers)
         self._streams = {stream.name: stream for stream in recording.streams}
-        self._awaited = set() if all_known else set(self._streams)
+        self._awaited = {name for name in runs if not all_known and runs[name][0][0] > OPENING_S}
         self._to_come = {name: deque(stretches) for name, stretches in runs.items()}
         self._complete_s = {name: stretches[0][0] for name, stretches in runs.items()}
         self._queues: dict[str, deque[Chunk]] = {name: deque() for name in self._streams}

@@ -1,10 +1,12 @@
 """Gives back the packets that an XDF file holds, in the order in which they were written."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,8 @@ from monitor.signals.packets import ClockOffset, Header, Packet, Restart, Sample
 from monitor.signals.streams import Marker
 
 Entry = Packet | Marker | Settings
+
+_LOG_CHECKS: dict[str, Callable] = {"clock": datetime.fromisoformat, "restart": float}
 
 
 @dataclass
@@ -186,8 +190,17 @@ def read_log(found: Survey) -> Iterator[tuple[float, str, str]]:
     """Yield the stamp, kind and text of each line that the monitor logged."""
     for packet in read_packets(found, found.results(xdf.LOG_TYPE)):
         if isinstance(packet, Samples):
-            for stamp, (kind, text, _) in zip(packet.stamps.tolist(), packet.values, strict=True):
-                yield stamp, kind, text
+            yield from (line[:3] for line in _log_lines(packet))
+
+
+def _log_lines(packet: Samples) -> Iterator[tuple[float, Any, str, float]]:
+    """Yield each line's stamp, kind, text and time on the timeline. Damaged ones are left out."""
+    for stamp, row in zip(packet.stamps.tolist(), packet.values, strict=True):
+        with suppress(ValueError):
+            kind, text, time_s = row
+            if kind in _LOG_CHECKS:
+                _LOG_CHECKS[kind](text)
+            yield stamp, kind, text, float(time_s or 0)
 
 
 def wall_clocks(found: Survey) -> list[tuple[float, datetime]]:
@@ -203,9 +216,9 @@ def read_entries(found: Survey) -> Iterator[Entry]:
         if not (isinstance(packet, Samples) and packet.connection in logs):
             yield packet
             continue
-        for kind, text, time_s in packet.values:
+        for _, kind, text, time_s in _log_lines(packet):
             if kind in ("event", "note", "control"):
-                yield Marker(float(time_s), text, kind=kind)
+                yield Marker(time_s, text, kind=kind)
             elif kind == "settings":
                 yield Settings.from_toml(text)
             elif kind == "restart":

@@ -73,7 +73,7 @@ class Recorder(Sink):
         self.path = _choose_path(path, resume=resume)
         with ExitStack() as undo:
             try:
-                if not resume:
+                if not resume and not self.path.parent.exists():
                     self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._claim = _claim(self.path)
                 undo.callback(self._claim.release)

@@ -100,7 +100,10 @@ def _fit_period(stamps: np.ndarray, ends: np.ndarray, breaks: np.ndarray) -> tup
     low, period, high = np.quantile(
         slopes, [0.25, 0.5, 0.75], weights=distances, method="inverted_cdf"
     )
-    return float(period), min(float((high - low) / period), 0.3) if period > 0 else 0.0
+    if period <= 0:
+        return 0.0, 0.0
+    scatter = np.quantile(np.abs(slopes - period) * distances, 0.75) / distances.max()
+    return float(period), min(float(max(high - low, 1.5 * scatter) / period), 0.3)
 
 
 def _round_rate(rate: float, error: float) -> float:

@@ -34,7 +34,7 @@ class Slipper:
             pieces.append(samples[: self._wait])
             samples, self._wait = samples[self._wait :], 0
             if len(samples) < self._glide:
-                self._held = samples.copy()
+                self._held = samples
                 return pieces
             change = max(-self._size, min(self._size, self._owed))
             pieces.append(_stretch(samples[: self._glide], change))

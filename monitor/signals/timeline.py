@@ -22,6 +22,7 @@ from monitor.signals.cadence import (
 from monitor.signals.slips import Slipper
 from monitor.signals.streams import MAX_DURATION_S, MAX_RATE
 
+LATEST_STAMP = 1e15  # anything else, or NaN, is taken as a stray stamp
 BLOCK_S = 4.0  # jitter and drift are reviewed this often
 LONGEST_HOLD_S = 30.0
 SHORTEST_UNEVEN_GAP_S = 0.03
@@ -57,11 +58,12 @@ class Timeline:
     ) -> list[Run]:
         """Return the runs, `(start, samples)`, whose places are now certain.
 
-        `arrival`, on any steady clock, tells a jump of the sender's clock from a gap.
+        `arrival`, on any steady clock, tells a jump of the sender's clock from a gap. `samples` is
+        kept and handed on without a copy, so the caller must not reuse it.
         """
         if not len(stamps):
             return []
-        stamps = np.where(np.isfinite(stamps), stamps, 0.0)
+        stamps = np.where(np.abs(stamps) < LATEST_STAMP, stamps, 0.0)
         arrivals = np.full(len(stamps), math.nan if arrival is None else arrival)
         new: tuple[np.ndarray, ...] = (stamps, arrivals, samples)
         if self._held:
@@ -85,7 +87,7 @@ class Timeline:
     ) -> list[Run]:
         if self.opening is None and not self._open(stamps, arrivals, samples, final):
             # Stamps that give no rate are not kept for ever.
-            self._held = (stamps, arrivals, samples.copy()) if len(stamps) < MOST_SAMPLES else ()
+            self._held = (stamps, arrivals, samples) if len(stamps) < MOST_SAMPLES else ()
             return []
         done = sent = 0
         while done < len(stamps):
@@ -129,7 +131,7 @@ class Timeline:
         if final:
             self._emit(self._slipper.drain())
         held = done < len(stamps)
-        self._held = (stamps[done:], arrivals[done:], samples[done:].copy()) if held else ()
+        self._held = (stamps[done:], arrivals[done:], samples[done:]) if held else ()
         return self._take_runs()
 
     def _open(
@@ -163,7 +165,7 @@ class Timeline:
         self._steps: np.ndarray = np.zeros(self._block)
         self._doubted: list[float] = []
         self._floors = deque([0.0], maxlen=3)
-        self._jumped = self._last_gap = 0.0
+        self._jumped = self._doubtful_s = 0.0
         self._lead = stamps[length - 1] - arrivals[length - 1]
         self._real_time = abs(self._lead - (stamps[0] - arrivals[0])) < 0.6
         return True
@@ -219,28 +221,32 @@ class Timeline:
             self._lead = lead
         elif abs(step + self._jumped) < self._tolerance or step > MAX_DURATION_S:
             lost = 0.0  # the clock has jumped back to where it was
-        elif step < 0 and not self._even:
-            # What passed for a gap was a long delay. Give the time back.
-            returned = min(-step, self._last_gap)
-            self._drift -= returned
-            self._last_gap -= returned
+        elif step < 0:
+            self._give_back(-step)
         if lost:
-            self._last_gap = lost
+            self._doubtful_s += lost if lost < CLOCK_JUMP_S and not self._even else 0.0
             self._drift += lost - round(lost / self._period) * self._period
         self._jumped = 0.0 if abs(step + self._jumped) < self._tolerance else step - lost
         return lost
+
+    def _give_back(self, fall_s: float) -> None:
+        """A floor that falls soon after short gaps shows that they were only long delays."""
+        returned = min(fall_s, self._doubtful_s)
+        self._drift -= returned
+        self._doubtful_s -= returned
 
     def _review(self, lead: float) -> int:
         """End a block, and return the net count of slips that is due since the start."""
         self._real_time = abs(lead - self._lead) < 0.5 + self._burst_s
         self._lead = lead
-        self._last_gap *= 0.9
+        self._doubtful_s *= 0.9
         latest = self._recent[self._block :]
         floor = float(latest.min())
         fall = (self._floors[-1] - floor) / (self._block * self._period)
         was_hurried, self.hurried = self.hurried, fall > 0.25
         if was_hurried or self.hurried:
             self._drift += self._floors[-1] - floor
+            self._give_back(max(self._floors[-1] - floor, 0.0))
             self._floors.extend([floor] * 3)
         else:
             self._floors.append(floor)
