@@ -2,6 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from monitor.pipeline.results import Layout
 # A stream may trail the night's clock by this long before its samples count as missing.
 LATE_S = 30.0
 # Samples read at a time, which bounds both memory and how long the history stays locked.
-_BATCH_SAMPLES = 2**17
+_BATCH_SAMPLES = 2**18
 
 
 class Tracker(ABC):
@@ -84,3 +85,11 @@ class Tracker(ABC):
         start_s = max(0.0, end_s - LATE_S)
         present = np.flatnonzero(np.isfinite(self.history.signal([self.label], start_s, end_s)))
         return round(start_s * rate) + (int(present[-1]) + 1 if len(present) else 0)
+
+
+Kept = TypeVar("Kept", bound=Tracker)
+
+
+def kept_for(tracker: Kept | None, kind: type[Kept], history: History, label: str) -> Kept:
+    """Return the tracker if it follows this channel already, or else a new one."""
+    return tracker if tracker is not None and tracker.label == label else kind(history, label)

@@ -1,0 +1,102 @@
+"""The sleeper's own alpha and spindle frequencies.
+
+The most sinusoidal 1.5 s of each epoch is whitened by the epoch's AR(2) fit, and the harmonic model
+says whether it holds a burst, and at what frequency. The sleeper's figure is the mean over bursts.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.bayes.distributions import StudentT
+from monitor.bayes.harmonic import harmonic_design
+from monitor.bayes.sliding_ar import SlidingAR
+from monitor.insights.harmonic_odds import BACKGROUND_ORDER, sinusoid_log_odds, whiten
+from monitor.insights.track import Track
+from monitor.insights.tracker import Tracker
+from monitor.insights.unavailable import Unavailable
+from monitor.pipeline.results import Layout
+from monitor.sleep.stages import EPOCH_S, N2, N3, UNKNOWN, likeliest
+
+MIN_RATE = 40.0
+NO_EEG = Unavailable("There is no EEG channel.")
+
+_BURSTS_AN_EPOCH = 20
+_SCREEN_HZ = np.arange(8.0, 16.1, 0.4)
+_GRID_HZ = np.arange(7.5, 16.51, 0.125)
+_LEAST_LOG_ODDS = 6.0  # the best of an epoch of noise passes this less than once in a thousand
+_FEWEST_BURSTS = 5
+_ALPHA_HZ, _SPINDLE_HZ, _DIVIDE_HZ = (8.0, 13.0), (11.0, 16.0), 11.5
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    """The mean frequency of a rhythm's bursts, with its 95% interval, in Hz."""
+
+    name: str
+    """`Alpha` or `Spindle`."""
+    frequency: float
+    low: float
+    high: float
+    bursts: Track
+    """Each burst's own frequency and 95% interval, at the end of its epoch."""
+
+
+class Rhythms(Tracker):
+    """A row for each epoch: the mean and deviation of its burst's frequency, or NaN."""
+
+    def plan(self, layout: Layout) -> tuple[int, int, int]:
+        epoch = max(1, round(EPOCH_S * layout.rate))
+        return epoch, epoch, 2
+
+    def measure(self, samples: np.ndarray, window: int, step: int, layout: Layout) -> np.ndarray:
+        epochs, length = samples.reshape(-1, window), window // _BURSTS_AN_EPOCH
+        background = SlidingAR(1, BACKGROUND_ORDER, window, step).push(samples).mean
+        pieces = epochs[:, : _BURSTS_AN_EPOCH * length].reshape(len(epochs), -1, length)
+        white = whiten(pieces, background.astype(np.float32))
+
+        waves = harmonic_design(white.shape[2], layout.rate, _SCREEN_HZ).astype(np.float32)
+        sums = (white.reshape(-1, len(waves)) @ waves).view(np.complex64)
+        power = np.abs(sums).max(axis=1).reshape(len(epochs), -1) ** 2
+        share = np.nan_to_num(power / (np.vecdot(white, white) + 1e-30))
+        best = white[np.arange(len(epochs)), share.argmax(axis=1)].astype(float)
+
+        # The log odds are smooth, so a parabola through the top three gives their Gaussian.
+        odds = np.nan_to_num(sinusoid_log_odds(best, layout.rate, _GRID_HZ))
+        top = odds.argmax(axis=1).clip(1, len(_GRID_HZ) - 2)
+        before, peak, after = (odds[np.arange(len(odds)), top + shift] for shift in (-1, 0, 1))
+        found = (peak > before) & (peak >= after)
+        curvature = np.where(found, 2 * peak - before - after, np.nan)
+        spacing = _GRID_HZ[1] - _GRID_HZ[0]
+        mean = _GRID_HZ[top] + spacing * (after - before) / (2 * curvature)
+        deviation = spacing / np.sqrt(curvature)
+        over_band = peak + np.log(np.sqrt(2 * np.pi) * deviation / np.ptp(_GRID_HZ))
+        return np.where(over_band > _LEAST_LOG_ODDS, [mean, deviation], np.nan).T
+
+    def between(
+        self, start_s: float = 0.0, end_s: float = np.inf
+    ) -> tuple[Rhythm, ...] | Unavailable:
+        """The rhythms with enough bursts in a span. The stage, if known, tells the two apart."""
+        if (rate := self.history.layout_of(self.label).rate) < MIN_RATE:
+            return Unavailable(f"{rate:g} Hz is too slow for alpha and spindles.")
+        self.update()
+        time_s, rows = self.rows
+        mean, deviation = rows.T.astype(float)
+        stages = np.full(len(time_s), UNKNOWN)
+        staged = likeliest(self.history.epoch_probabilities())[: len(stages)]
+        stages[: len(staged)] = staged
+        deep = np.where(stages == UNKNOWN, mean >= _DIVIDE_HZ, (stages == N2) | (stages == N3))
+        rhythms = []
+        for name, fitting, band in (("Alpha", ~deep, _ALPHA_HZ), ("Spindle", deep, _SPINDLE_HZ)):
+            mine = fitting & (mean >= band[0]) & (mean <= band[1])
+            mine &= (time_s > start_s) & (time_s <= end_s)
+            if mine.sum() >= _FEWEST_BURSTS:
+                rhythms.append(_pooled(name, time_s[mine], mean[mine], deviation[mine]))
+        return tuple(rhythms) or Unavailable("Too few alpha bursts or spindles have been found.")
+
+
+def _pooled(name: str, time_s: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> Rhythm:
+    scale = mean.std(ddof=1) / np.sqrt(len(mean))
+    low, high = StudentT(mean.mean(), scale, np.asarray(len(mean) - 1)).interval()
+    bursts = Track(name, "Hz", time_s, mean, mean - 1.96 * deviation, mean + 1.96 * deviation)
+    return Rhythm(name, float(mean.mean()), float(low), float(high), bursts)
