@@ -31,7 +31,7 @@ _DRIFT = 0.005
 # Ratios of power, and the steps for which each must last.
 _FAST_RISE, _FAST_STEPS = 2.2, 3
 _SURPRISE, _SUDDEN_RISE = 10.0, 4.0
-_ALPHA_RISES = ((10.0, 2), (5.0, 4))  # weaker alpha must last longer
+_ALPHA_RISE, _ALPHA_STEPS = 6.5, 2
 _ALPHA_LEAD = 1.5  # over theta and over the spindles' band
 _CHIN_RISE, _CHIN_STEPS = 4.0, 4  # longer than a heartbeat or a twitch
 
@@ -57,7 +57,7 @@ class EegArousals:
         self._noise = np.full((1, n_channels), np.nan)
         self._levels = _Levels(n_channels * 3)
         self._fast = _Lasting(n_channels, _FAST_STEPS)
-        self._alpha = [(rise, _Lasting(n_channels, steps)) for rise, steps in _ALPHA_RISES]
+        self._alpha = _Lasting(n_channels, _ALPHA_STEPS)
 
     def push(self, samples: np.ndarray) -> Verdicts:
         """Take `(n, channels)`, NaN where missing."""
@@ -74,11 +74,10 @@ class EegArousals:
         theta, alpha, sigma, fast = np.moveaxis(fits.spectrum(_FREQUENCIES, RATE) @ _TO_BANDS, 2, 0)
         rises = self._levels.rises(np.stack([fits.noise_variance, fast, alpha], axis=2))
         broad = np.minimum(rises[..., 0], rises[..., 1])
-        rhythm = np.where(alpha > _ALPHA_LEAD * np.maximum(theta, sigma), rises[..., 2], 0)
-        rhythmic = np.any([lasting.push(rhythm > rise) for rise, lasting in self._alpha], axis=0)
+        rhythmic = (rises[..., 2] > _ALPHA_RISE) & (alpha > _ALPHA_LEAD * np.maximum(theta, sigma))
         sudden = (self._surprise(steps, fits) > _SURPRISE) & (broad > _SUDDEN_RISE)
 
-        signs = np.where(rhythmic, ALPHA, QUIET)
+        signs = np.where(self._alpha.push(rhythmic), ALPHA, QUIET)
         signs[self._fast.push(broad > _FAST_RISE) | sudden] = FAST
         signs[np.isnan(fresh).any(axis=2)] = MISSING
         return signs
