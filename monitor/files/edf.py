@@ -86,7 +86,8 @@ class EdfRecording(BlockRecording):
             values = self._physical(digital, [signal])[:length, 0]
             column[: len(values)] = values
         labels, units = [s.label for s in signals], [s.unit for s in signals]
-        channels = iter(describe(labels, units, None, probe, overrides))
+        kinds = [signal.transducer for signal in signals] if self._header.exported else None
+        channels = iter(describe(labels, units, kinds, probe, overrides))
         rates = [float(f"{group[0].count / self._record_s:.13g}") for group in self._groups]
         return tuple(
             Stream(f"{rate:.8g} Hz", rate, tuple(next(channels) for _ in group))
@@ -128,7 +129,8 @@ class EdfRecording(BlockRecording):
 
     def _is_biosemi_status(self, signal: Signal) -> bool:
         """Its range means nothing, and its top byte is the amplifier's state."""
-        return self._header.sample_bytes == 3 and signal.label.lower() == "status"
+        is_foreign_bdf = self._header.sample_bytes == 3 and not self._header.exported
+        return is_foreign_bdf and signal.label.lower() == "status"
 
     def _blocks(self) -> Iterator[list[Chunk]]:
         header = self._header

@@ -25,6 +25,8 @@ SIGNAL_FIELDS = {
 }  # fmt: skip
 NO_DATE = datetime(1985, 1, 1)
 """What stands in a header whose date was left out."""
+EXPORT_MARK = "sleep-monitor/1"
+"""The equipment in files that this program writes, with the version of its conventions."""
 MAX_RECORD_BYTES = 1 << 28
 
 _SCAN_BYTES = 1 << 21
@@ -37,6 +39,7 @@ class Signal:
     """A signal's place in each record. A physical value is `digital * gain + offset`."""
 
     label: str
+    transducer: str
     unit: str
     first: int
     count: int
@@ -60,6 +63,7 @@ class EdfHeader:
     discontinuous: bool
     start_time: datetime | None
     simulated: bool
+    exported: bool
     notices: tuple[str, ...]
 
 
@@ -111,6 +115,7 @@ def read_header(path: Path) -> EdfHeader:
         discontinuous=head["reserved"].upper().startswith(("EDF+D", "BDF+D")),
         start_time=_start_time(head),
         simulated="simulated" in head["recording"].lower(),
+        exported=EXPORT_MARK in head["recording"],
         notices=notices,
     )
 
@@ -148,8 +153,9 @@ def _signal(entry: dict[str, str], first: int) -> Signal:
     gain = (high - low) / (digital_high - digital_low) if digital_high != digital_low else 0.0
     label, count = entry["label"], int(_number(entry, "sample count"))
     if gain == 0 or not math.isfinite(gain):
-        return Signal(label, "", first, count, 1.0, 0.0, calibrated=False)
-    return Signal(label, entry["unit"], first, count, gain, low - digital_low * gain, True)
+        return Signal(label, entry["transducer"], "", first, count, 1.0, 0.0, calibrated=False)
+    offset = low - digital_low * gain
+    return Signal(label, entry["transducer"], entry["unit"], first, count, gain, offset, True)
 
 
 def _record_count(head: dict[str, str], present: int, spare: int) -> tuple[int, tuple[str, ...]]:

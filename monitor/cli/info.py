@@ -1,0 +1,113 @@
+"""The `info` command."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from monitor.cli import options
+from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from monitor.pipeline.recording import Recording
+
+FORMAT_VERSION = 1
+MOST_LISTED = 12
+
+
+def info(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording in any format.")],
+    json: options.Json = False,
+    config: options.Config = None,
+    labels: options.Labels = None,
+    unit: options.Unit = None,
+    rate: options.Rate = None,
+) -> None:
+    """Show a recording's channels, length, gaps, markers and hypnogram."""
+    import msgspec
+
+    from monitor.files.readers import open_recording
+
+    recording = open_recording(file, options.settings_from(context.params).input)
+    contents = _contents(file, recording)
+    for notice in contents["notices"]:
+        print(_plain(notice), file=sys.stderr)
+    if json:
+        sys.stdout.buffer.write(msgspec.json.encode(contents, enc_hook=float) + b"\n")
+    else:
+        typer.echo("\n".join(map(_plain, _lines(contents))))
+
+
+def _contents(file: Path, recording: "Recording") -> dict[str, Any]:
+    from monitor.files.edf_format import NO_DATE
+    from monitor.files.hypnograms import find_hypnogram
+    from monitor.sleep.stages import stage_name
+
+    notices, epochs = list(recording.notices), None
+    try:
+        if hypnogram := find_hypnogram(file, recording):
+            counts = Counter(hypnogram.stages.tolist())
+            epochs = {stage_name(code): counts[code] for code in sorted(counts)}
+    except InputError as error:
+        notices.append(f"The hypnogram cannot be used: {error}")
+    start = recording.start_time
+    return {
+        "version": FORMAT_VERSION,
+        "name": recording.name,
+        "simulated": recording.simulated,
+        "start_time": start and (start.time() if start.date() == NO_DATE.date() else start),
+        "duration_s": recording.duration_s,
+        "gaps": sorted({(gap.start_s, gap.length_s) for gap in recording.gaps}),
+        "channels": [
+            {
+                "label": channel.label,
+                "rate": stream.rate,
+                "unit": channel.unit,
+                "kind": channel.kind,
+                "unit_guessed": channel.unit_guessed,
+                "stream": stream.name,
+            }
+            for stream in recording.streams
+            for channel in stream.channels
+        ],
+        "markers": recording.markers,
+        "scored_epochs": epochs,
+        "notices": notices,
+    }
+
+
+def _lines(contents: dict[str, Any]) -> list[str]:
+    start, duration_s = contents["start_time"], contents["duration_s"]
+    minutes, seconds = divmod(round(duration_s), 60)
+    gaps = [f"{length:.6g} s at {start_s:.8g} s" for start_s, length in contents["gaps"]]
+    texts = Counter(marker.text for marker in contents["markers"]).most_common()
+    epochs = [f"{name} {count}" for name, count in (contents["scored_epochs"] or {}).items()]
+    width = max(len(channel["label"]) for channel in [{"label": "Channel"}, *contents["channels"]])
+    return [
+        f"File       {contents['name']}" + " (simulated)" * contents["simulated"],
+        f"Start      {start.replace(microsecond=0) if start else 'unknown'}",
+        f"Length     {minutes // 60}:{minutes % 60:02}:{seconds:02} ({duration_s:.8g} s)",
+        f"Gaps       {_listed(gaps)}",
+        f"Markers    {_listed([f'{text[:60]} ({count})' for text, count in texts])}",
+        f"Hypnogram  {_listed(epochs)}" + " epochs" * bool(epochs),
+        "",
+        f"{'Channel':{width}}  {'Kind':7}  {'Hz':>8}  Unit",
+        *(
+            f"{each['label']:{width}}  {each['kind']:7}  {each['rate']:8.7g}  {each['unit']}"
+            + " (guessed)" * each["unit_guessed"]
+            for each in contents["channels"]
+        ),
+    ]
+
+
+def _listed(items: list[str]) -> str:
+    more = f", and {len(items) - MOST_LISTED} more" if len(items) > MOST_LISTED else ""
+    return ", ".join(items[:MOST_LISTED]) + more or "none"
+
+
+def _plain(text: str) -> str:
+    """Keep a file's words from steering the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text).rstrip()
