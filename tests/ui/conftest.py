@@ -1,0 +1,31 @@
+"""Loads pytest-qt only if Qt works here: loading it otherwise would stop the whole suite."""
+
+import pytest
+
+from monitor.ui.availability import window_problem
+
+PROBLEM = window_problem()
+
+
+def pytest_configure(config):
+    if not PROBLEM:
+        config.pluginmanager.import_plugin("pytestqt.plugin")
+
+
+class WithoutQt(pytest.Module):
+    def collect(self):
+        pytest.skip(f"no window can open: {PROBLEM}")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return WithoutQt.from_parent(parent, path=module_path) if PROBLEM else None
+
+
+@pytest.fixture
+def rig(qtbot, monkeypatch):
+    """The real window at 1280 × 720."""
+    from tests.ui.rig import Rig
+
+    made = Rig(qtbot, monkeypatch)
+    yield made
+    made.close()
