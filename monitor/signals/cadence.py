@@ -61,6 +61,8 @@ def measure_cadence(stamps: np.ndarray, declared: float | None) -> Cadence | Non
         period, error = float(steps[departures <= jitter].mean()), 1e-5
     else:
         period, error = _fit_period(stamps, ends, departures > 2 * jitter)
+        if len(ends) < 10:  # too few bursts for their scatter to show the error
+            error = max(error, min(4 * jitter / MEASURE_S + 0.02, 0.05))
     if declared and not even and period * declared * HURRIED < 1:
         return Cadence(declared, hurried=True)
     if period <= 0:

@@ -88,6 +88,14 @@ def test_a_late_burst_that_catches_up_is_no_gap(late, catching_up):
     assert np.array_equal(out[:, 0], indices)
 
 
+def test_delays_that_pass_for_gaps_leave_the_clock_true():
+    times = np.arange(300_000) / 250
+    delays = 0.03 * np.random.default_rng(0).pareto(2, len(times)).clip(0, 100)
+    _, indices, _ = place(np.maximum.accumulate(times + delays * (times < 1100)), 250)
+    assert gaps_of(indices)
+    assert indices[-1] / 250 == pytest.approx(1200, abs=1)
+
+
 @pytest.mark.parametrize("jump", [-0.3, -15.0, -1e5])
 @pytest.mark.parametrize("length", [1, 10, 2000, 9000])
 def test_stamps_that_jump_backward_lose_nothing(jump, length):
