@@ -1,0 +1,1 @@
+"""The tabs that show the models at work, and the vitals label."""

@@ -1,0 +1,237 @@
+"""What the views share: computing off the GUI thread, and pages of charts."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pyqtgraph.Qt import QtCore, QtWidgets
+
+from monitor.history.night import History
+from monitor.insights.tracker import LATE_S
+from monitor.insights.unavailable import NO_SIGNAL, Unavailable
+from monitor.settings import Settings
+from monitor.ui.plots import plain_label
+from monitor.ui.theme import Theme
+from monitor.ui.views.chart import Chart
+from monitor.ui.widgets import ElidedLabel, column, row
+from monitor.ui.worker import Worker
+
+# While the night runs on, a view rests for this many times as long as it has just computed.
+_REST = 4.0
+_NOW_S = 2.0  # a moment this near the end is the present, not a picked one
+_WORKING = Unavailable("Working…")
+
+
+@dataclass(frozen=True)
+class Moment:
+    """What the window asked to see."""
+
+    time_s: float
+    label: str
+    settings: Settings
+
+
+class Computed:
+    """Runs jobs over a history on a worker, only when their answer may have changed."""
+
+    def __init__(self, history: History, name: str) -> None:
+        self._history, self._worker = history, Worker(name)
+        self._subject: object = None
+        self._step: float | None = None
+        self._rested_at = 0.0
+
+    @property
+    def busy(self) -> bool:
+        return self._worker.busy
+
+    def request(
+        self,
+        subject: object,
+        job: Callable[[], Any],
+        done: Callable[[Any], None],
+        *,
+        interval_s: float,
+        time_s: float | None = None,
+        whole_night: bool = False,
+    ) -> None:
+        """Run at once for a new subject or picked moment, and again as new signal matters.
+
+        That is every `interval_s` of signal, if the job is about the present or the whole night.
+        """
+        history = self._history
+        generation, layouts, duration_s = history.generation, history.layouts, history.duration_s
+        picked = time_s if time_s is not None and duration_s - time_s > _NOW_S else None
+        subject = (subject, picked, generation, layouts)
+        settled = picked is not None and duration_s - picked > LATE_S and not whole_night
+        step = None if settled else duration_s // interval_s
+        resting = self.busy or time.monotonic() < self._rested_at
+        if subject == self._subject and (step == self._step or resting):
+            return
+        self._subject, self._step = subject, step
+
+        def outdated() -> bool:
+            return (history.generation, history.layouts) != (generation, layouts)
+
+        def run() -> tuple[Any, float]:
+            started = time.thread_time()
+            try:
+                return job() if layouts else NO_SIGNAL, time.thread_time() - started
+            except Exception:
+                if outdated():  # the night was rewound, or its channels changed, under the job
+                    return None, 0.0
+                raise
+
+        def deliver(outcome: tuple[Any, float]) -> None:
+            self._rested_at = time.monotonic() + _REST * outcome[1]
+            if not outdated():
+                done(outcome[0])
+
+        self._worker.submit(run, deliver)
+
+    def shutdown(self) -> None:
+        self._worker.shutdown()
+
+
+class Page(QtWidgets.QWidget):
+    """Charts of one result. `compute` runs on the worker, and must not touch Qt."""
+
+    name = ""
+    interval_s = 5.0
+    """How much new signal makes the result worth computing again."""
+    of_moment, of_night = True, False
+    """Whether the result depends on the moment, and on the whole night."""
+    chosen = QtCore.Signal()
+    """The user has changed `choice`."""
+
+    def __init__(self, history: History, theme: Theme) -> None:
+        super().__init__()
+        self.history, self.theme = history, theme
+        self.result: Any = _WORKING
+        self.control: QtWidgets.QWidget | None = None
+        self.caption = ""
+        self.charts: list[Chart] = []
+        self._charted, self._notice = QtWidgets.QWidget(), plain_label(role="muted", wrap=True)
+        self._notice.setAlignment(QtCore.Qt.AlignmentFlag.AlignCenter)
+        self.grid = QtWidgets.QGridLayout(self._charted)
+        self.grid.setContentsMargins(0, 0, 0, 0)
+        self.grid.setSpacing(4)
+        column(self, (self._charted, 1), (self._notice, 1))
+
+    def add_chart(
+        self, place: tuple[int, ...], title: str, explanation: str, *, x: str, y: str
+    ) -> Chart:
+        """`place` is the row and column, and optionally how many of each it spans."""
+        self.charts.append(Chart(self.theme, title, explanation, x=x, y=y))
+        self.grid.addWidget(self.charts[-1], *place)
+        return self.charts[-1]
+
+    def stretch(self, *columns: int) -> None:
+        for index, share in enumerate(columns):
+            self.grid.setColumnStretch(index, share)
+
+    def choice(self) -> object:
+        """What the page's control is set to."""
+        return None
+
+    def compute(self, moment: Moment, choice: Any) -> Any:
+        raise NotImplementedError
+
+    def draw(self, result: Any) -> str:
+        """Draw a result, and return a line that describes it."""
+        raise NotImplementedError
+
+    def present(self, result: Any) -> None:
+        self.result, empty = result, isinstance(result, Unavailable)
+        self._notice.setText(result.reason if empty else "")
+        self._notice.setVisible(empty)
+        self._charted.setVisible(not empty)
+        self.caption = "" if empty else self.draw(result)
+
+    def apply_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        for chart in self.charts:
+            chart.apply_theme(theme)
+        self.present(self.result)
+
+
+class PagedView(QtWidgets.QWidget):
+    """A row of page buttons, the page's control and its caption, over the page."""
+
+    PAGES: tuple[type[Page], ...] = ()
+
+    def __init__(self, history: History, theme: Theme) -> None:
+        super().__init__()
+        self.pages = [kind(history, theme) for kind in self.PAGES]
+        self._computed = Computed(history, type(self).__name__)
+        self._moment: Moment | None = None
+        self._stack, self._buttons = QtWidgets.QStackedWidget(), QtWidgets.QTabBar()
+        self._buttons.setFocusPolicy(QtCore.Qt.FocusPolicy.TabFocus)
+        self._buttons.setUsesScrollButtons(False)
+        self._caption = ElidedLabel(role="muted")
+        for page in self.pages:
+            self._stack.addWidget(page)
+            self._buttons.addTab(page.name)
+            page.chosen.connect(self._request)
+        controls = [page.control for page in self.pages if page.control is not None]
+        bar = row(None, self._buttons, *controls, (self._caption, 1), spacing=12)
+        column(self, bar, (self._stack, 1), margins=(10, 6, 8, 4), spacing=4)
+        self._buttons.setVisible(len(self.pages) > 1)
+        self._buttons.currentChanged.connect(self.show_page)
+        self.apply_theme(theme)
+        self.show_page(0)
+
+    @property
+    def page(self) -> Page:
+        return self._stack.currentWidget()
+
+    @property
+    def busy(self) -> bool:
+        return self._computed.busy
+
+    def show_page(self, index: int) -> None:
+        self._stack.setCurrentIndex(index)
+        self._buttons.setCurrentIndex(index)
+        for page in self.pages:
+            if page.control is not None:
+                page.control.setVisible(page is self.page)
+        self._caption.setText(self.page.caption)
+        self._request()
+
+    def refresh(self, time_s: float, label: str, settings: Settings) -> None:
+        self._moment = Moment(time_s, label, settings)
+        self._request()
+
+    def apply_theme(self, theme: Theme) -> None:
+        self._buttons.setStyleSheet(
+            "QTabBar::tab { padding: 3px 10px; border: none; border-radius: 5px; }"
+            f"QTabBar::tab:selected {{ background: {theme.raised}; }}"
+        )
+        for page in self.pages:
+            page.apply_theme(theme)
+
+    def shutdown(self) -> None:
+        self._computed.shutdown()
+
+    def _request(self) -> None:
+        page, moment = self.page, self._moment
+        if moment is None:
+            return
+        choice = page.choice()
+
+        def compute() -> Any:
+            known = moment.label in page.history.channels
+            return page.compute(moment, choice) if known else NO_SIGNAL
+
+        def done(result: Any) -> None:
+            page.present(result)
+            self._caption.setText(self.page.caption)
+
+        self._computed.request(
+            (page.name, moment.label, moment.settings, choice),
+            compute,
+            done,
+            interval_s=page.interval_s,
+            time_s=moment.time_s if page.of_moment else None,
+            whole_night=page.of_night,
+        )
