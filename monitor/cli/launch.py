@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from monitor.cli import options, terminal
+from monitor.cli.messages import say
 from monitor.errors import InputError
 from monitor.history.night import History
 from monitor.runner.playback import Playback
@@ -50,7 +51,7 @@ def monitor_source(
     else:
         _run_in_terminal(session, show_status=not as_json)
     if (path := source.recording_path) and path.exists():
-        terminal.say(f'Saved. For the report, run: sleep-monitor analyze "{path}" --out FOLDER')
+        say(f'Saved. For the report, run: sleep-monitor analyze "{path}" --out FOLDER')
     if isinstance(session.error, BrokenPipeError):  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     elif session.error:
@@ -65,7 +66,7 @@ def monitor_file(path: Path, parameters: dict[str, Any]) -> None:
     recording = open_recording(path, options.settings_from(parameters).input)
     own_settings = options.settings_given(parameters) or parameters.get("arm", False)
     if recording.simulated:
-        terminal.say("This night is simulated.")
+        say("This night is simulated.")
 
     def playback(windowed: bool) -> Playback:
         return Playback(recording, speed=speed, linger=windowed, own_settings=own_settings)
@@ -76,7 +77,7 @@ def monitor_file(path: Path, parameters: dict[str, Any]) -> None:
         try:
             return find_hypnogram(path, recording)
         except InputError as error:
-            terminal.say(f"The hypnogram is left out: {error}")
+            say(f"The hypnogram is left out: {error}")
             return None
 
     settings = options.settings_from(parameters, recording.settings)
@@ -86,7 +87,7 @@ def monitor_file(path: Path, parameters: dict[str, Any]) -> None:
 def open_start_page() -> bool:
     """Open the window with no source, and return whether that was possible."""
     if problem := window_problem():
-        terminal.say(problem)
+        say(problem)
         return False
     from monitor.ui.app import run_window
 
@@ -96,7 +97,7 @@ def open_start_page() -> bool:
 
 def _has_window() -> bool:
     if problem := window_problem():
-        terminal.say(f"{problem} Carrying on in the terminal.")
+        say(f"{problem} Carrying on in the terminal.")
     return not problem
 
 

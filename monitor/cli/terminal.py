@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from monitor.cli.messages import say
 from monitor.pipeline.results import Results, Sink
 from monitor.pipeline.updates import Updates
 from monitor.runner.session import Session
@@ -49,11 +50,6 @@ class Messages(Sink):
             lines.append(f"{clock(event.time_s)}  trigger {' '.join(filter(None, words))}")
         for line in lines:
             say(line)
-
-
-def say(message: str) -> None:
-    """Print a message without any control characters that a label or marker may hold."""
-    print("".join(c if c.isprintable() else " " for c in message), file=sys.stderr, flush=True)
 
 
 def clock(seconds: float) -> str:

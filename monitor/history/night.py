@@ -30,12 +30,15 @@ class FitTrace:
     noise_low: np.ndarray
     """With `noise_high`, the 95% band of `noise_std`."""
     noise_high: np.ndarray
+    late_s: np.ndarray
+    """How long after `time_s` the window ended, where the hop does not divide the interval."""
 
 
 class History(Sink):
     """Conditioned signal, grades, stages, a fit every 5 s, and events. Times are in seconds."""
 
-    def __init__(self) -> None:
+    def __init__(self, fit_interval_s: float = FIT_INTERVAL_S) -> None:
+        self._fit_interval_s = fit_interval_s
         self._lock = threading.Lock()
         self.generation = -1
         """Goes up when the night is forgotten, so that readers can drop what they derived."""
@@ -88,6 +91,17 @@ class History(Sink):
         return {channel.label: channel for layout in self.layouts for channel in layout.channels}
 
     @property
+    def every_channel(self) -> dict[str, Channel]:
+        """The channels that have been fitted at any time, by label."""
+        with self._lock:
+            return {channel.label: channel for at in self._signals for channel in at.channels}
+
+    @property
+    def highest_order(self) -> int:
+        with self._lock:
+            return max((order for _, order in self._fits), default=0)
+
+    @property
     def raw(self) -> tuple[Chunk, ...]:
         """A recent 2 s of each stream, before conditioning."""
         with self._lock:
@@ -131,9 +145,10 @@ class History(Sink):
         return self.probabilities(0, seconds)[EPOCH_S - 1 :: EPOCH_S].astype(float)
 
     def fits(self, label: str, start_s: float = 0.0, end_s: float | None = None) -> FitTrace:
-        """Return a channel's first fit from each multiple of `FIT_INTERVAL_S` on."""
-        start = math.ceil(start_s / FIT_INTERVAL_S)
-        stop = math.floor((self.duration_s if end_s is None else end_s) / FIT_INTERVAL_S) + 1
+        """Return a channel's first fit from each multiple of the interval on."""
+        interval_s = self._fit_interval_s
+        start = math.ceil(start_s / interval_s)
+        stop = math.floor((self.duration_s if end_s is None else end_s) / interval_s) + 1
         with self._lock:
             stores = [(at, order, store) for (at, order), store in self._fits.items()]
             found = [
@@ -143,12 +158,12 @@ class History(Sink):
             ]
         count, widest = max(0, stop - start), max((order for order, _ in found), default=0)
         mean, std = np.full((2, count, widest), np.nan)
-        noise = np.full((count, 3), np.nan)
+        noise = np.full((count, 4), np.nan)
         for order, cells in found:
             rows = ~np.isnan(cells[:, 0])
-            noise[rows] = cells[rows, :3]
-            mean[rows, :order], std[rows, :order] = np.split(cells[rows, 3:], 2, axis=1)
-        return FitTrace(np.arange(start, start + count) * FIT_INTERVAL_S, mean, std, *noise.T)
+            noise[rows] = cells[rows, :4]
+            mean[rows, :order], std[rows, :order] = np.split(cells[rows, 4:], 2, axis=1)
+        return FitTrace(np.arange(start, start + count) * interval_s, mean, std, *noise.T)
 
     def _keep_grades(self, layout: Layout, time_s: np.ndarray, grades: np.ndarray) -> None:
         """Give each second the grade of the stretch that it is in: slow signals' are longer."""
@@ -158,14 +173,16 @@ class History(Sink):
 
     def _keep_fits(self, fitted: Fitted) -> None:
         name = fitted.layout.stream.name
-        cells = np.floor(fitted.time_s / FIT_INTERVAL_S + 1e-9).astype(int)
+        cells = np.floor(fitted.time_s / self._fit_interval_s + 1e-9).astype(int)
         first = np.diff(cells, prepend=self._last_fit.get(name, -1)) > 0
         if not first.any():
             return
         self._last_fit[name] = cells[-1]
         fits = fitted.fits[first]
         noise = np.sqrt(np.stack([fits.noise_variance, *fits.noise_interval(0.95)], axis=-1))
-        values = np.concatenate([noise, fits.mean, fits.std], axis=-1)
+        late_s = fitted.time_s[first] - cells[first] * self._fit_interval_s
+        late_s = np.broadcast_to(late_s[:, None, None], (*noise.shape[:2], 1))
+        values = np.concatenate([noise, late_s, fits.mean, fits.std], axis=-1)
         key = (fitted.layout, fits.mean.shape[-1])
         if key not in self._fits:
             self._fits[key] = BlockStore(values.shape[1], 360, values.shape[2:])

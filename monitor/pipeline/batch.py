@@ -26,6 +26,11 @@ class Batch:
     clock_zero: float | None = None
     """Add this to a time on the timeline to get this computer's LSL clock."""
 
+    def without_controls(self) -> "Batch":
+        """Leave out what the user did on the night: changes of settings, arming and pausing."""
+        markers = tuple(marker for marker in self.markers if marker.kind != "control")
+        return replace(self, settings=None, markers=markers)
+
     def split(self, time_s: float) -> tuple["Batch", "Batch"]:
         """Return what lies before a time, with the notices and settings, and the rest."""
         early, late = [], []

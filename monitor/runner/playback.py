@@ -5,7 +5,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
 
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch
@@ -72,7 +71,7 @@ class Playback(Source):
         self.position_s, self._actions_done = 0.0, 0
         self._tick = time.monotonic()
         for batch in self.recording.batches(READ_S):
-            yield from self._paced(self._without_controls(batch) if self._own_settings else batch)
+            yield from self._paced(batch.without_controls() if self._own_settings else batch)
             if self._interrupted():
                 break
         else:
@@ -84,11 +83,6 @@ class Playback(Source):
 
     def _interrupted(self) -> bool:
         return self.rewound or self._stopped.is_set()
-
-    @staticmethod
-    def _without_controls(batch: Batch) -> Batch:
-        markers = tuple(marker for marker in batch.markers if marker.kind != "control")
-        return replace(batch, settings=None, markers=markers)
 
     def _paced(self, batch: Batch) -> Iterator[Batch]:
         """Yield a batch in pieces, each when it is due. A gap is not waited for."""

@@ -1,0 +1,64 @@
+"""The `analyze` command."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from monitor.cli import options
+from monitor.cli.messages import progress_bar, say
+
+
+def analyze(
+    context: typer.Context,
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files or folders.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")],
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Files at once. [default: one a core]")
+    ] = None,
+    fits_every: Annotated[
+        float, typer.Option(min=0.01, metavar="SECONDS", help="Time between rows of the fits.")
+    ] = 5.0,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results.")] = False,
+    channels: options.Channels = None,
+    stage_channels: options.StageChannels = None,
+    order: options.Order = None,
+    window: options.Window = None,
+    hop: options.Hop = None,
+    model: options.Model = None,
+    config: options.Config = None,
+    labels: options.Labels = None,
+    unit: options.Unit = None,
+    rate: options.Rate = None,
+) -> None:
+    """Write each recording's hypnogram, fits and report, and a summary of them all."""
+    from monitor.files.night_tables import add_to_summary, read_summary
+    from monitor.files.readers import find_recordings
+    from monitor.runner.analysis import Job, run_jobs, unique_stems
+
+    # Mistakes in these would fail every file, so they are refused before any is read.
+    options.settings_from(context.params)
+    summary = out / "summary.csv"
+    read_summary(summary)
+
+    files = find_recordings(paths)
+    settings_for = partial(options.settings_from, dict(context.params))
+    own_settings = options.settings_given(context.params)
+    work = [
+        Job(path, out, stem, settings_for, own_settings, fits_every, overwrite)
+        for path, stem in zip(files, unique_stems(files), strict=True)
+    ]
+    failed = 0
+    with progress_bar("Analysing", len(work)) as progress:
+        for outcome in run_jobs(work, jobs or os.cpu_count() or 1, progress):
+            for message in outcome.messages:
+                say(message if outcome.summary else f"Error: {message}")
+            if outcome.summary:
+                add_to_summary(summary, outcome.summary)
+            else:
+                failed += 1
+    if failed < len(work):
+        say(f"Analysed {len(work) - failed} of {len(work)}; the results are in {out}")
+    raise typer.Exit(1 if failed else 0)

@@ -1,0 +1,24 @@
+"""Messages and progress, on standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+def say(message: str) -> None:
+    """Print a message without any control characters that a label or marker may hold."""
+    print("".join(c if c.isprintable() else " " for c in message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar(description: str, total: float) -> Iterator[Callable[[float], object]]:
+    """Yield a function to call with how much is done. Only a terminal shows the bar."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda done: bar.update(task, completed=done)

@@ -1,0 +1,174 @@
+"""Runs stored nights through the pipeline with no window, and writes their results."""
+
+import multiprocessing
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from monitor.errors import InputError
+from monitor.files import night_tables
+from monitor.files.atomic import atomic_path, require_new
+from monitor.files.hypnograms import find_hypnogram
+from monitor.files.readers import open_recording
+from monitor.files.report import render_report
+from monitor.files.trigger_table import write_trigger_table
+from monitor.history.night import FIT_INTERVAL_S, History
+from monitor.history.review import review
+from monitor.pipeline.batch import Batch
+from monitor.pipeline.core import Pipeline
+from monitor.pipeline.recording import Recording
+from monitor.settings import Settings
+from monitor.signals.streams import ARM, Marker
+from monitor.sleep.stager import load_model
+from monitor.sleep.stages import EPOCH_S
+
+BATCH_VALUES = 500_000
+OUTPUTS = ("hypnogram.csv", "fits.csv", "report.html")
+TRIGGERS = "triggers.csv"
+
+Progress = Callable[[float], object]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One file to analyse. `settings_for` is given what the file was recorded with, if known."""
+
+    path: Path
+    out: Path
+    stem: str
+    settings_for: Callable[[Settings | None], Settings]
+    own_settings: bool = False
+    fits_every_s: float = FIT_INTERVAL_S
+    overwrite: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    summary: list[str] | None = None
+    """Its row of the summary table, or None if it failed."""
+    messages: tuple[str, ...] = ()
+
+
+def analyse(
+    recording: Recording,
+    settings: Settings | None = None,
+    *,
+    fits_every_s: float = FIT_INTERVAL_S,
+    progress: Progress = lambda share: None,
+) -> History:
+    """Return a recording's history, with a stage for each epoch.
+
+    Given `settings`, their rules are armed from the start. Without, a night that this monitor
+    recorded goes as it went live.
+    """
+    chosen = settings or recording.settings or Settings()
+    armed = any(marker.kind == "control" for marker in recording.markers)
+    cueing = bool(settings.rules) if settings else armed
+    pipeline = Pipeline(
+        chosen, stage_interval_s=1 if cueing else EPOCH_S, start_time=recording.start_time
+    )
+    history = History(fits_every_s)
+    if settings and cueing:
+        history.write(pipeline.push(Batch(markers=(Marker(0.0, ARM, kind="control"),))))
+    values_per_s = sum(stream.rate * len(stream.channels) for stream in recording.streams)
+    for batch in recording.batches(min(max(BATCH_VALUES / values_per_s, 5), 1800)):
+        history.write(pipeline.push(batch.without_controls() if settings else batch))
+        progress(history.duration_s / recording.duration_s)
+    history.write(pipeline.finish())
+    return history
+
+
+def unique_stems(paths: Sequence[Path]) -> list[str]:
+    """Name each file's results after it, adding its folder, suffix and place only as needed."""
+    stems = [path.stem for path in paths]
+    for longer in (
+        lambda place, path: f"{path.resolve().parent.name}-{path.stem}",
+        lambda place, path: f"{path.resolve().parent.name}-{path.name}",
+        lambda place, path: f"{path.resolve().parent.name}-{path.name}-{place + 1}",
+    ):
+        counts = Counter(stem.casefold() for stem in stems)
+        stems = [
+            stem if counts[stem.casefold()] == 1 else longer(place, paths[place])
+            for place, stem in enumerate(stems)
+        ]
+    return stems
+
+
+def run_jobs(jobs: Sequence[Job], workers: int, progress: Progress) -> Iterator[Outcome]:
+    """Yield each job's outcome as it ends. `progress` is told how many files are done."""
+    if min(workers, len(jobs)) == 1:
+        for done, job in enumerate(jobs):
+            yield run_job(job, lambda share, done=done: progress(done + share))  # type: ignore[misc]
+        return
+    pool = ProcessPoolExecutor(min(workers, len(jobs)), multiprocessing.get_context("spawn"))
+    try:
+        futures = {pool.submit(run_job, job): job for job in jobs}
+        for done, future in enumerate(as_completed(futures), 1):
+            try:
+                yield future.result()
+            except BrokenExecutor:
+                job = futures[future]
+                yield Outcome(job, None, (f"{job.path}: a worker died; try again with --jobs 1",))
+            progress(done)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def run_job(job: Job, progress: Progress = lambda share: None) -> Outcome:
+    """Analyse one file. Whatever goes wrong with it is an outcome, so the others carry on."""
+    try:
+        return _write_results(job, progress)
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError | OSError) else repr(error)
+        return Outcome(job, None, (cause if job.path.name in cause else f"{job.path}: {cause}",))
+
+
+def _write_results(job: Job, progress: Progress) -> Outcome:
+    targets = {name: job.out / f"{job.stem}.{name}" for name in (*OUTPUTS, TRIGGERS)}
+    for target in targets.values():
+        require_new(target, overwrite=job.overwrite)
+    recording = open_recording(job.path, job.settings_for(None).input)
+    settings = job.settings_for(recording.settings)
+    as_recorded = recording.settings is not None and not job.own_settings
+    history = analyse(
+        recording,
+        None if as_recorded else settings,
+        fits_every_s=job.fits_every_s,
+        progress=progress,
+    )
+    try:
+        scorer = find_hypnogram(job.path, recording)
+    except InputError as error:
+        scorer = None
+        history.notices.append(f"The hypnogram is left out: {error}")
+    night, start_time = review(history, load_model(settings.model), scorer), recording.start_time
+    page = render_report(
+        history,
+        night,
+        name=job.path.name,
+        start_time=start_time,
+        settings=settings,
+        origin="simulated" if recording.simulated else "replay",
+    )
+
+    with ExitStack() as stack:  # no file appears until all are written
+        partial = {
+            name: stack.enter_context(atomic_path(target, overwrite=job.overwrite))
+            for name, target in targets.items()
+            if name in OUTPUTS or history.triggers
+        }
+        night_tables.write_hypnogram(partial["hypnogram.csv"], night, start_time)
+        night_tables.write_fits(partial["fits.csv"], history)
+        partial["report.html"].write_text(page, encoding="utf-8")
+        if history.triggers:
+            write_trigger_table(partial[TRIGGERS], history.triggers, start_time)
+    if not history.triggers:
+        targets[TRIGGERS].unlink(missing_ok=True)  # of the result that was just replaced
+    row = night_tables.summary_row(
+        job.stem, history, night, start_time, simulated=recording.simulated
+    )
+    return Outcome(job, row, tuple(f"{job.path.name}: {notice}" for notice in history.notices))
