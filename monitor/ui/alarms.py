@@ -1,5 +1,6 @@
 """Alarms, which stay until they are acknowledged, however soon their cause passes."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,7 @@ class Alarms:
         self.begin_night()
 
     def begin_night(self) -> None:
-        self._holding: set[tuple[str, str]] = set()
+        self._holding: set[str] = set()
         self._triggers_seen = 0
         self._staged_s: float | None = None
 
@@ -43,9 +44,10 @@ class Alarms:
 
     def watch(self, night: Night, status: "Status", seen: Glance) -> None:
         holding = self._conditions(night, status, seen)
-        for title, detail in sorted(holding - self._holding):
-            self.add(Alarm(title, detail, night.clock.text(status.time_s)))
-        self._holding = holding
+        for title, detail in sorted(holding):
+            if _gist(detail) not in self._holding:
+                self.add(Alarm(title, detail, night.clock.text(status.time_s)))
+        self._holding = {_gist(detail) for _, detail in holding}
 
         triggers = night.history.triggers[self._triggers_seen :]
         self._triggers_seen = min(self._triggers_seen + len(triggers), len(night.history.triggers))
@@ -73,3 +75,8 @@ class Alarms:
         elif seen.flowing and status.time_s - (self._staged_s or status.time_s) > UNUSABLE_S:
             found.add(("Signal lost", "no usable EEG for a minute; check the electrodes"))
         return found
+
+
+def _gist(detail: str) -> str:
+    """Leave out amounts, so that a filling disk is one alarm and not one for each megabyte."""
+    return re.sub(r"[\d.,]+ (MB|samples)", "", detail)

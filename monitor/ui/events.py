@@ -1,7 +1,7 @@
 """Markers, triggers and gaps, as one list in time order."""
 
 from bisect import bisect_left, insort
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Literal
 
@@ -35,18 +35,31 @@ class Events:
         self._history = night.history
         self._generation = -1
         self._taken = [0, 0, 0]
+        self._starts: dict[str, Event] = {}
         self.all: list[Event] = []
 
     def update(self) -> None:
         history = self._history
         if history.generation != self._generation:
             self._generation, self._taken, self.all = history.generation, [0, 0, 0], []
+            self._starts = {}
         records: tuple[list, ...] = (history.markers, history.triggers, history.gaps)
         for index, items in enumerate(records):
             fresh = items[self._taken[index] : self._taken[index] + MOST_AT_ONCE]
             self._taken[index] += len(fresh)
-            for event in filter(None, map(_event, fresh)):
-                insort(self.all, event, key=_TIME)
+            for item in fresh:
+                if event := _event(item):
+                    insort(self.all, event, key=_TIME)
+                    if isinstance(item, TriggerEvent):
+                        self._span_cueing(item, event)
+
+    def _span_cueing(self, trigger: TriggerEvent, event: Event) -> None:
+        """Make a rule's start last until its stop."""
+        if trigger.action == "start":
+            self._starts[trigger.rule] = event
+        elif trigger.action == "stop" and (start := self._starts.pop(trigger.rule, None)):
+            index = self.all.index(start, bisect_left(self.all, start.time_s, key=_TIME))
+            self.all[index] = replace(start, duration_s=event.time_s - start.time_s)
 
     def between(self, start_s: float, end_s: float, *, apart_s: float) -> list[Event]:
         """Return the events in a range, but for those within `apart_s` of the one before."""

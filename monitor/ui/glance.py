@@ -54,13 +54,14 @@ def glance(night: Night, status: "Status") -> Glance:
         return Glance("ended", "muted", "Ended", "nothing is being monitored")
     if playback is not None and playback.at_end:
         return Glance("end of file", "muted", "End of file", "click the night to look back")
-    if time.monotonic() - status.updated > STALE_S:
+    if session.source.catching_up and status.time_s:
+        return Glance("catching up", "warning", "Catching up", "with the night so far")
+    loading = playback is not None and status.state == "waiting"
+    if loading or time.monotonic() - status.updated > STALE_S:
         if status.time_s < COMPILED_BY_S:
             detail = "the first launch compiles the analysis, which takes some seconds"
             return Glance("preparing", "warning", "Preparing", detail)
         return Glance("not responding", "danger", "No answer", "the analysis is not responding")
-    if session.source.catching_up:
-        return Glance("catching up", "warning", "Catching up", "analysing the night up to there")
     if status.state == "stalled":
         return Glance("stalled", "danger", "No signal", "the stream is silent")
     if status.state == "waiting":
@@ -96,15 +97,15 @@ def recording_state(night: Night, status: "Status") -> tuple[str, Tone]:
 
 
 def grades(status: "Status", seen: Glance) -> dict[str, str]:
-    """Each channel's quality, which is as perishable as the stage."""
+    """Each channel's quality, which is as perishable as the stage. It is empty if not current."""
     if seen.flowing or seen.state in ("paused", "stalled"):
         return status.quality
-    return dict.fromkeys(status.quality, "missing")
+    return dict.fromkeys(status.quality, "")
 
 
 def quality_summary(status: "Status", seen: Glance) -> str:
     now = list(grades(status, seen).values())
-    return "" if set(now) <= {"missing"} else f"{now.count('good')} of {len(now)} good"
+    return "" if set(now) <= {"", "missing"} else f"{now.count('good')} of {len(now)} good"
 
 
 def veil(night: Night, status: "Status", seen: Glance) -> str:

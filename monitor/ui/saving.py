@@ -68,14 +68,13 @@ def _write_report(path: Path, night: Night) -> Path:
     from monitor.files.report import write_report
 
     session, source = night.session, night.session.source
-    with atomic_path(path, overwrite=True) as partial:
-        write_report(
-            partial,
-            night.history,
-            name=source.name,
-            start_time=source.start_time,
-            settings=session.settings,
-            origin=source.origin,
-            scorer=night.scorer,
-        )
+    write_report(
+        path,
+        night.history,
+        name=source.name,
+        start_time=source.start_time,
+        settings=session.settings,
+        origin=source.origin,
+        scorer=night.scorer,
+    )
     return path

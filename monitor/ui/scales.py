@@ -55,9 +55,9 @@ class Scales:
                 sizes = np.abs(self._history.signal([channel.label], max(start_s, 0), end_s))
                 sizes = sizes[sizes > 0]
                 if len(sizes):
-                    step = round_step(float(np.quantile(sizes, 0.995)))
-                    if abs(step - self._steps.get(channel.label, step + 2)) >= 2:
-                        self._steps[channel.label] = step
+                    size, step = float(np.quantile(sizes, 0.995)), self._steps.get(channel.label)
+                    if step is None or not 0.3 < size / round_value(step) < 1.5:
+                        self._steps[channel.label] = round_step(size / 1.2)
 
 
 def _fixed_bar(channel: Channel) -> float | None:

@@ -64,10 +64,24 @@ class Form(QtWidgets.QWidget):
             return build(values)
         except (InputError, msgspec.ValidationError) as error:
             message = str(error).replace("$.", "")
-            named = [field for field in self.fields if field.name in message]
-            if named:
-                self._mark(min(named, key=lambda field: message.index(field.name)), message)
+            self.blame(message)
             raise InputError(message) from None
+
+    def blame(self, message: str) -> None:
+        """Mark the field that a message names first: by a word typed in it, or else its name."""
+        for clues in (self._typed_words, lambda field: [field.name]):
+            places = {
+                message.index(clue): field
+                for field in reversed(self.fields)
+                for clue in clues(field)
+                if clue in message
+            }
+            if places:
+                self._mark(places[min(places)], message)
+                return
+
+    def _typed_words(self, field: Field) -> list[str]:
+        return [repr(word.strip()) for word in self.edits[field.name].text().split(",")]
 
     def _mark(self, field: Field, mistake: str | None) -> None:
         self.hints[field.name].setText(mistake or field.hint)
@@ -121,7 +135,8 @@ class SettingsDialog(QtWidgets.QDialog):
             page = QtWidgets.QWidget()
             column(page, *parts, margins=(12, 12, 12, 8))
             self.tabs.addTab(page, title)
-        files = button("Load…", self._load), button("Save as…", self._save)
+        self.save_button = button("Save as…", self._save)
+        files = button("Load…", self._load), self.save_button
         defaults = button("Defaults", lambda: self.fill(Settings()))
         actions = row(
             None, *files, defaults, None, button("Cancel", self.reject), self.apply_button
@@ -190,6 +205,8 @@ class SettingsDialog(QtWidgets.QDialog):
             action()
         except (InputError, OSError) as error:
             self.mistake.setText(str(error))
+            if then is not None:
+                self.analysis.blame(str(error))
         else:
             if then is not None:
                 then()

@@ -54,7 +54,7 @@ class SidePanel(QtWidgets.QWidget):
         lines = [row(None, plain_label(name, "muted"), None, value) for name, value in facts]
         upper, middle, lower = card(), card(), card()
         column(upper, self.stage, margins=(14, 8, 14, 10))
-        column(middle, *lines, self.note, self.vitals, margins=(14, 10, 14, 10), spacing=4)
+        column(middle, *lines, self.vitals, self.note, margins=(14, 10, 14, 10), spacing=2)
         heading = row(
             None, plain_label("Channels", "strong"), None, self.summary, margins=(4, 0) * 2
         )
@@ -87,7 +87,7 @@ class SidePanel(QtWidgets.QWidget):
     def _show_grades(self, now: dict[str, str]) -> None:
         if list(now) != list(self._shown):
             self.channels.clear()
-            self._shown = dict.fromkeys(now, "")
+            self._shown = {}
             for label in now:
                 item = QtWidgets.QTreeWidgetItem(self.channels, [label])
                 item.setToolTip(0, plain_tip(f"{label}: click to see its model"))
@@ -95,10 +95,10 @@ class SidePanel(QtWidgets.QWidget):
         selected = self._focus.label
         for index, (label, grade) in enumerate(now.items()):
             item = self.channels.topLevelItem(index)
-            if grade != self._shown[label]:
-                item.setText(1, f"{grade} {'●' if grade == 'good' else '○'}")
+            if grade != self._shown.get(label):
+                item.setText(1, grade and f"{grade} {'●' if grade == 'good' else '○'}")
                 item.setForeground(1, colour(self._theme.grade_colour(grade)))
-            if selected != self._selected or not self._shown[label]:
+            if selected != self._selected or label not in self._shown:
                 chosen = label == selected
                 item.setForeground(0, colour(self._theme.accent if chosen else self._theme.text))
                 if chosen:

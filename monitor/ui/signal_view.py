@@ -19,6 +19,7 @@ from monitor.ui.widgets import CENTRE, LEFT_PX, RIGHT, RIGHT_PX, pointer, row, w
 
 SPANS_S = (5, 10, 20, 30, 60, 120, 300)
 MOST_GAIN = 12
+WHEEL_PER_ROW = 40  # three rows a notch
 AXIS_PX = 18
 LEAST_ROW_PX, NARROW_ROW_PX = 18, 60
 EXPLANATION = "The filtered signal. Seconds with an artefact are shaded. + and − change the gain."
@@ -35,7 +36,7 @@ class SignalView(QtWidgets.QWidget):
         self._bedside = bedside
         self.span_s = 30
         self.scales = Scales(night.history)
-        self.frames = 0
+        self.frames = self._turned = 0
         self.veil = ""
         self.sheet: Sheet | None = None
         self.channels: list[Channel] = []
@@ -48,6 +49,7 @@ class SignalView(QtWidgets.QWidget):
         self.setMinimumHeight(4 * LEAST_ROW_PX)
         self.setAttribute(QtCore.Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setAccessibleName("Signals")
+        self.setMouseTracking(True)
         focus.changed.connect(self._reveal)
 
     def apply_theme(self, theme: Theme) -> None:
@@ -206,10 +208,8 @@ class SignalView(QtWidgets.QWidget):
                 write(painter, box, event.text, shade)
                 free_x = box.right()
 
-    def event(self, event: QtCore.QEvent) -> bool:
-        if event.type() == QtCore.QEvent.Type.ToolTip:
-            self.setToolTip(plain_tip(self._explain(event.pos())))
-        return super().event(event)
+    def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
+        self.setToolTip(plain_tip(self._explain(pointer(event).toPoint())))
 
     def _explain(self, place: QtCore.QPoint) -> str:
         channel, plot = self._row_at(place.y()), self._plot
@@ -224,4 +224,6 @@ class SignalView(QtWidgets.QWidget):
             self._focus.select(channel.label)
 
     def wheelEvent(self, event: QtGui.QWheelEvent) -> None:
-        self.scroll_bar.event(event)
+        self._turned += event.angleDelta().y()
+        rows, self._turned = divmod(self._turned, WHEEL_PER_ROW)
+        self.scroll_bar.setValue(self.scroll_bar.value() - rows)

@@ -29,6 +29,7 @@ QLabel[role=danger] { color: $danger; }
 QLabel[role=strong] { font-weight: bold; }
 QLabel[role=heading] { font-weight: bold; font-size: ${heading}pt; }
 QLabel[role=title] { font-weight: bold; font-size: ${title}pt; }
+VitalsLabel ElidedLabel { qproperty-alignment: 'AlignRight | AlignVCenter'; }
 Pill { border: 1px solid; border-radius: 10px; padding: 3px 6px; font-weight: bold; }
 QLabel[role=pill-good] { color: $good; border-color: $good; }
 QLabel[role=pill-warning] { color: $warning; border-color: $warning; }
@@ -68,6 +69,7 @@ QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
 QSplitter::handle { background: $background; }
 QTreeView { background: transparent; border: none; outline: none; }
 QTreeView::item { padding: 3px 2px; }
+SidePanel QTreeView::item { padding: 1px 2px; }
 QTreeView::item:focus, QTreeView::item:hover { background: $raised; }
 QHeaderView { background: transparent; }
 QHeaderView::section {

@@ -126,7 +126,8 @@ class ElidedLabel(QtWidgets.QLabel):
     def paintEvent(self, _event: QtGui.QPaintEvent) -> None:
         shade = self.palette().color(self.foregroundRole()).name()
         with QtGui.QPainter(self) as painter:
-            write(painter, QtCore.QRectF(self.rect()).adjusted(0, 0, 2, 0), self.text(), shade)
+            box = QtCore.QRectF(self.rect()).adjusted(0, 0, 1, 0)
+            write(painter, box, self.text(), shade, self.alignment())
 
 
 class Pill(QtWidgets.QLabel):

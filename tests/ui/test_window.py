@@ -1,0 +1,180 @@
+"""Opening, saving and closing, with real files, outlets and processes."""
+
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import pyxdf
+from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
+
+from monitor.folders import user_folder
+from monitor.simulator.demo import demo_path
+from monitor.ui import preferences
+from monitor.ui.app import run_window
+from monitor.ui.availability import window_problem
+from monitor.ui.menus import MENUS, ShortcutList
+from monitor.ui.signal_view import SignalView
+from monitor.ui.window import MainWindow
+from tests.lsl.senders import Sender, unique
+from tests.ui.rig import Amplifier, Key, night_of
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack a display")
+
+
+def start_live(rig, sender, button="start"):
+    """Tick a sender's stream alone on the start page, and press a button."""
+    page, streams = rig.window.start_page, rig.window.start_page.streams.list
+    rig.until(lambda: streams.findItems(sender.name, QtCore.Qt.MatchFlag.MatchStartsWith))
+    for item in map(streams.topLevelItem, range(streams.topLevelItemCount())):
+        item.setCheckState(0, QtCore.Qt.CheckState.Unchecked)
+        if item.text(0).strip() == sender.name:
+            item.setCheckState(0, QtCore.Qt.CheckState.Checked)
+    rig.click(getattr(page, button))
+    rig.until(lambda: rig.page)
+
+
+def recorded_samples(path, name):
+    streams = pyxdf.load_xdf(path, synchronize_clocks=False, dejitter_timestamps=False)[0]
+    return np.concatenate([s["time_series"] for s in streams if s["info"]["name"] == [name]])
+
+
+def test_a_live_night_from_the_start_page_to_its_report_and_back(rig, tmp_path):
+    sender = Sender(unique(), channels=[{"label": "C3", "unit": "uV"}])
+    rig.window.show_start_page()
+    rig.window.start_page.participant.setText("P-0042")
+    start_live(rig, sender)
+    sent = sender.noise(6)
+    rig.until(lambda: rig.history.duration_s > 5)
+    path = rig.session.source.recording_path
+
+    asked = rig.answer("Keep monitoring")
+    assert not rig.window.close() and "being recorded" in asked[0] and rig.session.running
+    rig.answer("End the night")
+    rig.command("End the night")
+    rig.until(lambda: "The night has ended" in rig.visible_text())
+    np.testing.assert_array_equal(recorded_samples(path, sender.name), sent)
+    rig.will_save_to(report := tmp_path / "night.html")
+    rig.click(rig.window.offer_bar.button)
+    rig.until(lambda: f"Saved {report}" in rig.visible_text())
+    assert sender.name in report.read_text(encoding="utf-8")
+
+    rig.relaunch()
+    assert b"P-0042" in path.read_bytes()
+    assert "P-0042" not in preferences.preferences_path().read_text()
+
+    path.write_bytes(path.read_bytes()[:-5])  # as a crash leaves it
+    rig.window.show_start_page()
+    rig.until(rig.window.start_page.resume.isVisible)
+    start_live(rig, sender, "resume")
+    rig.until(lambda: rig.history.duration_s > 5)
+    assert list(user_folder("data").glob("*.xdf")) == [rig.session.source.recording_path] == [path]
+
+
+def test_the_demo_plays_from_the_start_page(rig):
+    rig.window.show_start_page()
+    rig.click(rig.window.start_page.demo)
+    rig.until(lambda: rig.page and rig.glance.stage)
+    assert "SIMULATED" in rig.visible_text() and rig.page.night.scorer.simulated
+
+
+def test_a_dropped_file_opens_and_becomes_recent_and_a_bad_one_is_explained(rig, tmp_path):
+    def drop(path):
+        data, copy = QtCore.QMimeData(), QtCore.Qt.DropAction.CopyAction
+        data.setUrls([QtCore.QUrl.fromLocalFile(str(path))])
+        held = (QtCore.Qt.MouseButton.LeftButton, QtCore.Qt.KeyboardModifier.NoModifier)
+        rig.window.dropEvent(QtGui.QDropEvent(QtCore.QPointF(9, 9), copy, data, *held))
+
+    rig.window.show_start_page()
+    (tmp_path / "empty.edf").touch()
+    drop(tmp_path / "empty.edf")
+    rig.until(lambda: "empty.edf: it is empty" in rig.visible_text())
+    drop(demo_path())
+    rig.until(lambda: rig.page)
+    rig.relaunch()
+    rig.window.show_start_page()
+    recent = rig.window.start_page.recent
+    assert recent.topLevelItemCount() == 1
+    rig.click(recent.viewport(), 20, 5)
+    rig.until(lambda: rig.page and demo_path().name in rig.window.windowTitle())
+
+
+def test_remembered_channels_that_a_file_lacks_are_explained_on_the_start_page(rig):
+    rig.window.settings = rig.window.settings.changed(channels=["Nowhere"])
+    rig.window.open_file(demo_path())
+    rig.until(lambda: rig.window.start_page)
+    assert "Nowhere" in rig.window.start_page.message.text()
+    assert "Channels: Nowhere" in rig.window.start_page.summary.text()
+
+
+def test_a_picture_is_saved(rig, tmp_path):
+    rig.live()
+    rig.will_save_to(path := tmp_path / "picture.png")
+    rig.command("Save a picture…")
+    rig.until(path.exists)
+    assert QtGui.QImage(str(path)).width() == 1280
+
+
+def test_help_lists_every_shortcut_and_no_key_is_used_twice(rig):
+    commands = [command for menu in MENUS.values() for command in menu if command and command.keys]
+    keys = [key for command in commands for key in command.keys.split()]
+    assert len(keys) == len(set(keys))
+    rig.press(Key.Key_F1)
+    assert rig.window.findChild(ShortcutList).isVisible()
+    assert all(command.text.rstrip("…") in rig.visible_text() for command in commands)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_drawing_error_stops_nothing_and_a_signal_closes_cleanly(qapp, monkeypatch, number):
+    amplifier, alarms = Amplifier(), []
+    night = night_of(amplifier)
+    monkeypatch.setattr(SignalView, "paintEvent", lambda *_: 1 / 0)
+
+    def look():
+        windows = (each for each in qapp.topLevelWidgets() if isinstance(each, MainWindow))
+        pending = next(window for window in windows if window.isVisible()).alarms.pending
+        if pending and not alarms:
+            alarms.extend(pending)
+            amplifier.send(10)
+        if night.history.duration_s == 10:
+            timer.stop()
+            signal.raise_signal(number)
+
+    timer = QtCore.QTimer(interval=10)
+    timer.timeout.connect(look)
+    timer.start()
+    handler = signal.getsignal(number)
+    run_window(night.session, night.history)
+    assert [alarm.title for alarm in alarms] == ["Display fault"]
+    assert not night.session.running and night.session.error is None
+    assert signal.getsignal(number) is handler
+
+
+def test_the_demo_command_opens_the_window_and_closes_it_at_the_end():
+    command = [sys.executable, "-m", "monitor", "demo", "--duration", "40", "--speed", "max"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0 and "Traceback" not in done.stderr
+    assert preferences.preferences_path().exists()
+
+
+def test_qt_can_read_its_arguments(qapp):
+    """The X11 plugin does, and some releases of PyQt5 crash there."""
+    assert len(QtWidgets.QApplication.arguments()) == 1
+
+
+@linux_only
+def test_a_missing_display_platform_or_library_is_named(monkeypatch):
+    assert window_problem() is None
+    monkeypatch.setenv("QT_QPA_PLATFORM", "nonsense")
+    assert "unset QT_QPA_PLATFORM" in window_problem()
+    for name in ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    assert "no display" in window_problem()
+
+    def lacking(_path):
+        raise OSError("libxcb-icccm.so.4: cannot open shared object file")
+
+    monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
+    monkeypatch.setattr("ctypes.CDLL", lacking)
+    assert "libxcb-icccm.so.4" in window_problem() and "apt install" in window_problem()
