@@ -12,6 +12,7 @@ _EXPORTS = {
     "Overrides": "monitor.settings",
     "Update": "monitor.pipeline.updates",
     "run": "monitor.runner.api",
+    "stage": "monitor.runner.api",
     "open_recording": "monitor.files.readers",
     "ArrayRecording": "monitor.files.arrays",
     "SlidingAR": "monitor.bayes.sliding_ar",

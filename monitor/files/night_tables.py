@@ -63,7 +63,7 @@ def write_fits(path: Path, history: History) -> None:
     lags = range(1, history.highest_order + 1)
     columns = (*(f"b{lag}" for lag in lags), *(f"b{lag}_std" for lag in lags), "format_version")
     write_rows(path, ("time_s", "channel", "unit", "noise_std", *columns), ())
-    numbers = ",".join(["%.7g"] * (1 + 2 * len(lags)))
+    numbers = ",".join(["%.7g"] * (1 + 2 * len(lags)) + [str(FORMAT_VERSION)])
     with path.open("a", encoding="utf-8", newline="") as file:
         for label, channel in history.every_channel.items():
             trace = history.fits(label)
@@ -75,7 +75,7 @@ def write_fits(path: Path, history: History) -> None:
             csv.writer(names, lineterminator="").writerow(map(as_text, (label, channel.unit)))
             name = names.getvalue()
             file.writelines(
-                f"{time_s:.3f},{name},{(numbers % tuple(row)).replace('nan', '')},{FORMAT_VERSION}\n"
+                f"{time_s:.3f},{name},{(numbers % tuple(row)).replace('nan', '')}\n"
                 for time_s, row in zip(times.tolist(), values.tolist(), strict=True)
             )
 

@@ -26,6 +26,21 @@ class Batch:
     clock_zero: float | None = None
     """Add this to a time on the timeline to get this computer's LSL clock."""
 
+    def by_streams(self) -> list["Batch"]:
+        """Cut the batch wherever a stream returned with another rate or other channels.
+
+        In each piece, `streams` describes the chunks.
+        """
+        pieces, rest = [], self
+        for index in reversed(range(len(self.chunks))):
+            stream = self.chunks[index].stream
+            if rest.streams and stream not in rest.streams:
+                pieces.append(replace(rest, chunks=rest.chunks[index + 1 :]))
+                streams = tuple(stream if s.name == stream.name else s for s in rest.streams)
+                chunks = rest.chunks[: index + 1]
+                rest = replace(rest, streams=streams, chunks=chunks, markers=(), notices=())
+        return [rest, *reversed(pieces)]
+
     def without_controls(self) -> "Batch":
         """Leave out what the user did on the night: changes of settings, arming and pausing."""
         markers = tuple(marker for marker in self.markers if marker.kind != "control")

@@ -1,6 +1,7 @@
 """The one path from batches to results, for live input, replay and batch analysis alike."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -24,7 +25,7 @@ class Pipeline:
 
     A stage is given every `stage_interval_s`, a divisor of 30, and the answers at multiples of
     30 s are the same for any. Signal after `end_s` is ignored. Unless `strict` is off, a chosen
-    channel that the first streams lack is an error.
+    channel that the first streams lack is an error. `stage_only` leaves out the displayed fits.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Pipeline:
         start_time: datetime | None = None,
         end_s: float | None = None,
         strict: bool = True,
+        stage_only: bool = False,
     ) -> None:
         self.settings = settings
         self.model = load_model(settings.model)
@@ -43,6 +45,7 @@ class Pipeline:
         self.ended = False
         """Whether the signal has reached `end_s`."""
         self._stage_interval_s, self._end_s, self._strict = stage_interval_s, end_s, strict
+        self._stage_only = stage_only
         self._cueing = Cueing(settings, start_time)
         self._time_s = 0.0
         self._streams: tuple[Stream, ...] = ()
@@ -138,6 +141,8 @@ class Pipeline:
             return ()
         strict = self._strict and not self._streams and not batch.awaited
         earlier, plan = self._plan, make_plan(streams, settings, strict=strict)
+        if self._stage_only:
+            plan = replace(plan, fits=())
 
         lanes = {fit.lane: self._lanes.get(fit.lane) or Lane(fit.lane) for fit in plan.fits}
         self._fittings = {fit: self._fittings.get(fit) or Fitting(fit) for fit in plan.fits}

@@ -1,4 +1,4 @@
-"""Runs stored nights through the pipeline with no window, and writes their results."""
+"""Analyses files, across cores, and writes their results."""
 
 import multiprocessing
 from collections import Counter
@@ -15,21 +15,14 @@ from monitor.files.hypnograms import find_hypnogram
 from monitor.files.readers import open_recording
 from monitor.files.report import render_report
 from monitor.files.trigger_table import write_trigger_table
-from monitor.history.night import FIT_INTERVAL_S, History
+from monitor.history.night import FIT_INTERVAL_S
 from monitor.history.review import review
-from monitor.pipeline.batch import Batch
-from monitor.pipeline.core import Pipeline
-from monitor.pipeline.recording import Recording
+from monitor.runner.offline import Progress, analyse
 from monitor.settings import Settings
-from monitor.signals.streams import ARM, Marker
 from monitor.sleep.stager import load_model
-from monitor.sleep.stages import EPOCH_S
 
-BATCH_VALUES = 500_000
 OUTPUTS = ("hypnogram.csv", "fits.csv", "report.html")
 TRIGGERS = "triggers.csv"
-
-Progress = Callable[[float], object]
 
 
 @dataclass(frozen=True)
@@ -51,35 +44,6 @@ class Outcome:
     summary: list[str] | None = None
     """Its row of the summary table, or None if it failed."""
     messages: tuple[str, ...] = ()
-
-
-def analyse(
-    recording: Recording,
-    settings: Settings | None = None,
-    *,
-    fits_every_s: float = FIT_INTERVAL_S,
-    progress: Progress = lambda share: None,
-) -> History:
-    """Return a recording's history, with a stage for each epoch.
-
-    Given `settings`, their rules are armed from the start. Without, a night that this monitor
-    recorded goes as it went live.
-    """
-    chosen = settings or recording.settings or Settings()
-    armed = any(marker.kind == "control" for marker in recording.markers)
-    cueing = bool(settings.rules) if settings else armed
-    pipeline = Pipeline(
-        chosen, stage_interval_s=1 if cueing else EPOCH_S, start_time=recording.start_time
-    )
-    history = History(fits_every_s)
-    if settings and cueing:
-        history.write(pipeline.push(Batch(markers=(Marker(0.0, ARM, kind="control"),))))
-    values_per_s = sum(stream.rate * len(stream.channels) for stream in recording.streams)
-    for batch in recording.batches(min(max(BATCH_VALUES / values_per_s, 5), 1800)):
-        history.write(pipeline.push(batch.without_controls() if settings else batch))
-        progress(history.duration_s / recording.duration_s)
-    history.write(pipeline.finish())
-    return history
 
 
 def unique_stems(paths: Sequence[Path]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The monitor as one Python call."""
+"""The monitor as plain Python calls."""
 
 import math
 import os
@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from monitor.errors import InputError
+from monitor.history.review import Review, review
 from monitor.pipeline.recording import Recording
 from monitor.pipeline.updates import Update
+from monitor.runner.offline import analyse
 from monitor.runner.playback import Playback
 from monitor.runner.session import Session
 from monitor.runner.sinks import Buffered, Callbacks
 from monitor.runner.source import Sink, Source
 from monitor.settings import Settings
+from monitor.sleep.stager import load_model
 from monitor.sleep.trigger_event import TriggerEvent
 
 
@@ -61,6 +64,18 @@ def run(
     if error := session.error or session.survived:
         raise error
     return feed.recording_path
+
+
+def stage(source: Any, settings: Settings | None = None) -> Review:
+    """Stage a whole night from a file's path, a `Recording` or an MNE `Raw`.
+
+    Raises `InputError`, with the reason, if it holds nothing that can be staged.
+    """
+    recording = as_recording(source, settings or Settings())
+    history = analyse(recording, settings, stage_only=True)
+    if history.staging is None:
+        raise InputError(history.notices[-1])
+    return review(history, load_model((settings or recording.settings or Settings()).model))
 
 
 def as_recording(source: Any, settings: Settings) -> Recording:

@@ -115,9 +115,10 @@ class Session:
     def _play(self) -> bool:
         """Take the source's batches, and return whether it wants to start again."""
         for batch in self.source.batches():
-            results = self._analyse(batch)
-            self.settings = results.settings
-            self._deliver(results)
+            for piece in batch.by_streams():
+                results = self._analyse(piece)
+                self.settings = results.settings
+                self._deliver(results)
             if self._pipeline.ended:
                 return False
         return self.source.rewound

@@ -19,7 +19,7 @@ class SleepStatistics:
     time_in_bed: float
     total_sleep: float
     efficiency: float
-    """Total sleep as a percentage of time in bed. Unknown epochs count as neither wake nor sleep."""
+    """Total sleep as a percentage of time in bed. An unknown epoch is neither wake nor sleep."""
     sleep_latency: float
     rem_latency: float
     """From sleep onset."""

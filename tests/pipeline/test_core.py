@@ -112,6 +112,13 @@ def test_a_device_may_return_with_another_rate_and_other_channels():
     assert (updates[-1].time_s, updates[-1].staged_from) == (90, ["C4-M1", "C3-M2"])
 
 
+def test_one_batch_may_hold_a_stream_before_and_after_it_changed():
+    old, new = stream(), stream(["C4-M1", "C3-M2"], 250)
+    feed = batches(old, eeg(10), 500) + batches(new, eeg(10, 250, 2), 500, start=12 * 250)
+    joined = Batch((new,), tuple(batch.chunks[0] for batch in feed))
+    np.testing.assert_allclose(table(updates_of(joined.by_streams())), table(updates_of(feed)))
+
+
 def test_a_stall_is_announced_once_and_has_no_stage():
     feed = [*batches(stream(), eeg(35)), *[Batch(stalled=("amp",))] * 3]
     *_, before, stalled = updates_of(feed)

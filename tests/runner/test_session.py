@@ -35,6 +35,15 @@ def test_a_paced_replay_gives_the_results_of_an_unpaced_one():
     np.testing.assert_allclose(table(paced), table(unpaced), atol=1e-6)
 
 
+def test_staging_a_whole_night_gives_the_live_answers():
+    updates = []
+    monitor.run(recording(), updates.append)
+    live = [update.probabilities["W"] for update in updates if update.time_s % 30 == 0]
+    np.testing.assert_allclose(monitor.stage(recording()).probabilities[:, 0], live, atol=1e-5)
+    with pytest.raises(monitor.InputError, match="too slow"):
+        monitor.stage(ArrayRecording(eeg(60, 20), 20, ["C4-M1"], "uV"))
+
+
 def test_an_error_in_a_callback_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         monitor.run(recording(10), lambda update: 1 / 0)

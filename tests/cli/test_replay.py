@@ -1,0 +1,68 @@
+import subprocess
+import sys
+
+import pytest
+
+from monitor.cli import options
+from monitor.errors import InputError
+from monitor.simulator.demo import demo_path
+from tests.commands import COMMAND, json_lines, sleep_monitor
+
+
+def test_json_has_a_line_for_each_update_and_nothing_else():
+    flags = ("--json", "--speed", "max", "--duration", 32, "--order", 4, "--hop", 0.5)
+    done = sleep_monitor("replay", demo_path(), *flags, "--channels", "C4-F4,ECG")
+    lines = json_lines(done)
+    assert [line["time_s"] for line in lines] == [5 + step / 2 for step in range(55)]
+    assert lines[0]["stage"] is lines[0]["probabilities"] is None
+    assert list(lines[-1]["probabilities"]) == ["W", "N1", "N2", "N3", "REM"]
+    assert list(lines[-1]["channels"]) == ["C4-F4", "ECG"]
+    channel = lines[-1]["channels"]["C4-F4"]
+    assert len(channel["coefficients"]) == len(channel["coefficient_std"]) == 4
+    assert channel["noise_std"] > 0 and channel["quality"] == "good"
+    assert "simulated" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack a display")
+def test_with_no_display_the_demo_says_so_and_carries_on():
+    no_screen = dict.fromkeys(("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"), "")
+    done = sleep_monitor("demo", "--speed", "max", "--duration", 60, environment=no_screen)
+    assert "in the terminal" in done.stderr
+    assert "0:01:00  simulated  finished" in done.stdout
+
+
+def test_a_reader_that_leaves_early_ends_it_quietly():
+    command = [*COMMAND, "demo", "--json", "--speed", "max"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"{")
+        process.stdout.close()
+        assert b"Traceback" not in process.stderr.read()
+
+
+def test_a_mistake_gets_one_line_and_a_failing_status():
+    done = sleep_monitor("demo", "--json", "--channels", "Cx", status=1)
+    assert done.stderr.splitlines()[-1].startswith("Error: there is no channel 'Cx'; choose from")
+    assert not done.stdout
+
+
+def test_help_loads_nothing_heavy():
+    done = sleep_monitor("--help", environment={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "analyze" in done.stdout
+    assert not any(name in done.stderr for name in ("numpy", "PyQt", "pylsl"))
+
+
+def test_options_override_the_config_file(tmp_path):
+    (tmp_path / "lab.toml").write_text('Order = 8\nwindow = 10\n[input]\nunit = "mV"\n')
+    settings = options.settings_from(
+        {"config": tmp_path / "lab.toml", "order": "AUTO", "rate": 200}
+    )
+    assert (settings.order, settings.window) == ("auto", 10)
+    assert (settings.input.unit, settings.input.rate) == ("mV", 200)
+
+
+@pytest.mark.parametrize(
+    "parameters", [{"order": "six"}, {"order": "0"}, {"window": 0.1}, {"hop": float("nan")}]
+)
+def test_a_wrong_setting_is_named(parameters):
+    with pytest.raises(InputError, match=next(iter(parameters))):
+        options.settings_from(parameters)
