@@ -64,7 +64,7 @@ def _soak(minutes: float) -> bool:
         file=sys.stderr,
     )
     report = soak(60 * minutes)
-    lost = report.sent - report.recorded
+    lost = max(0, report.sent - report.recorded)  # Ctrl-C can fall between a push and its count
     findings = [("loss", f"{lost} of {report.sent} samples", lost != 0)]
     if len(report.delays_s):
         median, high, most = np.percentile(report.delays_s, [50, 99, 100])

@@ -50,12 +50,13 @@ def live(
     unit: options.Unit = None,
 ) -> None:
     """Monitor LSL streams, and record them."""
+    if no_record and (record or resume):
+        raise InputError("--no-record cannot go with --record or --resume; leave one out")
+
     from monitor.cli.launch import monitor_source
     from monitor.runner.live import LiveSource, last_settings
     from monitor.runner.recorder import unfinished_night
 
-    if no_record and (record or resume):
-        raise InputError("--no-record cannot go with --record or --resume; leave one out")
     earlier = (record or unfinished_night()) if resume else None
     recorded = last_settings(earlier) if earlier else None
     settings = options.settings_from(context.params, recorded)

@@ -1,6 +1,7 @@
 """Connects to the chosen streams as they appear, and keeps them connected."""
 
 import itertools
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -9,10 +10,12 @@ from monitor.errors import InputError
 from monitor.lsl.choice import default_streams, named_streams
 from monitor.lsl.device import Deliver, Device, Link
 from monitor.lsl.discovery import SETTLE_S, Discovery, FoundStream
+from monitor.lsl.inlet import has_gone
 from monitor.lsl.replay import ReplayPart
 
 ANY_EEG = "an EEG stream from this computer"
 _TICK_S = 0.1
+_RETRY_S = 5.0
 
 
 class Acquisition:
@@ -39,6 +42,8 @@ class Acquisition:
         # Each name, and the host on which it was found.
         self._hosts: dict[str, str | None] = dict.fromkeys(names or [ANY_EEG])
         self._pending: dict[str, Link] = {}
+        self._gone: set[str] = set()
+        self._retry_at: dict[str, float] = {}
         self._outlook: object = None
         self._outlook_since = 0.0
         self._told: set[str] = set()
@@ -91,6 +96,46 @@ class Acquisition:
                 return
 
     def _take_new(self, found: list[FoundStream], *, at_once: bool) -> None:
+        found = [stream for stream in found if stream.uid not in self._gone]
+        chosen, problems = self._choices(found)
+        if (outlook := (list(chosen), problems)) != self._outlook:
+            self._outlook, self._outlook_since = outlook, time.monotonic()
+            # A sender that was just relaunched is listed twice for a while.
+            self._gone.update(stream.uid for stream in found if problems and has_gone(stream))
+            if any(stream.uid in self._gone for stream in found):
+                return
+        settled = time.monotonic() - self._outlook_since >= SETTLE_S
+        if settled:
+            for problem in problems:
+                self._refuse(problem)
+            if not chosen:
+                self._explain_waiting(found)
+        if problems and not self.signals:
+            return
+        self._pending = {uid: link for uid, link in self._pending.items() if uid in chosen}
+        for uid, (name, streams) in chosen.items():
+            if time.monotonic() < self._retry_at.get(uid, 0):
+                continue
+            try:
+                link = self._pending.pop(uid, None) or Link(streams, self._numbers)
+                # A replay waits for its first subscriber, so there is no hurry.
+                if settled or not link.follower:
+                    link.subscribe()
+                if settled or (at_once and not link.follower):
+                    self._take(name, link, found)
+                else:
+                    self._pending[uid] = link
+            except ConnectionError:
+                self._retry_at[uid] = time.monotonic() + _RETRY_S
+                self._tell(f"{streams[0].name} does not answer; check its sender and the firewall")
+            except InputError as problem:
+                self._retry_at[uid] = math.inf
+                self._refuse(str(problem))
+
+    def _choices(
+        self, found: list[FoundStream]
+    ) -> tuple[dict[str, tuple[str, list[FoundStream]]], list[str]]:
+        """Return each new link's name and outlets, by uid, and what stands in the way of others."""
         chosen: dict[str, tuple[str, list[FoundStream]]] = {}
         problems = []
         for name in self._hosts:
@@ -99,34 +144,7 @@ class Acquisition:
                     chosen.setdefault(streams[0].uid, (name, streams))
             except InputError as problem:
                 problems.append(str(problem))
-        if (outlook := (list(chosen), problems)) != self._outlook:
-            self._outlook, self._outlook_since = outlook, time.monotonic()
-        settled = time.monotonic() - self._outlook_since >= SETTLE_S
-        if problems and not self.signals:
-            if settled:
-                raise InputError(problems[0])
-            return
-        self._pending = {uid: link for uid, link in self._pending.items() if uid in chosen}
-        for uid, (name, streams) in chosen.items():
-            try:
-                if uid not in self._pending:
-                    self._pending[uid] = Link(streams, self._numbers)
-                # A replay waits for its first subscriber, so there is no hurry.
-                if settled or not self._pending[uid].follower:
-                    self._pending[uid].subscribe()
-                    if settled or at_once:
-                        self._take(name, self._pending.pop(uid), found)
-            except ConnectionError:
-                self._pending.pop(uid, None)
-                self._tell(f"{streams[0].name} is visible but does not answer; check the firewall")
-            except InputError as problem:
-                if not self.signals:
-                    raise
-                problems = [*problems, str(problem)]
-        if settled:
-            for text in problems:
-                self._tell(text)
-            self._explain_waiting(found)
+        return chosen, problems
 
     def _choose(self, name: str, found: list[FoundStream]) -> list[list[FoundStream]]:
         """Return what a name adds to the devices already taken, as the outlets of each link."""
@@ -170,6 +188,11 @@ class Acquisition:
             visible = ", ".join(repr(stream.selector) for stream in found)
             hint = f"; visible for --stream: {visible}" if visible and not self.signals else ""
             self._tell(f"Waiting for {' and '.join(self.awaited)}{hint}")
+
+    def _refuse(self, problem: str) -> None:
+        if not self.signals:
+            raise InputError(problem)
+        self._tell(problem)
 
     def _tell(self, text: str) -> None:
         if text not in self._told:

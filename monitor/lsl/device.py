@@ -9,7 +9,7 @@ from functools import partial
 from monitor.errors import InputError
 from monitor.lsl.choice import replay_parts
 from monitor.lsl.discovery import FoundStream
-from monitor.lsl.inlet import Inlet
+from monitor.lsl.inlet import Inlet, has_gone
 from monitor.lsl.replay import Follower, ReplayPart
 from monitor.signals.packets import Packet
 
@@ -142,9 +142,9 @@ class Device:
         """Close a dead sender's inlets, whose searches would use up the ports that outlets need."""
         link, now = self.link, time.monotonic()
         suspect = link.stream.uid not in visible or not link.description.is_markers
-        if suspect and link.stream.local and self._silent_for(_DOUBT_S) and now >= self._probe_at:
+        if suspect and self._silent_for(_DOUBT_S) and now >= self._probe_at:
             self._probe_at = now + _RETRY_S
-            if not link.lost and link.inlets[0].sender_has_gone():
+            if not link.lost and has_gone(link.stream):
                 link.close()
 
     def _lookalikes(self, found: Sequence[FoundStream]) -> list[FoundStream]:

@@ -24,6 +24,17 @@ _OFFSET_EVERY_S = 5.0
 _VALUES_PER_PULL = 2**16
 
 
+def has_gone(stream: FoundStream) -> bool:
+    """Whether an outlet of this computer refuses connections. A frozen sender's does not."""
+    pylsl = load_lsl()
+    try:
+        if stream.local:
+            pylsl.StreamInlet(stream.info, recover=False).info(_PULL_S)
+    except RuntimeError as error:
+        return isinstance(error, pylsl.util.LostError)
+    return False
+
+
 class Inlet:
     """Pulls on its own thread. It never reconnects: liblsl's recovery would take any lookalike.
 
@@ -66,14 +77,6 @@ class Inlet:
         if self._thread:
             self._thread.join()
         self._inlet = None
-
-    def sender_has_gone(self) -> bool:
-        """Whether the outlet refuses connections. A frozen sender's does not."""
-        try:
-            self._pylsl.StreamInlet(self.stream.info, recover=False).info(_PULL_S)
-        except RuntimeError as error:
-            return isinstance(error, self._pylsl.util.LostError)
-        return False
 
     def _connect(self) -> tuple[Any, str]:
         connection = self._open(self.stream.info, recover=False)

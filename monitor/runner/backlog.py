@@ -1,5 +1,6 @@
 """What has arrived and not yet been analysed."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Iterable
@@ -24,6 +25,7 @@ class Backlog:
         """How many samples the analysis will never see."""
         self._entries: deque[Entry] = deque()
         self._bytes = 0
+        self._weight = self._enough = 0.0
         self._ready = threading.Condition()
 
     def __bool__(self) -> bool:
@@ -34,16 +36,21 @@ class Backlog:
             for entry in entries:
                 self._entries.append(entry)
                 self._bytes += _size(entry)
+                self._weight += len(entry.stamps) if isinstance(entry, Samples) else math.inf
             if self._bytes > MAX_BYTES:
                 self._skip_oldest()
-            self._ready.notify()
+            if self._weight >= self._enough:
+                self._ready.notify()
 
-    def take(self, timeout: float) -> list[Entry]:
-        """Return the oldest entries. New settings come first in their batch or not at all."""
+    def take(self, timeout: float, enough: float = 1) -> list[Entry]:
+        """Wait for `enough` samples, or for anything else, and return the oldest entries.
+
+        New settings come first in their batch or not at all.
+        """
         taken: list[Entry] = []
         with self._ready:
-            if not self._entries:
-                self._ready.wait(timeout)
+            self._enough = enough
+            self._ready.wait_for(lambda: self._weight >= enough, timeout)
             floor = self._bytes - _TAKE_BYTES
             in_steps = bool(self._entries) and callable(self._entries[-1])
             while self._entries:
@@ -55,6 +62,7 @@ class Backlog:
                 # A replay's step is analysed whole, and ends with a receipt.
                 if self._bytes < floor and (callable(entry) or not in_steps):
                     break
+            self._weight = math.inf if self._entries else 0
         return taken
 
     def _skip_oldest(self) -> None:

@@ -48,12 +48,14 @@ def lsl_round_trip() -> str:
         inlet.open_stream(_ANSWER_S)
         outlet.push_sample([1.0])
         (_,), stamp = inlet.pull_sample(_ANSWER_S)
+        delay_s = pylsl.local_clock() - stamp
+        inlet.close_stream()
     except (RuntimeError, ValueError, TypeError):
         raise InputError(
             "a sample sent to this computer did not arrive; let Python use UDP port 16571 and "
             "TCP and UDP ports 16572 to 16635 in the firewall, and turn off any VPN"
         ) from None
-    return f"a sample came back in {(pylsl.local_clock() - stamp) * 1e3:.1f} ms"
+    return f"a sample came back in {delay_s * 1e3:.1f} ms"
 
 
 def model() -> str:

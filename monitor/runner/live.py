@@ -1,6 +1,7 @@
 """LSL streams as a source, recorded as they arrive."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -29,8 +30,9 @@ from monitor.sleep.model import load_model
 
 log = logging.getLogger(__name__)
 
-_IDLE_S = 0.09
-_OPENING_S = 5.0  # how long the first stream waits for the rates of the others to be measured
+_IDLE_S = 0.05
+# How long, by the clock and in signal, the first stream waits for the others' rates to be measured.
+_OPENING_S, _OPENING_SIGNAL_S = 5.0, 120.0
 _LAST_ANALYSIS_S = 5.0  # after `stop`; whatever is left then is in the recording
 
 
@@ -62,6 +64,7 @@ class LiveSource(Source):
         self._early_marks: list[tuple[float, str, MarkerKind]] = []
         self._failure: str | None = None
         self._stopped = self._finishing = False
+        self._samples_to_fit, self._fitted_s = math.inf, 0.0
         self._recorder: Recorder | None = None
         discovery = Discovery()
         if record:
@@ -117,6 +120,7 @@ class LiveSource(Source):
     def write(self, results: Results) -> None:
         if self._recorder:
             self._recorder.write(results)
+        self._expect_fit(results)
 
     def close(self) -> None:
         try:
@@ -130,6 +134,19 @@ class LiveSource(Source):
             if self._recorder:
                 self._recorder.write_packets(packets)
             self._backlog.put([*packets, receipt] if receipt else packets)
+
+    def _expect_fit(self, results: Results) -> None:
+        """Count the samples up to the next window's end. Waking for each chunk would waste CPU."""
+        lead = results.layouts[0] if results.layouts else None
+        for fitted in results.fitted:
+            if fitted.layout is lead:
+                self._fitted_s = float(fitted.time_s[-1])
+        for chunk in results.raw:
+            if lead and chunk.stream.name == lead.stream.name:
+                hop_s = max(1, round(results.settings.hop * lead.rate)) / lead.rate
+                # A window is complete one conditioned sample before its end.
+                remaining_s = (self._fitted_s - 1 / lead.rate - chunk.end_s + 1e-9) % hop_s
+                self._samples_to_fit = max(1, math.floor(remaining_s * lead.stream.rate))
 
     def _place_marks(self) -> None:
         """A resumed night's timeline is known only once its past has been read."""
@@ -155,7 +172,7 @@ class LiveSource(Source):
         while not (self._stopped or acquisition.ended):
             if acquisition.error:
                 raise acquisition.error
-            yield from self._analysed(self._backlog.take(_IDLE_S))
+            yield from self._analysed(self._backlog.take(_IDLE_S, self._samples_to_fit))
         self._finishing = True
         acquisition.close()
         deadline = time.monotonic() + _LAST_ANALYSIS_S
@@ -186,7 +203,7 @@ class LiveSource(Source):
                 entry()
 
     def _levelled(self, batches: Iterator[Batch]) -> Iterator[Batch]:
-        """Begin with every connected stream at once, so that the first to settle is not the lead."""
+        """Begin with every connected stream at once, so that none leads by settling first."""
         held: list[Batch] = []
         deadline = 0.0
         for batch in batches:
@@ -195,7 +212,8 @@ class LiveSource(Source):
                 continue
             deadline = deadline or time.monotonic() + _OPENING_S
             held.append(batch)
-            if not self._unsettled(batch) or time.monotonic() > deadline:
+            far = any(chunk.end_s > _OPENING_SIGNAL_S for chunk in batch.chunks)
+            if far or time.monotonic() > deadline or not self._unsettled(batch):
                 break
             yield self._with_status(Batch())
         if held:

@@ -2,7 +2,6 @@
 
 import math
 import tempfile
-import threading
 import time
 import uuid
 from contextlib import suppress
@@ -42,6 +41,11 @@ class SoakReport:
     alarms: tuple[str, ...]
 
 
+def simulated_noise(channels: int, rate: int) -> np.ndarray:
+    """Return the ten seconds that a `NoiseSender` repeats, in µV."""
+    return np.random.default_rng(0).normal(0, 20, (10 * rate, channels)).astype(np.float32)
+
+
 class NoiseSender:
     """Pushes simulated noise in real time, at a rate that is a multiple of 100 Hz."""
 
@@ -51,10 +55,8 @@ class NoiseSender:
             name, "EEG", table, source_id=name, rate=rate, value_format="float32", simulated=True
         )
         self._rate = rate
-        noise = np.random.default_rng(0).normal(0, 20, (10 * rate, channels))
-        self._chunks = noise.astype(np.float32).reshape(10 * CHUNKS_PER_S, -1, channels)
+        self._chunks = simulated_noise(channels, rate).reshape(-1, rate // CHUNKS_PER_S, channels)
         self.sent = 0
-        self.stopped = threading.Event()
         self._pushed_at = np.zeros(_REMEMBERED_CHUNKS)
 
     def wait_for_consumer(self) -> None:
@@ -64,12 +66,11 @@ class NoiseSender:
     def run(self, seconds: float) -> None:
         zero = lsl_clock()
         for index in range(round(seconds * CHUNKS_PER_S)):
-            if self.stopped.wait(max(0, zero + (index + 1) / CHUNKS_PER_S - lsl_clock())):
-                return
+            time.sleep(max(0, zero + (index + 1) / CHUNKS_PER_S - lsl_clock()))
             chunk = self._chunks[index % len(self._chunks)]
-            self.sent += len(chunk)
             self._pushed_at[index % _REMEMBERED_CHUNKS] = lsl_clock()
-            self._outlet.push_chunk(chunk, zero + (self.sent - 1) / self._rate)
+            self._outlet.push_chunk(chunk, zero + (self.sent + len(chunk) - 1) / self._rate)
+            self.sent += len(chunk)
 
     def pushed_at(self, time_s: np.ndarray) -> np.ndarray:
         """Return when the last samples before these times were pushed."""

@@ -4,12 +4,17 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import psutil
 
+from monitor.lsl.discovery import Discovery
 from monitor.lsl.library import load_lsl, lsl_clock
+from monitor.runner.live import LiveSource
+from monitor.runner.session import Session
+from monitor.runner.source import Sink
+from monitor.settings import Settings
 from monitor.signals.packets import Header, Samples
 
 PATIENCE_S = 60
@@ -26,6 +31,15 @@ def wait_for(condition):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
     return value
+
+
+def search(name):
+    return Discovery(where=f"starts-with(name,'{name}')")
+
+
+def find(name):
+    with closing(search(name)) as discovery:
+        return wait_for(discovery.streams)[0]
 
 
 class Sender:
@@ -112,3 +126,35 @@ class Tap:
         """The first channel of every sample."""
         pulls = [packet for packet in self.packets if isinstance(packet, Samples)]
         return [value for pull in pulls for value in pull.values[:, 0].tolist()]
+
+
+class Seen(Sink):
+    """Collects a session's results."""
+
+    def __init__(self):
+        self.results = []
+
+    def write(self, results):
+        self.results.append(results)
+
+    def all(self, field):
+        return [item for results in self.results for item in getattr(results, field)]
+
+
+@contextmanager
+def monitoring(*names, settings=None, sinks=(), **options):
+    """Run a live session on its thread. It is stopped and saved afterwards."""
+    settings, seen = settings or Settings(), Seen()
+    source = LiveSource(names, settings, **options)
+    session = Session(source, settings, [seen, *sinks])
+    session.start()
+    try:
+        yield session, seen
+    finally:
+        session.stop()
+        assert session.wait(PATIENCE_S)
+    assert session.error is None
+
+
+def reach(session, time_s):
+    wait_for(lambda: session.status.time_s >= time_s or not session.running)

@@ -7,22 +7,11 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
-from monitor.lsl import acquisition as acquisition_module
 from monitor.lsl.acquisition import ANY_EEG, Acquisition
-from monitor.lsl.discovery import Discovery
-from monitor.lsl.inlet import Inlet
+from monitor.lsl.inlet import Inlet, has_gone
 from monitor.lsl.outlets import open_outlet
 from monitor.signals.packets import ClockOffset
-from tests.lsl.senders import Sender, Tap, counter, unique, wait_for
-
-
-@pytest.fixture
-def name():
-    return unique()
-
-
-def search(name):
-    return Discovery(where=f"starts-with(name,'{name}')")
+from tests.lsl.senders import Sender, Tap, counter, find, search, wait_for
 
 
 @contextmanager
@@ -33,17 +22,6 @@ def acquiring(name, *chosen, discovery=None):
     ) as acquisition:
         acquisition.start()
         yield acquisition, tap
-
-
-def find(name):
-    with closing(search(name)) as discovery:
-        return wait_for(discovery.streams)[0]
-
-
-@pytest.fixture
-def unhurried(monkeypatch):
-    """For tests in which only one stream can answer."""
-    monkeypatch.setattr(acquisition_module, "SETTLE_S", 0.0)
 
 
 def test_every_outlet_is_found_and_several_eeg_streams_are_an_error(name):
@@ -77,7 +55,7 @@ def test_a_sender_that_dies_before_the_first_pull_loses_nothing_queued(name, sou
     sender.count(0, 300)
     wait_for(lambda: inlet._inlet.samples_available() == 300)
     sender.close()
-    wait_for(inlet.sender_has_gone)
+    wait_for(lambda: has_gone(inlet.stream))
     inlet.start(tap.deliver)
     inlet.close()
     assert tap.values == list(range(300))
@@ -171,6 +149,17 @@ def test_markers_are_attached_whenever_they_appear_and_again_after_a_restart(nam
             wait_for(lambda shown=shown: shown in tap.values)
             cues.close()
         assert not acquisition.devices[1].stalled
+
+
+def test_a_sender_that_was_relaunched_is_not_two_devices(name):
+    sender, discovery = Sender(name), search(name)
+    wait_for(discovery.streams)
+    relaunched = Sender(name)
+    wait_for(lambda: len(discovery.streams()) == 2)
+    sender.close()
+    with acquiring(name, discovery=discovery) as (_, tap):
+        relaunched.count(0, 10)
+        assert wait_for(lambda: tap.values)[0] == 0
 
 
 def test_a_stream_past_the_limits_is_refused(name, unhurried):
