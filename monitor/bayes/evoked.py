@@ -2,6 +2,8 @@
 
 The two covariances are moment estimates, from the scatter summed over time and over sites.
 Unlike maximum likelihood they are updated exactly, at a fixed cost, and need only two trials.
+The band uses each point's own scatter. That is exact under the model, and still holds where
+the sites do not share one covariance across time.
 """
 
 from dataclasses import dataclass
@@ -20,14 +22,13 @@ class EvokedResponse:
 
     n_trials: int
     mean: np.ndarray  # (sites, times)
-    scale: np.ndarray  # (sites, times), of the Student-t
-    dof: float
+    scale: np.ndarray  # (sites, times), of the Student-t with one degree fewer than trials
     site_covariance: np.ndarray  # (sites, sites), in the signal's unit squared
     time_covariance: np.ndarray  # (times, times), with a mean diagonal of 1
 
     def interval(self, level: float = 0.95) -> Interval:
         """The pointwise credible band, as (low, high)."""
-        return StudentT(self.mean, self.scale, np.asarray(self.dof)).interval(level)
+        return StudentT(self.mean, self.scale, np.asarray(self.n_trials - 1)).interval(level)
 
 
 class EvokedModel:
@@ -38,6 +39,7 @@ class EvokedModel:
         check_memory(3 * (n_sites**2 + n_times**2))
         self.n_trials = 0
         self._mean = np.zeros((n_sites, n_times))
+        self._squares = np.zeros((n_sites, n_times))
         self._site_scatter = np.zeros((n_sites, n_sites))
         self._time_scatter = np.zeros((n_times, n_times))
 
@@ -52,6 +54,7 @@ class EvokedModel:
         surprise = trial - self._mean
         self._mean += surprise / self.n_trials
         surprise *= np.sqrt(1 - 1 / self.n_trials)
+        self._squares += surprise**2
         self._site_scatter += surprise @ surprise.T
         self._time_scatter += surprise.T @ surprise
         return True
@@ -59,12 +62,7 @@ class EvokedModel:
     def posterior(self) -> EvokedResponse:
         n, n_times = self.n_trials, self._mean.shape[1]
         mean = self._mean.copy() if n else np.full_like(self._mean, np.nan)
-        total = np.trace(self._site_scatter) or np.nan
-        sites, times = self._site_scatter / total, self._time_scatter / total
-        # Pooling over correlated sites and times is worth this much (after Satterthwaite).
-        site_overlap, time_overlap = np.sum(sites**2), np.sum(times**2)
-        dof = (n - 1) / (site_overlap + time_overlap - site_overlap * time_overlap)
-        sites *= total / (max(n - 1, 1) * n_times)
-        times *= n_times
-        scale = np.sqrt(np.outer(np.diag(sites), np.diag(times)) / max(n, 1))
-        return EvokedResponse(n, mean, scale, float(dof), sites, times)
+        dof = n - 1 if n > 1 else np.nan
+        sites = self._site_scatter / (dof * n_times)
+        times = self._time_scatter * n_times / (np.trace(self._time_scatter) or np.nan)
+        return EvokedResponse(n, mean, np.sqrt(self._squares / (dof * n)), sites, times)

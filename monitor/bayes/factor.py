@@ -7,14 +7,16 @@ belong to the model on the leading columns, so one factor holds every smaller mo
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
+
+from monitor.bayes.vectors import LANES, aligned_zeros, load, minus, spread, store, times
 
 # A column counts as dependent when the others leave less than this share of its sum of squares.
 SINGULAR = 1e-12
-# Matrices factorised side by side, so that the innermost loops use vector instructions.
-LANES = 64
 
 
 def packed_size(n_columns: int) -> int:
@@ -24,56 +26,54 @@ def packed_size(n_columns: int) -> int:
 
 def workspace(n_columns: int) -> np.ndarray:
     """Scratch memory for `factorise`."""
-    return np.empty((packed_size(n_columns) + 2, LANES))
+    return aligned_zeros(packed_size(n_columns) + 1, LANES)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def factorise(packed: np.ndarray, n_columns: int, tile: np.ndarray) -> None:
-    """Factorise each row of ``packed`` in place. A singular matrix ends with ``S`` = NaN."""
+    """Factorise each row of ``packed`` in place. A singular matrix ends with ``S`` = NaN.
+
+    ``tile`` holds `LANES` matrices side by side, one in each lane of the vector instructions.
+    """
     size = packed.shape[1]
-    total, reciprocal = size, size + 1  # the tile's two spare rows
-    for first in range(0, packed.shape[0], LANES):
-        lanes = min(LANES, packed.shape[0] - first)
+    for first in range(0, len(packed), LANES):
+        lanes = LANES if first + LANES < len(packed) else len(packed) - first
+        if lanes < LANES:
+            for p in range(size):
+                store(tile, (p, 0), spread(0.0))
         for lane in range(lanes):
             for p in range(size):
-                tile[p, lane] = packed[first + lane, p]
+                tile[p, lane] = packed[np.uint64(first + lane), p]
 
         for j in range(n_columns + 1):  # L by columns, holding 1/L on the diagonal
-            row_j = j * (j + 1) // 2
+            row_j = row_i = j * (j + 1) // 2
             for i in range(j, n_columns + 1):
-                row_i = i * (i + 1) // 2
-                for lane in range(lanes):
-                    tile[total, lane] = tile[row_i + j, lane]
+                total = load(tile, (row_i + j, 0))
                 for k in range(j):
-                    for lane in range(lanes):
-                        tile[total, lane] -= tile[row_i + k, lane] * tile[row_j + k, lane]
-                if i == j:
-                    for lane in range(lanes):
-                        pivot = tile[total, lane]
-                        if not pivot > SINGULAR * tile[row_j + j, lane]:
-                            pivot = math.nan
-                        tile[reciprocal, lane] = 1.0 / math.sqrt(pivot)
-                        tile[total, lane] = pivot if j == n_columns else tile[reciprocal, lane]
-                        tile[row_j + j, lane] = tile[total, lane]
+                    term = times(load(tile, (row_i + k, 0)), load(tile, (row_j + k, 0)))
+                    total = minus(total, term)
+                if i > j:
+                    store(tile, (row_i + j, 0), times(total, load(tile, (row_j + j, 0))))
                 else:
+                    store(tile, (size, 0), total)
                     for lane in range(lanes):
-                        tile[row_i + j, lane] = tile[total, lane] * tile[reciprocal, lane]
+                        pivot = tile[size, lane]
+                        pivot = pivot if pivot > SINGULAR * tile[row_j + j, lane] else math.nan
+                        tile[row_j + j, lane] = pivot if j == n_columns else 1 / math.sqrt(pivot)
+                row_i += i + 1
 
         for i in range(1, n_columns):  # L⁻¹ by rows
             row_i = i * (i + 1) // 2
             for j in range(i):
-                for lane in range(lanes):
-                    tile[total, lane] = 0.0
+                total, entry = spread(0.0), j * (j + 3) // 2
                 for k in range(j, i):
-                    entry = k * (k + 1) // 2 + j
-                    for lane in range(lanes):
-                        tile[total, lane] -= tile[row_i + k, lane] * tile[entry, lane]
-                for lane in range(lanes):
-                    tile[row_i + j, lane] = tile[total, lane] * tile[row_i + i, lane]
+                    total = minus(total, times(load(tile, (row_i + k, 0)), load(tile, (entry, 0))))
+                    entry += k + 1
+                store(tile, (row_i + j, 0), times(total, load(tile, (row_i + i, 0))))
 
         for lane in range(lanes):
             for p in range(size):
-                packed[first + lane, p] = tile[p, lane]
+                packed[np.uint64(first + lane), p] = tile[p, lane]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -105,3 +105,30 @@ def summarise(
                 entry += i + 1
             mean[fit, j] = centre
             std[fit, j] = math.sqrt(spread * variance)
+
+
+@register_jitable
+def zellner_log_evidence(explained: Any, residual: Any, rows: Any, columns: Any, g: Any) -> Any:
+    """Log evidence from the explained and residual sums of squares, up to a constant."""
+    return -0.5 * (columns * np.log(1 + g) + rows * np.log(residual + explained / (1 + g)))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def weigh_orders(factor: np.ndarray, rows: np.ndarray, g: float, evidence: np.ndarray) -> None:
+    """Fill in the log evidence of every order. A ``g`` of NaN is estimated, order by order."""
+    n_columns = evidence.shape[1] - 1
+    z = n_columns * (n_columns + 1) // 2
+    for fit in range(len(factor)):
+        n = float(rows[fit])
+        evidence[fit, n_columns] = factor[fit, z + n_columns]  # the residuals, for now
+        for order in range(n_columns - 1, -1, -1):
+            evidence[fit, order] = (
+                evidence[fit, order + 1] + factor[fit, z + order] * factor[fit, z + order]
+            )
+        explained = 0.0
+        for order in range(n_columns + 1):
+            residual = evidence[fit, order]
+            likeliest = explained / residual * (n - order) / order - 1  # F − 1
+            used = g if g >= 0 else likeliest if likeliest > n else n
+            evidence[fit, order] = zellner_log_evidence(explained, residual, n, order, used)
+            explained += factor[fit, z + order] * factor[fit, z + order]

@@ -21,13 +21,14 @@ def fourier_sums(signal: np.ndarray, cycles: np.ndarray) -> np.ndarray:
     block = max(16, _BLOCK // side)
     for start in range(0, len(cycles), block):
         part = cycles[start : start + block]
-        by_row = (square @ _powers(part, side).view(float)).view(complex)
-        sums[start : start + block] = (by_row * _powers(part * side, side)).sum(axis=0)
+        by_row = (square @ phasors(part, side).view(float)).view(complex)
+        sums[start : start + block] = (by_row * phasors(part * side, side)).sum(axis=0)
     return sums
 
 
-def _powers(cycles: np.ndarray, n: int) -> np.ndarray:
-    powers = np.ones((n, len(cycles)), dtype=complex)
+def phasors(cycles: np.ndarray, n: int) -> np.ndarray:
+    """``exp(−2πi c t)`` for ``t`` below ``n``, along a new first axis."""
+    powers = np.ones((n, *cycles.shape), dtype=complex)
     powers[1:] = np.exp(-2j * np.pi * cycles)
     return np.cumprod(powers, axis=0, out=powers)
 

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from monitor.bayes.ar_fits import lag_phasors, lagged
 from monitor.bayes.distributions import tail
-from monitor.bayes.fourier import fourier_sums
-from monitor.bayes.linear import LinearFits, fit_linear, zellner_log_evidence
+from monitor.bayes.factor import zellner_log_evidence
+from monitor.bayes.fourier import fourier_sums, phasors
+from monitor.bayes.linear import LinearFits, fit_linear
 from monitor.errors import InputError
 
 _OVERSAMPLING = 8  # grid points per 1/duration, the width of a weak harmonic's peak
@@ -42,8 +43,7 @@ class FrequencyPosterior:
 
 def harmonic_design(n_samples: int, rate: float, frequencies: ArrayLike) -> np.ndarray:
     """A cosine and a sine column for each of ``frequencies`` (..., n): (..., n_samples, 2n)."""
-    cycles = np.atleast_1d(frequencies)[..., None, :] / rate
-    return np.exp(2j * np.pi * cycles * np.arange(n_samples)[:, None]).view(float)
+    return np.moveaxis(phasors(-np.atleast_1d(frequencies) / rate, n_samples).view(float), 0, -2)
 
 
 def fit_harmonics(signal: ArrayLike, rate: float, frequencies: ArrayLike) -> LinearFits:
@@ -109,28 +109,32 @@ def frequency_posterior(
     is. Returns None if the signal is flat or more than half missing.
     """
     signal = as_signal(signal, rate)
-    frequencies = search_grid(len(signal), rate, band)
+    grid = search_grid(len(signal), rate, band)
     if whitening_order < 0:
         raise InputError(f"The whitening order is {whitening_order}; give 0 or more.")
     present = signal[np.isfinite(signal)]
     if len(present) < max(len(signal) / 2, 2 * whitening_order + 5) or np.ptp(present) == 0:
         return None
     centred = np.where(np.isfinite(signal), signal - present.mean(), np.nan)
-    white, background = _whiten(centred, rate, frequencies, whitening_order)
+    white, background = _whiten(centred, rate, grid, whitening_order)
     rows, total = np.isfinite(white).sum(), np.nansum(white**2)
     if rows < 5 or not total > 0:
         return None
 
-    frequencies, evidence = _scan(white, rate, frequencies)
-    density = np.exp(evidence - evidence.max())
+    frequencies, gain = _scan(white, rate, grid)
+    peak = frequencies[gain.argmax()]
+    sinusoid = fitted_harmonics(white, rate, peak)
+    # In white noise a frequency's gain is exponential with median log 2. Where whitening has left
+    # the band louder than that, the gains are scaled down to the band's own noise.
+    gain /= np.fmax(1, np.median(_gain(white - sinusoid, rate, grid)) / np.log(2))
+
+    density = np.exp(gain - gain.max())
     area = np.trapezoid(density, frequencies)
     density /= area
-    peak = frequencies[evidence.argmax()]
     mean = np.trapezoid(density * frequencies, frequencies)
     std = np.sqrt(np.trapezoid(density * (frequencies - mean) ** 2, frequencies))
-    none = zellner_log_evidence(0, total, rows, 0, rows)
-    log_odds = evidence.max() + np.log(area / np.ptp(frequencies)) - none
-    amplitude = np.sqrt(2 * np.nanmean(fitted_harmonics(white, rate, peak) ** 2))
+    log_odds = gain.max() + np.log(area / np.ptp(frequencies)) - np.log1p(rows)
+    amplitude = np.sqrt(2 * np.nanmean(sinusoid**2))
     amplitude /= abs(1 - background @ lag_phasors(peak, rate, len(background))[:, 0])
     figures = map(float, (peak, mean, std, amplitude, log_odds))
     return FrequencyPosterior(frequencies, density, *figures)
@@ -172,18 +176,23 @@ def _independent_columns(n_samples: int, rate: float, frequencies: np.ndarray) -
     return harmonic_design(n_samples, rate, frequencies)[:, keep]
 
 
+def _gain(signal: np.ndarray, rate: float, frequencies: np.ndarray) -> np.ndarray:
+    """Log evidence beyond that of a harmonic which explains nothing."""
+    rows, total = np.isfinite(signal).sum(), np.nansum(signal**2) or np.nan
+    idle = zellner_log_evidence(0, total, rows, 2, rows)
+    return harmonic_evidence(signal, rate, frequencies) - idle
+
+
 def _scan(signal: np.ndarray, rate: float, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Frequencies and their evidence, on ``grid`` refined until it resolves the peak."""
-    evidence = harmonic_evidence(signal, rate, grid)
-    step = grid[1] - grid[0]
-    while (evidence > evidence.max() - 2).sum() < 6:
+    """Frequencies and their `_gain`, on ``grid`` refined until it resolves the peak."""
+    gain, step = _gain(signal, rate, grid), grid[1] - grid[0]
+    while (gain < gain.max() - 2).sum() > len(gain) - 6:
         step /= _ZOOM
-        finer = grid[evidence.argmax()] + step * (np.arange(-4 * _ZOOM, 4 * _ZOOM) + 0.5)
+        finer = grid[gain.argmax()] + step * (np.arange(-4 * _ZOOM, 4 * _ZOOM) + 0.5)
         finer = finer[(finer > grid[0]) & (finer < grid[-1])]
         order = np.argsort(np.r_[grid, finer])
-        grid = np.r_[grid, finer][order]
-        evidence = np.r_[evidence, harmonic_evidence(signal, rate, finer)][order]
-    return grid, evidence
+        grid, gain = np.r_[grid, finer][order], np.r_[gain, _gain(signal, rate, finer)][order]
+    return grid, gain
 
 
 def _whiten(
@@ -193,8 +202,8 @@ def _whiten(
     if not order:
         return signal, np.zeros(0)
     # Even a low order would notch out a sinusoid that dominates, so fit what such a one leaves.
-    frequencies, evidence = _scan(signal, rate, grid)
-    rest = signal - fitted_harmonics(signal, rate, frequencies[evidence.argmax()])
+    frequencies, gain = _scan(signal, rate, grid)
+    rest = signal - fitted_harmonics(signal, rate, frequencies[gain.argmax()])
     dominant = np.nansum(rest**2) < (1 - _DOMINANT) * np.nansum(signal**2)
     background = fit_linear(*lagged(rest if dominant else signal, order))
     if not background.valid:

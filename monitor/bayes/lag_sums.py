@@ -11,13 +11,38 @@ Every sum is cut at fixed sample numbers, so no result depends on how the input 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
 
+from monitor.bayes.vectors import LANES, load, plus, spread, store, times
+
 # Rows of a channel's ``sums``: the early part of the newest hop; the whole hops since the stacks
 # last turned over; then a slot per hop, holding that hop's sum or, after a turn, its suffix sum.
 EARLY, RECENT, SLOTS = 0, 1, 2
+# The ring starts with this much padding, so that the vector ending at any sample can be loaded.
+PAD = LANES - 1
+
+
+def padded_lags(order: int) -> int:
+    """Columns of ``sums`` and ``products``: lags 0 … order, in whole vectors."""
+    return (order // LANES + 1) * LANES
+
+
+def gram_layout(order: int) -> np.ndarray:
+    """Where each entry of the packed Gram matrix lies in the flattened ``products``."""
+    lags = np.roll(np.arange(order + 1), -1)  # the target, lag 0, comes last
+    first, second = lags[np.array(np.tril_indices(order + 1))]
+    column = np.abs(first - second) ^ (LANES - 1)  # in a vector, the longest lag comes first
+    return (np.minimum(first, second) * padded_lags(order) + column).astype(np.uint32)
+
+
+@njit(cache=True, nogil=True, forceinline=True, fastmath=False)
+def _plus_products(total: Any, ring: np.ndarray, channel: int, place: int, lag: int) -> Any:
+    """Add one sample's products with the samples ``lag`` … ``lag + LANES − 1`` before it."""
+    sample = spread(ring[np.uint64(channel), np.uint64(PAD + place)])
+    return plus(total, times(sample, load(ring, (channel, place - lag))))
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
@@ -27,12 +52,12 @@ def _add_interior(
     sums: np.ndarray,
     channel: int,
     newest: int,
-    window: int,
+    order: int,
     start: int,
     stop: int,
 ) -> None:
     """Add to the early sums the products at the interior samples from ``start`` to ``stop``."""
-    order = sums.shape[2] - 1
+    window = ring.shape[1] - PAD - 2 * order
     for stretch in range(newest, -1, -1):
         slot = stretch % stretches.shape[1]
         high = min(stop, stretches[channel, slot, 1] - order)
@@ -42,42 +67,61 @@ def _add_interior(
         while low < high:
             base = (low - order) % window
             count = min(high - low, window - base)
-            for lag in range(order + 1):
-                # Unsigned indices spare the test for negatives, which would stop vectorisation.
-                now, past = np.uint64(base + order), np.uint64(base + order - lag)
-                total = 0.0
-                for step in range(np.uint64(count)):
-                    total += ring[channel, now + step] * ring[channel, past + step]
-                sums[channel, EARLY, lag] += total
+            if order % LANES == 0:  # the longest lag would have a vector to itself
+                alone = 0.0
+                for first in range(np.uint64(PAD + base), np.uint64(PAD + base + count)):
+                    alone += ring[channel, first] * ring[channel, first + np.uint64(order)]
+                sums[channel, EARLY, order ^ (LANES - 1)] += alone
+            for lag in range(0, order, LANES):
+                total = load(sums, (channel, EARLY, lag))
+                for place in range(base + order, base + order + count):
+                    total = _plus_products(total, ring, channel, place, lag)
+                store(sums, (channel, EARLY, lag), total)
             low += count
+
+
+@njit(cache=True, nogil=True)
+def _stack(sums: np.ndarray, channel: int, turn: int) -> None:
+    """File the sums of the hop just finished in slot ``turn``; after the last, turn the stack."""
+    for lag in range(0, sums.shape[2], LANES):
+        total = load(sums, (channel, EARLY, lag))
+        store(sums, (channel, SLOTS + turn, lag), total)
+        recent = plus(total, load(sums, (channel, RECENT, lag)))
+        if SLOTS + turn == sums.shape[1] - 1:
+            recent = spread(0.0)
+            for older in range(SLOTS + turn - 1, SLOTS - 1, -1):
+                total = plus(total, load(sums, (channel, older, lag)))
+                store(sums, (channel, older, lag), total)
+        store(sums, (channel, RECENT, lag), recent)
 
 
 @njit(cache=True, nogil=True)
 def _add_ends(
     ring: np.ndarray, channel: int, head: int, tail: int, length: int, products: np.ndarray
 ) -> None:
-    """Add to ``products[i, d]`` what a stretch gives beyond its interior.
+    """Add to ``products``, by lag ``i`` and difference ``d``, the rest of a stretch's sums.
 
-    ``head`` and ``tail`` are where the ring holds its first sample and its last ``2M``.
+    ``head`` and ``tail`` are where the ring holds its first sample and its last ``2M``. Entries
+    with ``i + d > M`` gather samples from outside the stretch, and are never read.
     """
-    order = products.shape[0] - 1
-    if length < 2 * order:  # the ends overlap, so take its few rows one by one
-        for now in range(head + order, head + length):
-            for i in range(order + 1):
-                for d in range(order + 1 - i):
-                    products[i, d] += ring[channel, now - i] * ring[channel, now - i - d]
-        return
-    for d in range(order + 1):
-        total = 0.0
-        for i in range(1, order + 1 - d):
-            u = head + order - i
-            total += ring[channel, np.uint64(u)] * ring[channel, np.uint64(u - d)]
-            products[i, d] += total
-        total = 0.0
-        for step in range(order):
-            u = tail + order + step
-            total += ring[channel, np.uint64(u)] * ring[channel, np.uint64(u - d)]
-            products[np.uint64(order - 1 - step), d] += total
+    order = len(products) - 1
+    for lag in range(0, order + 1, LANES):
+        if length < 2 * order:  # the ends overlap, so sum its few rows directly
+            for i in range(order + 1 - lag):
+                total = load(products, (i, lag))
+                for place in range(head + order - i, head + length - i):
+                    total = _plus_products(total, ring, channel, place, lag)
+                store(products, (i, lag), total)
+            continue
+        total = spread(0.0)
+        for i in range(1, order + 1 - lag):
+            total = _plus_products(total, ring, channel, head + order - i, lag)
+            store(products, (i, lag), plus(total, load(products, (i, lag))))
+        total = spread(0.0)
+        for i in range(order - 1, -1, -1):
+            total = _plus_products(total, ring, channel, tail + 2 * order - 1 - i, lag)
+            if i + lag <= order:
+                store(products, (i, lag), plus(total, load(products, (i, lag))))
 
 
 @njit(cache=True, nogil=True)
@@ -92,6 +136,8 @@ def advance(
     newest: np.ndarray,
     sums: np.ndarray,
     products: np.ndarray,
+    flat_products: np.ndarray,
+    layout: np.ndarray,
     packed: np.ndarray,
     rows: np.ndarray,
 ) -> None:
@@ -101,7 +147,7 @@ def advance(
     never wrap. ``stretches`` is a ring of (start, stop) of the finite stretches long enough to
     hold a row, and ``newest`` numbers the one still open.
     """
-    n_channels, order = ring.shape[0], sums.shape[2] - 1
+    n_channels, order = ring.shape[0], len(products) - 1
     n_windows, n_slots = rows.shape[0] // n_channels, stretches.shape[1]
     whole_hops, early = (window - 2 * order) // hop, (window - 2 * order) % hop
     taken = seen
@@ -112,9 +158,9 @@ def advance(
             slot, place = newest[channel] % n_slots, taken % window
             for t in range(taken, stop):
                 value = samples[np.uint64(t - seen), channel]
-                ring[channel, np.uint64(place)] = value
+                ring[channel, np.uint64(PAD + place)] = value
                 if place < 2 * order:
-                    ring[channel, place + window] = value
+                    ring[channel, PAD + place + window] = value
                 place = place + 1 if place + 1 < window else 0
                 if not math.isfinite(value):
                     if t - stretches[channel, slot, 0] > order:
@@ -133,28 +179,19 @@ def advance(
                 if is_rest and whole_hops == 0:
                     continue
                 if not is_rest:
-                    for d in range(order + 1):
-                        sums[channel, EARLY, d] = 0.0
+                    for lag in range(0, order + 1, LANES):
+                        store(sums, (channel, EARLY, lag), spread(0.0))
                 low, high = (low + early, low + hop) if is_rest else (low, low + early)
-                _add_interior(ring, stretches, sums, channel, newest[channel], window, low, high)
+                _add_interior(ring, stretches, sums, channel, newest[channel], order, low, high)
                 if is_rest:
-                    turn = part // 2 % whole_hops
-                    for d in range(order + 1):
-                        sums[channel, SLOTS + turn, d] = sums[channel, EARLY, d]
-                        sums[channel, RECENT, d] += sums[channel, EARLY, d]
-                    if turn == whole_hops - 1:
-                        for older in range(SLOTS + turn - 1, SLOTS - 1, -1):
-                            for d in range(order + 1):
-                                sums[channel, older, d] += sums[channel, older + 1, d]
-                        for d in range(order + 1):
-                            sums[channel, RECENT, d] = 0.0
+                    _stack(sums, channel, part // 2 % whole_hops)
 
-            oldest = SLOTS + last_hop % max(whole_hops, 1)
-            for d in range(order + 1):
-                total = sums[channel, oldest, d] + sums[channel, RECENT, d]
-                total += sums[channel, EARLY, d]
-                for i in range(order + 1):
-                    products[i, d] = total
+            oldest = SLOTS + last_hop % (sums.shape[1] - SLOTS)
+            for lag in range(0, order + 1, LANES):
+                total = plus(load(sums, (channel, oldest, lag)), load(sums, (channel, RECENT, lag)))
+                total = plus(total, load(sums, (channel, EARLY, lag)))
+                for i in range(order + 1 - lag):
+                    store(products, (i, lag), total)
             count = 0
             for stretch in range(newest[channel], -1, -1):
                 slot = stretch % n_slots
@@ -166,14 +203,10 @@ def advance(
                 if low == start:
                     break
 
-            fit, entry = k * n_channels + channel, 0
+            fit = k * n_channels + channel
             rows[fit] = count
-            for i in range(1, order + 1):
-                for j in range(1, i + 1):
-                    packed[fit, np.uint64(entry)] = products[j, np.uint64(i - j)]
-                    entry += 1
-            for d in range(1, order + 1):
-                packed[fit, entry + d - 1] = products[0, d]
-            half_full = 2 * count >= window - order
-            packed[fit, entry + order] = products[0, 0] if half_full else math.nan
+            for entry in range(len(layout)):
+                packed[fit, entry] = flat_products[layout[entry]]
+            if 2 * count < window - order:
+                packed[fit, -1] = math.nan
         taken = stop

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.bayes.distributions import Interval, InverseGamma, StudentT
-from monitor.bayes.factor import factorise, summarise, workspace
+from monitor.bayes.factor import factorise, summarise, weigh_orders, workspace
 from monitor.errors import InputError
 
 
@@ -113,20 +113,13 @@ class LinearFits:
         Natural log under Zellner's prior, up to a constant that a fit's models share. Without
         ``g``, each model takes the most likely value that is no less than the number of rows.
         """
-        n_columns = self.mean.shape[-1]
-        gains = np.square(self.factor[..., -n_columns - 1 : -1])
-        explained = np.zeros((*gains.shape[:-1], n_columns + 1))
-        np.cumsum(gains, axis=-1, out=explained[..., 1:])
-        residual = np.zeros_like(explained)
-        np.cumsum(gains[..., ::-1], axis=-1, out=residual[..., -2::-1])
-        residual += np.where(self.valid, self.factor[..., -1], np.nan)[..., None]
-        rows, columns = np.asarray(self.rows)[..., None], np.arange(n_columns + 1)
-        if g is not None:
-            return zellner_log_evidence(explained, residual, rows, columns, g)
-        f_statistic = explained / residual * (rows - columns) / np.maximum(columns, 1)
-        return zellner_log_evidence(
-            explained, residual, rows, columns, np.maximum(f_statistic - 1, rows)
-        )
+        if g is not None and not g >= 0:
+            raise InputError(f"g is {g}; give a positive number, or none to have it estimated.")
+        evidence = np.empty((*np.shape(self.rows), self.mean.shape[-1] + 1))
+        chosen = np.nan if g is None else float(g)
+        weigh_orders(_flat(self.factor), np.array(self.rows).ravel(), chosen, _flat(evidence))
+        evidence[~self.valid] = np.nan
+        return evidence
 
     def at_order(self, order: ArrayLike) -> Self:
         """The posteriors that use only the first ``order`` columns, on the same rows."""
@@ -156,20 +149,13 @@ class LinearFits:
         return np.asarray(np.maximum(self.dof, 3))
 
 
-def zellner_log_evidence(
-    explained: Any, residual: Any, rows: Any, columns: Any, g: Any
-) -> np.ndarray:
-    """Log evidence from the explained and residual sums of squares, up to a constant."""
-    return -0.5 * (columns * np.log1p(g) + rows * np.log(residual + explained / (1 + g)))
-
-
 def fit_linear(design: ArrayLike, target: ArrayLike) -> LinearFits:
     """Fit ``target`` (..., rows) on ``design`` (..., rows, columns); leading axes broadcast.
 
     Rows that hold a non-finite value are left out.
     """
     design, target = np.asarray(design, dtype=float), np.asarray(target, dtype=float)
-    if design.ndim < 2 or design.shape[-2:-1] != target.shape[-1:]:
+    if design.ndim < 2 or not design.shape[-1] or design.shape[-2:-1] != target.shape[-1:]:
         raise InputError(
             f"A design of shape {design.shape} does not match a target of shape {target.shape}; "
             "give (rows, columns) and (rows,)."
@@ -193,7 +179,7 @@ def fit_statistics(
     factor[..., : len(i)] = gram[..., i, j]
     factor[..., len(i) : -1] = cross
     factor[..., -1] = total
-    factorise(factor.reshape(-1, factor.shape[-1]), n_columns, workspace(n_columns))
+    factorise(_flat(factor), n_columns, workspace(n_columns))
     rows, order = np.full(shape, rows, dtype=np.int64), np.full(shape, n_columns, dtype=np.int64)
     return LinearFits(*_moments(factor, rows, order, n_columns), rows, order, factor)
 
@@ -203,12 +189,11 @@ def _moments(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     mean, std = np.empty((2, *order.shape, n_columns))
     noise_variance = np.empty(order.shape)
-    summarise(
-        np.ascontiguousarray(factor).reshape(order.size, factor.shape[-1]),
-        np.array(rows).ravel(),
-        order.ravel(),
-        mean.reshape(order.size, n_columns),
-        std.reshape(order.size, n_columns),
-        noise_variance.reshape(-1),
-    )
+    outputs = _flat(mean), _flat(std), noise_variance.reshape(-1)
+    summarise(_flat(factor), np.array(rows).ravel(), order.ravel(), *outputs)
     return mean, std, noise_variance
+
+
+def _flat(vectors: np.ndarray) -> np.ndarray:
+    """One row for each fit; a view, if the array is contiguous."""
+    return np.ascontiguousarray(vectors).reshape(-1, vectors.shape[-1])

@@ -66,29 +66,30 @@ def sample_frequencies(
             "give a longer one, or ask for fewer."
         )
 
-    def log_evidence(design: np.ndarray) -> np.ndarray:
+    def log_evidence(frequencies: np.ndarray) -> np.ndarray:
+        design = harmonic_design(len(signal), rate, frequencies)
         evidence = fit_linear(design, signal).log_evidence(g=len(present))[:, -1]
         return np.where(np.isnan(evidence), -np.inf, evidence)
 
     rng = np.random.default_rng(seed)
     warm_up, kept = chain_lengths(n_draws)
     state = np.array([_start(signal, rate, grid, n_harmonics, rng) for _ in range(N_CHAINS)])
-    design = harmonic_design(len(signal), rate, state)
-    current = log_evidence(design)
-    steps = np.full(state.shape, grid[1] - grid[0])
+    current = log_evidence(state)
+    directions, steps = np.eye(n_harmonics), np.full(state.shape, grid[1] - grid[0])
     draws, accepted = np.empty((warm_up + kept, *state.shape)), np.zeros(warm_up + kept)
     for sweep in range(warm_up + kept):
+        if sweep == warm_up // 2:  # close frequencies are correlated: step along their axes
+            state.sort()
+            recent = draws[sweep // 3 : sweep] - draws[sweep // 3 : sweep].mean(axis=0)
+            directions = np.linalg.svd(recent.reshape(-1, n_harmonics), full_matrices=False).Vh
         for k in range(n_harmonics):
             jump = rng.random(N_CHAINS) < _JUMP_SHARE
-            nearby = rng.normal(state[:, k], steps[:, k])
-            proposal = np.where(jump, rng.uniform(grid[0], grid[-1], N_CHAINS), nearby)
-            moved = design.copy()
-            moved[..., 2 * k : 2 * k + 2] = harmonic_design(len(signal), rate, proposal[:, None])
-            proposed = log_evidence(moved)
-            accept = (proposal > grid[0]) & (proposal < grid[-1])
+            proposal = state + ~jump[:, None] * np.outer(rng.normal(0, steps[:, k]), directions[k])
+            proposal[jump, k] = rng.uniform(grid[0], grid[-1], jump.sum())
+            proposed = log_evidence(proposal)
+            accept = ((proposal > grid[0]) & (proposal < grid[-1])).all(axis=1)
             accept &= proposed + rng.exponential(size=N_CHAINS) > current
-            state[accept, k], current[accept] = proposal[accept], proposed[accept]
-            design[accept] = moved[accept]
+            state[accept], current[accept] = proposal[accept], proposed[accept]
             accepted[sweep] += accept.mean() / n_harmonics
             if sweep < warm_up:
                 steps[:, k] *= np.exp(0.3 * ~jump * (accept - _TARGET_ACCEPTANCE))

@@ -24,7 +24,7 @@ class SlidingMultichannelAR:
     def __init__(
         self, n_channels: int, order: int, window: int, hop: int, *, intercept: bool = True
     ) -> None:
-        from scipy.linalg import lapack
+        from scipy.linalg import blas, lapack
 
         check_counts(n_channels=n_channels, order=order, window=window, hop=hop)
         self._columns = n_channels * order + intercept
@@ -35,13 +35,15 @@ class SlidingMultichannelAR:
                 f"use at least {order + self._least_rows}, fewer channels or a lower order."
             )
         self.n_channels, self.order, self.window, self.hop = n_channels, order, window, hop
-        self._lapack, self._first_column = lapack, 0 if intercept else 1
+        self._blas, self._lapack, self._first_column = blas, lapack, 0 if intercept else 1
         whole_hops, self._early_rows = divmod(window - order, hop)
         size = 1 + n_channels * (order + 1)
         check_memory((whole_hops + 8) * size**2)
         # A two-stack aggregate: a slot holds its hop's sum, or after a turn, its suffix sum.
-        self._slots = np.zeros((whole_hops, size, size))
-        self._recent, self._early = np.zeros((2, size, size))
+        # Only lower triangles are kept, in the column order that LAPACK wants.
+        self._slots = list(np.zeros((whole_hops, size, size)).mT)
+        self._recent, self._early = np.zeros((2, size, size)).mT
+        self._rows, self._has_gaps = np.ones((min(hop, window, _BLOCK), size)), False
         self._pending: list[np.ndarray] = []
         self._pending_start = self._seen = self._completed = 0
 
@@ -60,13 +62,14 @@ class SlidingMultichannelAR:
             np.arange(end, end + n * self.hop, self.hop),
             np.empty(n, dtype=np.int64),
             np.empty((n, k, columns)),
-            np.empty((n, columns, columns)),
+            np.empty((n, columns, columns)).mT,
             np.empty((n, k, k)),
         )
         if not n:
             self._pending.append(samples.copy())
             return fits
         held = np.concatenate([*self._pending, samples])
+        self._has_gaps = not np.isfinite(held).all()
         for index in range(n):
             self._solve(self._window_gram(held, first + index), fits, index)
         next_row = end + (n - 1) * self.hop - self.order
@@ -81,42 +84,45 @@ class SlidingMultichannelAR:
             start = hop * self.hop - self._pending_start
             if hop and n_slots:
                 turn = (hop - 1) % n_slots
-                rest = self._gram(held, start - self.hop + early, start)
-                self._recent += np.add(self._early, rest, out=self._slots[turn])
+                self._add_rows(self._early, held, start - self.hop + early, start)
+                self._recent += self._early
+                self._slots[turn], self._early = self._early, self._slots[turn]
                 if turn == n_slots - 1:
                     for older in range(turn - 1, -1, -1):
                         self._slots[older] += self._slots[older + 1]
                     self._recent.fill(0)
-            self._early = self._gram(held, start, start + early)
+            self._early.fill(0)
+            self._add_rows(self._early, held, start, start + early)
         gram = self._recent + self._early
         if n_slots:
             gram += self._slots[window % n_slots]
         return gram
 
-    def _gram(self, held: np.ndarray, start: int, stop: int) -> np.ndarray:
-        """The Gram matrix of the rows [1, x[t − order], …, x[t]] that begin at start … stop."""
-        if stop - start > _BLOCK:
-            middle = (start + stop) // 2
-            return self._gram(held, start, middle) + self._gram(held, middle, stop)
-        n, width = stop - start, len(self._recent) - 1
-        rows = np.empty((n, width + 1))
-        rows[:, 0] = 1
-        rows[:, 1:] = np.ndarray((n, width), float, held, start * held.strides[0], held.strides)
-        if not np.isfinite(held[start : stop + self.order]).all():
-            rows = rows[np.isfinite(rows).all(axis=1)]
-        return rows.T @ rows
+    def _add_rows(self, gram: np.ndarray, held: np.ndarray, start: int, stop: int) -> None:
+        """Add to ``gram`` the rows [1, x[t − order], …, x[t]] that begin at start … stop."""
+        for first in range(start, stop, _BLOCK):
+            rows = self._rows[: stop - first]
+            shape = len(rows), len(gram) - 1
+            rows[:, 1:] = np.ndarray(shape, float, held, first * held.strides[0], held.strides)
+            if self._has_gaps:
+                rows = rows[np.isfinite(rows).all(axis=1)]
+            if len(rows):
+                self._blas.dsyrk(1.0, rows.T, 1.0, gram, lower=True, overwrite_c=True)
 
     def _solve(self, gram: np.ndarray, fits: MultichannelFits, index: int) -> None:
         fits.rows[index] = rows = int(gram[0, 0])
         gram, m = gram[self._first_column :, self._first_column :], self._columns
-        root, failed = self._lapack.dpotrf(gram.T, lower=True)
+        root, failed = self._lapack.dpotrf(gram, lower=True)
         enough = rows >= self._least_rows and 2 * rows >= self.window - self.order
         if failed or not enough or not (root.diagonal() ** 2 > SINGULAR * gram.diagonal()).all():
             fits.weights[index] = fits.inverse_root[index] = fits.residual[index] = np.nan
             return
-        fits.inverse_root[index] = self._lapack.dtrtri(root[:m, :m], lower=True)[0]
-        np.matmul(root[m:, :m], fits.inverse_root[index], out=fits.weights[index])
-        np.matmul(root[m:, m:], root[m:, m:].T, out=fits.residual[index])
+        fits.inverse_root[index] = inverse = self._lapack.dtrtri(root[:m, :m], lower=True)[0]
+        noise_root = root[m:, m:]
+        fits.weights[index], fits.residual[index] = (
+            root[m:, :m] @ inverse,
+            noise_root @ noise_root.T,
+        )
 
 
 def fit_multichannel(signals: ArrayLike, order: int, *, intercept: bool = True) -> MultichannelFits:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from monitor.bayes.ar_fits import lag_phasors
 from monitor.bayes.distributions import Interval, StudentT, draw_interval
-from monitor.bayes.linear import zellner_log_evidence
+from monitor.bayes.factor import zellner_log_evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class MultichannelFits:
     @property
     def std(self) -> np.ndarray:
         """The posterior standard deviation of each of `mean`."""
-        leverage = np.einsum("...ij,...ij->...j", self.inverse_root, self.inverse_root)
+        leverage = np.vecdot(self.inverse_root.mT, self.inverse_root.mT)
         noise = self.noise_covariance.diagonal(0, -2, -1)
         return self._by_lag(np.sqrt(noise[..., :, None] * leverage[..., None, :]))
 

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.bayes.ar_fits import ARFits
-from monitor.bayes.factor import LANES, factorise, packed_size, summarise, workspace
-from monitor.bayes.lag_sums import SLOTS, advance
+from monitor.bayes.factor import factorise, packed_size, summarise, workspace
+from monitor.bayes.lag_sums import PAD, SLOTS, advance, gram_layout, padded_lags
+from monitor.bayes.vectors import LANES, aligned_zeros
 from monitor.bayes.windows import as_samples, check_counts, check_memory, completed_windows
 from monitor.errors import InputError
 
@@ -32,16 +33,19 @@ class SlidingAR:
         slots = SLOTS + max(1, (self.window - 2 * self.order) // self.hop)
         self._packed_size = packed_size(self.order)
         check_memory(
-            self.n_channels * (2 * self.window + slots * (self.order + 1))
+            self.n_channels * (2 * self.window + slots * padded_lags(self.order))
             + (self.n_channels + LANES) * self._packed_size
         )
         self._seen = self._completed = 0
+        products = aligned_zeros(order + 1, padded_lags(order))
         self._state = (
-            np.zeros((n_channels, window + 2 * order)),
+            np.zeros((n_channels, PAD + window + 2 * order)),
             np.zeros((n_channels, window // (order + 1) + 4, 2), dtype=np.int64),
             np.zeros(n_channels, dtype=np.int64),
-            np.zeros((n_channels, slots, order + 1)),
-            np.zeros((order + 1, order + 1)),
+            aligned_zeros(n_channels, slots, padded_lags(order)),
+            products,
+            products.ravel(),
+            gram_layout(order),
         )
         self._workspace = workspace(order)
         self._no_statistics = np.empty((0, self._packed_size)), np.empty(0, dtype=np.int64)
