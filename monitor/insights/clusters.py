@@ -11,11 +11,13 @@ from monitor.insights.tracker import Tracker
 from monitor.insights.unavailable import Unavailable
 from monitor.pipeline.results import Layout
 from monitor.sleep.agreement import agreement
-from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN, likeliest
+from monitor.sleep.stages import EPOCH_S, N1, N2, N3, REM, STAGES, UNKNOWN, WAKE, likeliest
 
 ORDER = 6
 MOST_CLUSTERS = 8
 FEWEST_EPOCHS = 20
+STAGE_ORDER = (WAKE, REM, N1, N2, N3)
+"""From the top of a hypnogram down."""
 
 _BINS = 60
 _FEWEST_SAMPLES = 120  # a slower signal's window reaches back past its epoch
@@ -23,7 +25,7 @@ _FEWEST_SAMPLES = 120  # a slower signal's window reaches back past its epoch
 
 @dataclass(frozen=True)
 class Clusters:
-    """Clusters are numbered from the fastest signal to the slowest."""
+    """Clusters are in the order of their commonest stages, and then from fast signal to slow."""
 
     label: str
     unit: str
@@ -72,22 +74,20 @@ class States(Tracker):
         rows = rows[(np.rint(ends_s / time_s[0]).astype(int) - 1).clip(0, len(rows) - 1)]
         coefficients, spectra = rows[:, :ORDER].astype(float), rows[:, ORDER:]
 
-        found = fit_mixture(coefficients, MOST_CLUSTERS).labels(coefficients)
-        used = np.unique(found[found >= 0])
-        decibels = np.array([spectra[found == each].mean(axis=0) for each in used], dtype=float)
-        power = 10 ** (decibels / 10)
-        rank = np.argsort(-(power @ self.frequencies) / power.sum(axis=1))
-        number = np.full(MOST_CLUSTERS + 1, -1)
-        number[used[rank]] = np.arange(len(used))
-        cluster = number[found]
-
         given = likeliest(self.history.epoch_probabilities()) if hypnogram is None else hypnogram
-        stages = np.full(len(cluster), UNKNOWN)
+        stages = np.full(len(rows), UNKNOWN)
         stages[: len(given)] = given[: len(stages)]
-        both = (cluster >= 0) & (stages != UNKNOWN)
-        counts = np.zeros((len(used), len(STAGES)), dtype=int)
-        np.add.at(counts, (cluster[both], stages[both]), 1)
+
+        found = fit_mixture(coefficients, MOST_CLUSTERS).labels(coefficients)
+        members = found == np.unique(found[found >= 0])[:, None]
+        decibels = np.array([spectra[mine].mean(axis=0) for mine in members], dtype=float)
+        counts = members.astype(int) @ (stages[:, None] == np.arange(len(STAGES)))
         commonest = np.where(counts.any(axis=1), counts.argmax(axis=1), UNKNOWN)
+        depth = [(*STAGE_ORDER, UNKNOWN).index(stage) for stage in commonest]
+        power = 10 ** (decibels / 10)
+        rank = np.lexsort([-(power @ self.frequencies) / power.sum(axis=1), depth])
+        cluster = np.where(found >= 0, members[rank].argmax(axis=0), -1)
+        named = np.where(found >= 0, commonest[rank][cluster], UNKNOWN)
         return Clusters(
             self.label,
             self.history.channels[self.label].shown_unit,
@@ -97,7 +97,7 @@ class States(Tracker):
             decibels[rank],
             stages,
             hypnogram is not None,
-            counts,
-            commonest,
-            agreement(stages, np.where(cluster >= 0, commonest[cluster], UNKNOWN)).kappa,
+            counts[rank],
+            commonest[rank],
+            agreement(stages, named).kappa,
         )

@@ -20,7 +20,7 @@ STRONG_LOG_ODDS = 3.0
 
 _FASTEST_RATE = 100.0
 _SLOW_ORDER, _FAST_ORDER, _FAST_FROM_HZ = 6, 10, 20.0
-_SAMPLES, _SHORTEST_S = 1200, 30.0
+_SAMPLES = 1200
 _ROWS_PER_COEFFICIENT = 10
 
 
@@ -66,10 +66,10 @@ def couple(
     names: Sequence[str],
     end_s: float,
     *,
-    span_s: float | None = None,
+    span_s: float = 30.0,
     heart: Heart | None = None,
 ) -> Coupling | Unavailable:
-    """Fit the signal before a moment: 1,200 samples and at least 30 s, unless `span_s` is given.
+    """Fit the signal before a moment: `span_s` of it, or 1,200 samples if that is more.
 
     The common rate is the slowest signal's, and 2 Hz or less with heart rate or breathing.
     """
@@ -87,7 +87,7 @@ def couple(
 
     waiting_s = max(SETTLING_SAMPLES / rate, hearts.SETTLING_S if derived in names else 0)
     stop = int(min(end_s, history.duration_s - waiting_s) * rate)
-    first = max(0, stop - round((span_s or max(_SHORTEST_S, _SAMPLES / rate)) * rate))
+    first = max(0, stop - max(round(span_s * rate), _SAMPLES))
     count, needed = stop - first, _ROWS_PER_COEFFICIENT * order * len(names)
     if count < needed:
         return Unavailable(
@@ -110,7 +110,9 @@ def couple(
     pairs = tuple(combinations(range(len(names)), 2))
     rows, columns = np.transpose(pairs)
     coherences = fit.coherence(frequencies, rate), *fit.coherence_band(frequencies, rate)
+    coherence, low, high = (each[:, rows, columns].T for each in coherences)
     influence = fit.influence()
+    strength, least, most = -np.expm1(-np.array([influence.strength, *fit.influence_interval()]))
     return Coupling(
         tuple(names),
         rate,
@@ -118,8 +120,12 @@ def couple(
         stop / rate,
         frequencies,
         pairs,
-        *np.array([coherence[:, rows, columns].T for coherence in coherences]),
-        *-np.expm1(-np.array([influence.strength, *fit.influence_interval()])),
+        coherence,
+        low,
+        high,
+        strength,
+        least,
+        most,
         influence.f_statistic,
         influence.log_odds,
     )

@@ -18,6 +18,7 @@ _SHRINKAGE = 1e-3
 _ROWS_PER_CHANNEL = 4
 _SURPRISE_RATIO = 4.0
 _SHARED, _UNSHARED = 0.5, 0.25
+_STRETCHES = 10
 _MOMENTS = 12
 
 
@@ -61,9 +62,7 @@ def check_electrodes(history: History, time_s: float) -> Electrodes | Unavailabl
     live, now = _fit(recent)
     if now is None:
         return Unavailable("Too much of the EEG is missing or flat here.")
-    rows = np.isfinite(recent[:, live]).all(axis=1).sum()
-    # Among many electrodes, chance alone explains some of each.
-    explained = (1 - (1 - now.explained_share()) * (rows - 1) / (rows - len(live))).clip(0)
+    explained = _explained(recent[:, live])
 
     end_s = time_s - RECENT_S - _EARLIER_S
     known, earlier = _fit(_read(history, labels, end_s - _EARLIER_S, end_s))
@@ -132,11 +131,24 @@ def _fit(samples: np.ndarray) -> tuple[np.ndarray, Gaussian | None]:
     if len(live) < 2 or len(complete) < _ROWS_PER_CHANNEL * (len(live) + 10):
         return live, None
     # The high-pass leaves a dying tail behind a flat input, so flat is relative to the others.
-    steps = np.abs(np.diff(complete, axis=0)).mean(axis=0)
-    varies = steps > 1e-3 * np.median(steps)
+    steps = np.abs(np.diff(complete, axis=0))
+    usual = 1e-3 * np.median(steps.mean(axis=0))
+    varies = (steps > usual).mean(axis=0) > 0.6
     if varies.sum() < 2:
         return live[varies], None
     return live[varies], fit_gaussian(complete[:, varies], shrinkage=_SHRINKAGE)
+
+
+def _explained(samples: np.ndarray) -> np.ndarray:
+    """Judged on stretches that were not fitted: among many electrodes, chance explains much."""
+    samples = samples[np.isfinite(samples).all(axis=1)]
+    fitted = np.arange(len(samples)) * _STRETCHES // len(samples) % 2 == 0
+    errors = np.empty(samples.shape)
+    for part in (fitted, ~fitted):
+        model = fit_gaussian(samples[part], shrinkage=_SHRINKAGE)
+        unexplained = np.sqrt((1 - model.explained_share()) * model.covariance.diagonal())
+        errors[~part] = model.disagreement(samples[~part]) * unexplained
+    return (1 - np.square(errors).mean(axis=0) / samples.var(axis=0)).clip(0)
 
 
 def _surprise(model: Gaussian, samples: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from monitor.pipeline.results import Layout
 from monitor.signals.quality import FLAT, LOOSE, RAILED
 
 MOST_SITES = 32
-NO_MARKERS = Unavailable("There are no markers yet. Each sound cue or typed note makes one.")
+NO_MARKERS = Unavailable("There are no markers yet. They come from the source, or your notes.")
 
 _FAST_S, _SLOW_S = (-0.2, 1.0), (-5.0, 20.0)
 _FAST_FROM_HZ, _FASTEST_RATE, _SLOW_RATE = 20.0, 100.0, 4.0
@@ -34,8 +34,6 @@ class Response:
     """`(sites, times)`, with its pointwise 95% band from `low` to `high`."""
     low: np.ndarray
     high: np.ndarray
-    latest: np.ndarray
-    """The last trial that was used."""
     trials: int
     skipped: int
     """Trials left out, because a site was missing, flat, railed or loose."""
@@ -81,7 +79,6 @@ class Responses:
             self._time_s,
             posterior.mean,
             *posterior.interval(),
-            self._latest,
             trials,
             len(self._seen) - trials,
         )
@@ -105,7 +102,6 @@ class Responses:
         self._sites, self._spoilt = sites, np.zeros(len(sites))
         self._seen: set[float] = set()
         self._model = EvokedModel(len(sites), len(self._time_s))
-        self._latest = np.empty(0)
 
     def _add(self, marked_s: float) -> None:
         self._seen.add(marked_s)
@@ -114,7 +110,6 @@ class Responses:
         grades = self._history.quality(self._sites, int(start_s), int(end_s) + 1)
         bad = np.isnan(trial).any(axis=1) | np.isin(grades, (FLAT, RAILED, LOOSE)).any(axis=0)
         if not bad.any():
-            self._latest = trial - trial[:, self._time_s < 0].mean(axis=1, keepdims=True)
-            self._model.add(self._latest)
+            self._model.add(trial - trial[:, self._time_s < 0].mean(axis=1, keepdims=True))
         elif not bad[0]:
             self._spoilt += bad

@@ -1,14 +1,13 @@
 """The sleeper's own alpha and spindle frequencies.
 
 The most sinusoidal 1.5 s of each epoch is whitened by the epoch's AR(2) fit, and the harmonic model
-says whether it holds a burst, and at what frequency. The sleeper's figure is the mean over bursts.
+says whether it holds a burst, and at what frequency. The sleeper's figure is their median.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.bayes.distributions import StudentT
 from monitor.bayes.harmonic import harmonic_design
 from monitor.bayes.sliding_ar import SlidingAR
 from monitor.insights.harmonic_odds import BACKGROUND_ORDER, sinusoid_log_odds, whiten
@@ -24,14 +23,14 @@ NO_EEG = Unavailable("There is no EEG channel.")
 _BURSTS_AN_EPOCH = 20
 _SCREEN_HZ = np.arange(8.0, 16.1, 0.4)
 _GRID_HZ = np.arange(7.5, 16.51, 0.125)
-_LEAST_LOG_ODDS = 6.0  # the best of an epoch of noise passes this less than once in a thousand
-_FEWEST_BURSTS = 5
+_LEAST_LOG_ODDS = 6.0
+_FEWEST_BURSTS = 6  # fewer give no 95% interval
 _ALPHA_HZ, _SPINDLE_HZ, _DIVIDE_HZ = (8.0, 13.0), (11.0, 16.0), 11.5
 
 
 @dataclass(frozen=True)
 class Rhythm:
-    """The mean frequency of a rhythm's bursts, with its 95% interval, in Hz."""
+    """The median frequency of a rhythm's bursts, with its 95% interval, in Hz."""
 
     name: str
     """`Alpha` or `Spindle`."""
@@ -96,7 +95,9 @@ class Rhythms(Tracker):
 
 
 def _pooled(name: str, time_s: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> Rhythm:
-    scale = mean.std(ddof=1) / np.sqrt(len(mean))
-    low, high = StudentT(mean.mean(), scale, np.asarray(len(mean) - 1)).interval()
+    """The median, with its distribution-free interval: a few strays must not move it."""
+    ordered, count = np.sort(mean), len(mean)
+    outside = max(0, round((count - 1.96 * np.sqrt(count)) / 2) - 1)
+    low, high = ordered[[outside, -1 - outside]].tolist()
     bursts = Track(name, "Hz", time_s, mean, mean - 1.96 * deviation, mean + 1.96 * deviation)
-    return Rhythm(name, float(mean.mean()), float(low), float(high), bursts)
+    return Rhythm(name, float(np.median(mean)), low, high, bursts)

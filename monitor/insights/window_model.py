@@ -69,6 +69,7 @@ def model_at(
     top = _TOP_HZ if 2 * _TOP_HZ < rate <= 3 * _TOP_HZ else rate / 2
     frequencies = np.linspace(0, top, 361)
     power = fit.spectrum(frequencies, rate), *fit.spectrum_band(frequencies, rate)
+    decibels, low, high = 10 * np.log10(power)
 
     highest = max(order, min(AUTO_MAX_ORDER, len(samples) // 4))
     widest = _fit(samples, highest)
@@ -84,7 +85,9 @@ def model_at(
         history.channels[label].shown_unit,
         len(samples) / rate,
         frequencies,
-        *10 * np.log10(power),
+        decibels,
+        low,
+        high,
         fit.poles()[:order],
         StudentT(posterior.centre[:order], posterior.scale[:order], posterior.dof),
         evidence - evidence.max(),

@@ -8,7 +8,8 @@ from monitor.bayes.harmonic import frequency_posterior
 
 WINDOW_S = 30.0
 MIN_RATE = 1.0
-BAND_HZ = (0.1, 0.8)  # 6 to 48 breaths a minute
+BAND_HZ = (0.1, 0.6)
+"""6 to 36 breaths a minute. Any higher, and the pulse in a still belt would pass for breath."""
 
 _MODEL_RATE = 2.0
 _LEAST_LOG_ODDS = 3.0

@@ -8,6 +8,7 @@ import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
+from monitor.ui.clock import Clock
 from monitor.ui.plots import Plot, band_path, colour, small_font
 from monitor.ui.theme import Theme
 
@@ -15,6 +16,7 @@ Range = tuple[float, float]
 Ticks = Sequence[tuple[float, str]]
 _CENTRED = QtCore.Qt.AlignmentFlag.AlignCenter
 _LONGEST_TICK = 16
+_AXIS_PX = 58
 _LEVELS = 12
 _MOST_TICKS = 12
 
@@ -37,14 +39,16 @@ class _Canvas(pg.UIGraphicsItem):
 
     def paint(self, painter: QtGui.QPainter, *_: object) -> None:
         painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
+        to_pixels = painter.transform()
         for shape in self.shapes:
             painter.setPen(shape.pen)
             painter.setBrush(shape.brush)
             if isinstance(shape.outline, QtGui.QPolygonF):
-                painter.drawPoints(shape.outline)
+                painter.resetTransform()  # or the axes' scales would stretch each point
+                painter.drawPoints(to_pixels.map(shape.outline))
+                painter.setTransform(to_pixels)
             else:
                 painter.drawPath(shape.outline)
-        to_pixels = painter.transform()
         painter.resetTransform()
         painter.setFont(small_font())
         for x, y, text, shade in self.texts:
@@ -66,6 +70,8 @@ class Chart(Plot):
         self.title = title
         self._canvas = _Canvas()
         self.addItem(self._canvas, ignoreBounds=True)
+        self.getAxis("bottom").setStyle(hideOverlappingLabels=False)
+        self.plotItem.layout.setContentsMargins(4, 2, 16, 4)
         self.setMinimumSize(120, 90)
         ignored = QtWidgets.QSizePolicy.Policy.Ignored
         self.setSizePolicy(ignored, ignored)
@@ -94,6 +100,13 @@ class Chart(Plot):
             short = [(at, _shortened(text)) for at, text in ticks or ()]
             self.getAxis(side).setTicks(None if ticks is None else [short])
         self.setRange(xRange=x, yRange=y, padding=0)
+
+    def begin_over_time(
+        self, clock: Clock, x: Range, y: Range, *, y_ticks: Ticks | None = None, title: str = ""
+    ) -> None:
+        """As `begin`, for seconds on the night's timeline, which are written as clock time."""
+        self.begin(x, y, x_ticks=clock.ticks(*x, most=8), y_ticks=y_ticks, title=title)
+        self.getAxis("left").setWidth(_AXIS_PX)  # so that stacked charts line up
 
     def line(
         self, x: ArrayLike, y: ArrayLike, shade: str, *, opacity: float = 1, dashed: bool = False
@@ -155,7 +168,7 @@ class Chart(Plot):
                 rows, columns = np.nonzero((shades == shade) & (levels == level))
                 top = len(values) - rows
                 edges = (columns + inset, columns + 1 - inset), (top - 1 + inset, top - inset)
-                self.boxes(*edges, str(shade), 0.06 + 0.6 * level / _LEVELS)
+                self.boxes(*edges, str(shade), 0.06 + 0.44 * level / _LEVELS)
         for (at, column), text in np.ndenumerate(texts) if texts is not None else ():
             self.text(column + 0.5, len(values) - at - 0.5, str(text), self._theme.text)
 
@@ -204,12 +217,6 @@ def extent(*values: ArrayLike, margin: float = 0.08) -> Range:
     low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 1.0)
     room = margin * (high - low) or 0.5
     return float(low - room), float(high + room)
-
-
-def elapsed_unit(end_s: float) -> tuple[float, str]:
-    """The seconds in a unit that suits a night this long, and the axis label."""
-    seconds, unit = (3600.0, "h") if end_s > 7200 else (60.0, "min")
-    return seconds, f"Time since the start ({unit})"
 
 
 def cell_ticks(names: Sequence[str], *, downward: bool = False) -> Ticks:

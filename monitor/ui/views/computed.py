@@ -11,6 +11,8 @@ from monitor.history.night import History
 from monitor.insights.tracker import LATE_S
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.settings import Settings
+from monitor.ui.clock import Clock
+from monitor.ui.night import Night
 from monitor.ui.plots import plain_label
 from monitor.ui.theme import Theme
 from monitor.ui.views.chart import Chart
@@ -129,6 +131,22 @@ class Page(QtWidgets.QWidget):
     def stretch(self, *columns: int) -> None:
         for index, share in enumerate(columns):
             self.grid.setColumnStretch(index, share)
+
+    @property
+    def night(self) -> Night | None:
+        """The night of the window's page that this is in, if it is in one."""
+        owner = self.parentWidget()
+        while owner is not None and not hasattr(owner, "night"):
+            owner = owner.parentWidget()
+        return None if owner is None else owner.night
+
+    @property
+    def clock(self) -> Clock:
+        return self.night.clock if self.night else Clock()
+
+    @property
+    def time_axis(self) -> str:
+        return "Clock time" if self.clock.start else "Time since the start (h:mm)"
 
     def choice(self) -> object:
         """What the page's control is set to."""

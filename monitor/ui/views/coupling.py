@@ -44,7 +44,7 @@ class InfluencePage(Page):
             (0, 1),
             "Directed influence",
             "The share of a signal's prediction error that another's past removes, with its 95% "
-            "interval; “none” if the odds are under 20 to 1.",
+            "interval; “none found” if the odds are under 20 to 1.",
             x="From",
             y="To",
         )
@@ -65,12 +65,12 @@ class InfluencePage(Page):
         chart.begin((0, coupling.frequencies[-1]), (0, 1.12), title="strongest pairs" * some)
         for place, pair in enumerate(strongest):
             shade, (first, second) = theme.series_colour(place), coupling.pairs[pair]
-            curves = coupling.coherence, coupling.coherence_low, coupling.coherence_high
-            chart.band(coupling.frequencies, *(curve[pair] for curve in curves), shade)
+            low, high = coupling.coherence_low[pair], coupling.coherence_high[pair]
+            chart.band(coupling.frequencies, coupling.coherence[pair], low, high, shade)
             chart.key.append((f"{names[first]} and {names[second]}", shade))
 
         count, shown = len(names), coupling.log_odds > STRONG_LOG_ODDS
-        texts = np.full((count, count), "none", dtype=object)
+        texts = np.full((count, count), "none found", dtype=object)
         for cell in zip(*np.nonzero(shown), strict=True):
             texts[cell] = f"{coupling.strength[cell]:.0%}"
             if count <= 3:

@@ -44,7 +44,7 @@ class ElectrodesPage(Page):
         self.surprise = self.add_chart(
             (1, 1),
             "Disagreement",
-            "Each electrode's distance from what the rest predicted a minute ago; about 1 is usual.",
+            "Each electrode's distance from the rest, by a model of a minute ago; 1 is usual.",
             x="",
             y="Size (SD)",
         )
@@ -89,9 +89,9 @@ class ElectrodesPage(Page):
         return f"{verdict} · last {RECENT_S:g} s{lost}"
 
     def _draw_bars(self, chart: Chart, found: Electrodes, values: np.ndarray, top: float) -> None:
-        places = np.arange(len(values))
+        places, half = np.arange(len(values)) + 0.5, min(0.36, 0.04 * len(values))
         top = max(top, 1.05 * np.nanmax(values))
         chart.begin((0, len(values)), (0, top), x_ticks=cell_ticks(found.labels))
         suspect = np.array(found.labels) == found.suspect
         for mine, shade in ((~suspect, self.theme.accent), (suspect, self.theme.danger)):
-            chart.boxes((places[mine] + 0.2, places[mine] + 0.8), (0, values[mine]), shade, 0.7)
+            chart.boxes((places[mine] - half, places[mine] + half), (0, values[mine]), shade, 0.7)

@@ -91,13 +91,19 @@ class FitPage(Page):
         posterior = model.coefficients
         values = posterior.centre + posterior.scale * np.linspace(-4, 4, 41)[:, None]
         density = np.exp(posterior.log_density(values))
-        top = 1.35 * density.max()
-        self.densities.begin(_rounded(values, step=0.5), (0, top))
+        span, top = _rounded(values, step=0.5), 1.3 * density.max()
+        self.densities.begin(span, (0, top))
         for lag, (x, y) in enumerate(zip(values.T, density.T, strict=True)):
             shade = self.theme.series_colour(lag)
             self.densities.band(x, y, 0 * y, y, shade)
-            if lag < len(self.theme.series):
-                self.densities.text(x[20], y[20] + 0.13 * top, str(lag + 1), shade)
+        # Numbers that would overlap are written as one.
+        order = np.argsort(posterior.centre[: len(self.theme.series)])
+        apart = np.diff(posterior.centre[order]) > 0.05 * (span[1] - span[0])
+        for lags in np.split(order, 1 + np.flatnonzero(apart)):
+            text = ",".join(str(lag + 1) for lag in lags)
+            shade = self.theme.series_colour(lags[0]) if len(lags) == 1 else self.theme.muted
+            height = density[:, lags].max() + 0.1 * top
+            self.densities.text(posterior.centre[lags].mean(), height, text, shade)
 
     def _draw_orders(self, model: WindowModel) -> None:
         odds = model.order_log_odds.clip(_LOWEST_LOG_ODDS)

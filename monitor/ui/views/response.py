@@ -30,7 +30,7 @@ class ResponsePage(Page):
         self.mean = self.add_chart(
             (0, 0),
             "Mean response",
-            "The mean over trials with its 95% band; where the band leaves zero there is a response.",
+            "The mean over trials with its 95% band; a response takes the band clear of zero.",
             x="Time from the marker (s)",
             y="",
         )

@@ -11,15 +11,15 @@ from monitor.settings import Settings
 from monitor.ui.plots import plain_label, plain_tip
 from monitor.ui.theme import Theme
 from monitor.ui.views.computed import Computed
-from monitor.ui.widgets import ElidedLabel
+from monitor.ui.widgets import LEFT, RIGHT, ElidedLabel
 
 _INTERVAL_S = 3.0
 _UNKNOWN = "–"
 _ROWS = {
     "Heart": "Beats a minute over the last few seconds.",
     "Breathing": "Breaths a minute over the last 30 s, with its 95% interval.",
-    "Alpha": "The mean frequency of the last hour's alpha bursts, with its 95% interval.",
-    "Spindle": "The mean frequency of the last hour's spindles, with its 95% interval.",
+    "Alpha": "The median frequency of the last hour's alpha bursts, with its 95% interval.",
+    "Spindle": "The median frequency of the last hour's spindles, with its 95% interval.",
     "Mains": "Hum in the raw signal, and its amplitude where it stands out most.",
     "Disagrees": "This electrode is far from what the others predict for it: check its contact.",
 }
@@ -35,14 +35,14 @@ class VitalsLabel(QtWidgets.QWidget):
         self._rows: dict[str, tuple[QtWidgets.QLabel, QtWidgets.QLabel]] = {}
         grid = QtWidgets.QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.setVerticalSpacing(2)
+        grid.setSpacing(4)
         grid.setColumnStretch(1, 1)
         for index, (name, tip) in enumerate(_ROWS.items()):
             caption = plain_label(name, "muted")
             caption.setToolTip(plain_tip(tip))
             self._rows[name] = caption, ElidedLabel(role="warning" * (name == "Disagrees"))
             for place, label in enumerate(self._rows[name]):
-                grid.addWidget(label, index, place)
+                grid.addWidget(label, index, place, RIGHT if place else LEFT)
                 label.hide()
 
     @property
@@ -70,11 +70,11 @@ class VitalsLabel(QtWidgets.QWidget):
 def _texts(vitals: Vitals) -> dict[str, str]:
     texts = {}
     if vitals.has_heart:
-        texts["Heart"] = f"{vitals.heart_rate:.0f} /min" if vitals.heart_rate else _UNKNOWN
+        texts["Heart"] = f"{vitals.heart_rate:.0f}/min" if vitals.heart_rate else _UNKNOWN
     if vitals.has_belt:
         texts["Breathing"] = _UNKNOWN
     if rate := vitals.breathing:
-        texts["Breathing"] = f"{_with_error(rate.per_minute, rate.low, rate.high)} /min"
+        texts["Breathing"] = f"{_with_error(rate.per_minute, rate.low, rate.high)}/min"
     for rhythm in vitals.rhythms:
         texts[rhythm.name] = f"{_with_error(rhythm.frequency, rhythm.low, rhythm.high)} Hz"
     if hum := vitals.mains:
