@@ -41,6 +41,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="shorter runs, for a first look")
     arguments = parser.parse_args()
     os.environ.update(ENVIRONMENT)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # users' imports come from cached bytecode
     if len(arguments.names) != 1:
         command = [sys.executable, __file__, *["--quick"] * arguments.quick]
         sys.exit(max(subprocess.call([*command, name]) != 0 for name in arguments.names or names))
