@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from PIL import ImageColor
@@ -100,7 +101,7 @@ def banded(
 ) -> Chart:
     """Draw each `(value, low, high)` as a line in its band."""
     time_s, series = thinned(time_s), [tuple(map(thinned, parts)) for parts in series]
-    chart = Chart.of_night(clock, range_of(*(parts[0] for parts in series)), height=height)
+    chart = Chart.of_night(clock, range_of(*chain(*series)), height=height)
     for (value, low, high), colour in zip(series, SERIES_COLOURS, strict=False):
         chart.band(time_s, low, high, colour)
         chart.line(time_s, value, colour, 0.9)
@@ -147,6 +148,8 @@ def quality(history: History, clock: Clock) -> Quality:
     rows = max(len(labels), 1)
     chart = Chart.of_night(clock, (0, rows), height=6 + 14 * rows, y_ticks=ticks)
     chart.image(np.array(pictures[::-1]).T, GRADE_COLOURS, 0, seconds)
+    for row in range(1, rows):
+        chart.line(np.array([0, seconds]), np.array([row, row]), "#fff")
 
     found = np.flatnonzero(np.sum(counts, axis=0))
     legend = [(GRADES[grade], GRADE_COLOURS[grade]) for grade in found]
