@@ -9,7 +9,7 @@ from functools import partial
 from monitor.errors import InputError
 from monitor.lsl.choice import replay_parts
 from monitor.lsl.discovery import FoundStream
-from monitor.lsl.inlet import Inlet, has_gone
+from monitor.lsl.inlet import Inlet, Pulled, has_gone
 from monitor.lsl.replay import Follower, ReplayPart
 from monitor.signals.packets import Packet
 
@@ -20,7 +20,7 @@ _RETRY_S = 1.0
 
 Receipt = Callable[[], None]
 """To be called once the packets that it came with have been analysed."""
-Deliver = Callable[[list[Packet], Receipt | None], None]
+Deliver = Callable[[Sequence[Packet], Receipt | None], None]
 
 
 class Link:
@@ -53,7 +53,7 @@ class Link:
                 inlet.subscribe()
             self._subscribed = True
 
-    def start(self, receive: Callable[["Link", list[Packet]], None]) -> None:
+    def start(self, receive: Callable[["Link", list[Pulled]], None]) -> None:
         for inlet in self.inlets:
             inlet.start(partial(receive, self))
 
@@ -198,7 +198,7 @@ class Device:
                 self._others.append(link)
             link.start(self._receive)
 
-    def _receive(self, link: Link, packets: list[Packet]) -> None:
+    def _receive(self, link: Link, packets: list[Pulled]) -> None:
         with self._lock:
             if link is not self.link:
                 link.rejected |= not self._in_doubt()
@@ -216,7 +216,7 @@ class Device:
         held = old.follower.flush() if old.follower else []
         self._deliver([*held, *(inlet.header for inlet in link.recorded)], None)
 
-    def _pass_on(self, packets: list[Packet]) -> None:
+    def _pass_on(self, packets: list[Pulled]) -> None:
         if follower := self.link.follower:
             before_s = follower.position_s
             due = follower.push(packets)

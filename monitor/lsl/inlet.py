@@ -16,12 +16,14 @@ from monitor.lsl.discovery import FoundStream
 from monitor.lsl.library import load_lsl
 from monitor.lsl.outlets import buffer_s
 from monitor.signals.description import parse_description
-from monitor.signals.packets import ClockOffset, Header, Packet, Samples
+from monitor.signals.packets import ClockOffset, Header, Samples
 
 _CONNECT_S = 2.0
 _PULL_S = 0.1
 _OFFSET_EVERY_S = 5.0
 _VALUES_PER_PULL = 2**16
+
+Pulled = Samples | ClockOffset
 
 
 def has_gone(stream: FoundStream) -> bool:
@@ -65,7 +67,7 @@ class Inlet:
         with suppress(RuntimeError):
             self._inlet.time_correction(0.0)  # starts the measuring
 
-    def start(self, deliver: Callable[[list[Packet]], None]) -> None:
+    def start(self, deliver: Callable[[list[Pulled]], None]) -> None:
         """Hand each pull's packets to `deliver`, on a new thread."""
         self.heard = time.monotonic()
         self._thread = threading.Thread(target=self._run, args=[deliver], name="inlet", daemon=True)
@@ -109,7 +111,7 @@ class Inlet:
         from_xml.restype = ctypes.c_void_p
         return self._pylsl.StreamInfo(handle=from_xml(ElementTree.tostring(info, "utf-8")))
 
-    def _run(self, deliver: Callable[[list[Packet]], None]) -> None:
+    def _run(self, deliver: Callable[[list[Pulled]], None]) -> None:
         most = max(2, _VALUES_PER_PULL // self.stream.channels)
         try:
             # Another computer's first stamps mean nothing without an offset.

@@ -15,9 +15,10 @@ from typing import Any, Self
 import numpy as np
 
 from monitor.lsl.discovery import REPLAY_ID, RESULT_ID, Discovery, FoundStream
+from monitor.lsl.inlet import Pulled
 from monitor.lsl.library import load_lsl
 from monitor.lsl.outlets import open_outlet
-from monitor.signals.packets import Packet, Samples
+from monitor.signals.packets import Samples
 
 _PATIENCE_S = 3.0  # for data that was sent before joining, or by a sender that has died
 
@@ -55,7 +56,7 @@ class Follower:
         self.ended = False
         self.answered = -math.inf
         """When the sender was last let go on, by `time.monotonic`."""
-        self._held: dict[int, deque[Packet]] = {number: deque() for number in self._parts}
+        self._held: dict[int, deque[Pulled]] = {number: deque() for number in self._parts}
         self._reached = dict.fromkeys(self._parts, -math.inf)
         self._steps: deque[np.ndarray] = deque()
         self._moved = time.monotonic()
@@ -68,7 +69,7 @@ class Follower:
             result=True,
         )
 
-    def push(self, packets: list[Packet]) -> list[Packet]:
+    def push(self, packets: list[Pulled]) -> list[Pulled]:
         """Take packets from any of the replay's connections, and return those that are due."""
         now = time.monotonic()
         if not self._steps and not any(self._held.values()):
@@ -92,7 +93,7 @@ class Follower:
             return self.flush()
         return [due for pair in zip(self._parts, limits, strict=True) for due in self._take(*pair)]
 
-    def flush(self) -> list[Packet]:
+    def flush(self) -> list[Pulled]:
         """Return all that is held."""
         return [packet for number in self._parts for packet in self._take(number, math.inf)]
 
@@ -109,8 +110,9 @@ class Follower:
     def _complete(self, stamps: np.ndarray) -> bool:
         return not (stamps > list(self._reached.values())).any()
 
-    def _take(self, number: int, limit: float) -> list[Packet]:
-        held, taken = self._held[number], []
+    def _take(self, number: int, limit: float) -> list[Pulled]:
+        held = self._held[number]
+        taken: list[Pulled] = []
         while held and limit > -math.inf:
             packet = held.popleft()
             if isinstance(packet, Samples) and packet.stamps[-1] > limit:

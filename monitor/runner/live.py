@@ -63,10 +63,11 @@ class LiveSource(Source):
         self._notices: deque[str] = deque()
         self._early_marks: list[tuple[float, str, MarkerKind]] = []
         self._failure: str | None = None
+        self._stalled: set[str] = set()
         self._stopped = self._finishing = False
         self._samples_to_fit, self._fitted_s = math.inf, 0.0
         self._recorder: Recorder | None = None
-        discovery = Discovery()
+        discovery, self._began = Discovery(), lsl_clock()
         if record:
             self._recorder = Recorder(
                 None if record is True else record,
@@ -79,8 +80,6 @@ class LiveSource(Source):
             self._notices.append(
                 f"{'Resuming' if resume else 'Recording to'} {self.recording_path}"
             )
-        if resume:  # whatever the night's past did, the triggers start disarmed
-            self.mark(PAUSE, "control")
         self._acquisition = Acquisition(
             names,
             discovery,
@@ -129,7 +128,7 @@ class LiveSource(Source):
             if self._recorder:
                 self._recorder.close()
 
-    def _receive(self, packets: list[Packet], receipt: Receipt | None) -> None:
+    def _receive(self, packets: Sequence[Packet], receipt: Receipt | None) -> None:
         with self._order:
             if self._recorder:
                 self._recorder.write_packets(packets)
@@ -158,11 +157,16 @@ class LiveSource(Source):
 
     def _past(self) -> Iterator[Batch]:
         if self._recorder and self.catching_up:
-            self.start_time = open_recording(self._recorder.path).start_time
+            night = open_recording(self._recorder.path)
+            self.start_time = night.start_time
+            if any(marker.kind == "control" for marker in night.markers):
+                # Whatever the night's past did, the triggers start disarmed.
+                self._early_marks.insert(0, (self._began, PAUSE, "control"))
             for batch in self._recorder.earlier_batches(self._assembler):
                 if self._stopped:
                     return
                 yield batch
+            self._stalled = {stream.name for stream in night.streams}
         with self._order:
             self.catching_up = False
             self._place_marks()
@@ -229,9 +233,17 @@ class LiveSource(Source):
         signals = (inlet for inlet in device.link.recorded if not inlet.description.is_markers)
         return [self._assembler.stream_name(each.number) or each.stream.name for each in signals]
 
+    def _stalls(self, batch: Batch) -> tuple[str, ...]:
+        """A stream is stalled from when all that it sent has been analysed until it gives more."""
+        self._stalled -= {chunk.stream.name for chunk in batch.chunks}
+        if not (self._backlog or self._finishing):
+            for device in self._acquisition.signals:
+                self._stalled.update(self._names(device) if device.stalled else ())
+        return tuple(sorted(self._stalled))
+
     def _with_status(self, batch: Batch) -> Batch:
         signals = self._acquisition.signals
-        awaited, stalled = self._acquisition.awaited, []
+        awaited = self._acquisition.awaited
         if batch.streams and batch.clock_zero is not None and self.start_time is None:
             self.start_time = datetime.now() - timedelta(seconds=lsl_clock() - batch.clock_zero)
             awaited += self._unsettled(batch)
@@ -239,10 +251,6 @@ class LiveSource(Source):
             lead = signals[0].link.description
             self.name = lead.name
             self.origin = "simulated" if lead.simulated else "replay" if lead.replay else "live"
-        if not (self._backlog or self._finishing):
-            stalled = [name for device in signals if device.stalled for name in self._names(device)]
-        if not signals:  # a resumed night's streams, until they are back
-            stalled = [stream.name for stream in batch.streams]
         if skipped := self._backlog.skipped:
             self._failure = (
                 f"The analysis fell behind and skipped {skipped} samples; choose fewer channels."
@@ -251,7 +259,7 @@ class LiveSource(Source):
         if self._recorder:
             notices += self._recorder.take_notices()
         return replace(
-            batch, notices=(*notices, *batch.notices), stalled=tuple(stalled), awaited=awaited
+            batch, notices=(*notices, *batch.notices), stalled=self._stalls(batch), awaited=awaited
         )
 
 

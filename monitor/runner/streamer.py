@@ -86,7 +86,7 @@ class Streamer:
             for index, stream in enumerate(streams)
         ]
         plans.append(
-            (f"{self.name} markers", "Markers", [{"label": "marker"}], {"value_format": "string"})
+            (f"{self.name} events", "Markers", [{"label": "marker"}], {"value_format": "string"})
         )
         labels = ["position_s", "ended", *(plan[0] for plan in plans)]
         steps = [{"label": label} for label in labels]

@@ -1,5 +1,6 @@
 """The live source: what reaches the analysis, and what reaches the file."""
 
+import itertools
 import threading
 
 import numpy as np
@@ -55,6 +56,26 @@ def test_a_sender_that_returns_is_checked_afresh_for_rate_and_channels(name):
             sender.close()
     assert session.source.recording_path is None
     assert [gap.length_s for gap in seen.all("gaps")] == pytest.approx([2, 2])
+
+
+def test_one_stream_stays_stalled_while_another_flows_until_it_gives_samples(name):
+    eeg, belt = Sender(name), Sender(f"{name} belt", "Resp", 1)
+    zero, seconds = lsl_clock() - 10, itertools.count(10)
+    with monitoring(name, belt.name, record=False) as (session, seen):
+        eeg.noise(10, zero)
+        belt.noise(10, zero)
+
+        def belt_goes_on():
+            belt.noise(1, zero + next(seconds))
+            return sum(name in results.stalled for results in seen.results) > 20
+
+        wait_for(belt_goes_on)
+        eeg.noise(5, zero + 15)
+        wait_for(lambda: name not in session.status.stalled)
+        flags = [name in results.stalled for results in seen.results]
+    assert [flag for flag, _ in itertools.groupby(flags)][:3] == [False, True, False]
+    back = seen.results[flags.index(False, flags.index(True))]
+    assert name in {chunk.stream.name for chunk in back.raw}
 
 
 class Blocked(Sink):
