@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from monitor.ui.glance import Glance
 from monitor.ui.night import Night
 
 if TYPE_CHECKING:
     from monitor.runner.status import Status
 
-UNUSABLE_S = 60.0
+UNUSABLE_S = 60
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,6 @@ class Alarms:
     def begin_night(self) -> None:
         self._holding: set[str] = set()
         self._triggers_seen = 0
-        self._staged_s: float | None = None
 
     def add(self, alarm: Alarm) -> None:
         """Raise an alarm. It replaces an earlier one that says the same."""
@@ -55,7 +56,7 @@ class Alarms:
             if event.action == "start" and not night.session.source.catching_up:
                 title = "Sham trigger" if event.sham else "Trigger"
                 when = night.clock.text(event.time_s)
-                self.add(Alarm(title, f"{event.rule} started", when, fault=False))
+                self.add(Alarm(title, f"rule {event.rule} fired", when, fault=False))
 
     def _conditions(self, night: Night, status: "Status", seen: Glance) -> set[tuple[str, str]]:
         session = night.session
@@ -70,10 +71,11 @@ class Alarms:
         found |= {("Signal lost", f"{name} went silent") for name in status.stalled}
         if seen.state == "not responding":
             found.add(("Analysis fault", seen.detail))
-        if seen.stage is not None:
-            self._staged_s = status.time_s
-        elif seen.flowing and status.time_s - (self._staged_s or status.time_s) > UNUSABLE_S:
-            found.add(("Signal lost", "no usable EEG for a minute; check the electrodes"))
+        now_s = int(status.time_s)
+        if seen.headline == "Unknown" and night.history.staging and now_s >= 2 * UNUSABLE_S:
+            recent = night.history.probabilities(now_s - UNUSABLE_S, now_s)
+            if np.isnan(recent).all():
+                found.add(("Signal lost", "no usable EEG for a minute; check the electrodes"))
         return found
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from pyqtgraph.Qt import QT_LIB, QtCore, QtWidgets
 
 from monitor.ui.availability import qt_platforms
+from monitor.ui.garbage import collected_here
 
 if TYPE_CHECKING:
     from monitor.history.night import History
@@ -40,7 +41,7 @@ def run_window(
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     app = application()
     window = MainWindow(close_at_end=close_at_end)
-    with _guarded(window):
+    with collected_here(), _guarded(window):
         try:
             if session is None or history is None:
                 window.show_start_page()

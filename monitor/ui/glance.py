@@ -112,6 +112,8 @@ def veil(night: Night, status: "Status", seen: Glance) -> str:
     """What to write over the traces while they stand still, or nothing."""
     if seen.state == "preparing":
         return "Preparing the analysis…"
+    if seen.state == "catching up":
+        return f"Catching up… {night.clock.text(status.time_s, seconds=False)}"
     if seen.state == "waiting":
         return "No signal yet"
     if seen.tone == "danger" or (seen.ended and night.playback is None):

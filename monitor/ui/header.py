@@ -38,8 +38,9 @@ class Badges(QtWidgets.QWidget):
 
 
 def present_time(night: Night, status: "Status") -> str:
-    """The time in a file, or else the time of day."""
-    return night.clock.text(status.time_s) if night.playback else f"{datetime.now():%H:%M:%S}"
+    """The time of day, or for a replay the time in its night."""
+    live = night.session.source.origin == "live"
+    return f"{datetime.now():%H:%M:%S}" if live else night.clock.text(status.time_s)
 
 
 class Header(QtWidgets.QWidget):
@@ -54,6 +55,7 @@ class Header(QtWidgets.QWidget):
         self.note.setFixedWidth(170)
         self.note.returnPressed.connect(self._add_note)
         self.arm = button("", self.switch_triggers)
+        self.arm.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)  # a stray Space must not arm
         settings = button("Settings", open_settings, tip="Channels, model, filters and triggers")
         row(
             self,
@@ -102,7 +104,7 @@ class Header(QtWidgets.QWidget):
 
     def drop_note(self) -> None:
         self.note.clear()
-        self.note.clearFocus()
+        self.parentWidget().setFocus()
 
 
 def trigger_state(night: Night, status: "Status", glance: Glance) -> str:

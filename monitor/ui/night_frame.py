@@ -7,6 +7,7 @@ import numpy as np
 from pyqtgraph.Qt import QtCore, QtGui
 
 from monitor.sleep.stages import STAGES, stage_name
+from monitor.ui.lanes import LEAST_HYPNOGRAM_PX
 from monitor.ui.night_picture import Lane, Picture
 from monitor.ui.plots import colour, small_font
 from monitor.ui.theme import Theme
@@ -48,6 +49,9 @@ def lay_out(size: QtCore.QSize, *, scorer: bool) -> dict[str, QtCore.QRect]:
         shares["scorer"] = 0
     strips = sum(not share for share in shares.values())
     free = size.height() - AXIS_PX - GAP_PX * len(shares) - STRIP_PX * strips
+    # The hypnogram is the last to give way.
+    others, least = sum(shares.values()) - shares["stage"], LEAST_HYPNOGRAM_PX + 1
+    shares["stage"] = max(shares["stage"], others * least / max(free - least, 1))
     boxes, top, width = {}, GAP_PX, max(size.width() - LEFT_PX - RIGHT_PX, 1)
     for name, share in shares.items():
         height = max(int(free * share / sum(shares.values())), STRIP_PX)

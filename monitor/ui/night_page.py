@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from monitor.runner.status import Status
 
 FRAME_MS, VIEW_MS = 28, 500
+SIDE_PX = 244
 TABS = ("Night", *VIEWS, "Log")
 
 
@@ -77,7 +78,15 @@ class NightPage(QtWidgets.QStackedWidget):
         footer = row(None, (self.latest, 1), margins=(6, 0, 0, 0), spacing=16)
         if self.transport is not None:
             footer.addWidget(self.transport, 2)
-        body = row(None, self.side, (self.splitter, 1), spacing=6)
+        side = QtWidgets.QScrollArea(widgetResizable=True)  # for screens too low to hold it
+        side.setWidget(self.side)
+        side.setFixedWidth(SIDE_PX)
+        side.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
+        side.setFrameShape(QtWidgets.QFrame.Shape.NoFrame)
+        side.setHorizontalScrollBarPolicy(QtCore.Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        body = row(None, side, (self.splitter, 1), spacing=6)
+        desk.setFocusPolicy(QtCore.Qt.FocusPolicy.StrongFocus)
+        self.setFocusProxy(desk)
         column(desk, self.header, (body, 1), footer, margins=(8, 4, 8, 6), spacing=6)
         return desk
 
@@ -157,7 +166,8 @@ class NightPage(QtWidgets.QStackedWidget):
         self._refresh_views()
 
     def _advance(self) -> None:
-        (self.bedside.signal if self.at_bedside else self.signal).advance()
+        if not self.night.session.source.catching_up:  # drawing would only slow it down
+            (self.bedside.signal if self.at_bedside else self.signal).advance()
 
     def _refresh_views(self) -> None:
         focus, night, label = self.focus, self.night, self.focus.label

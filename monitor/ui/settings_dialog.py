@@ -142,7 +142,7 @@ class SettingsDialog(QtWidgets.QDialog):
             None, *files, defaults, None, button("Cancel", self.reject), self.apply_button
         )
         column(self, (self.tabs, 1), self.mistake, actions, margins=(12, 8, 12, 12))
-        self.resize(780, 560)
+        self.resize(QtCore.QSize(780, 560).boundedTo(parent.screen().availableSize() * 0.9))
         self.fill(settings)
 
     def fill(self, settings: Settings) -> None:

@@ -22,8 +22,6 @@ from monitor.ui.worker import Worker
 if TYPE_CHECKING:
     from monitor.runner.status import Status
 
-WIDTH_PX = 244
-
 
 class SidePanel(QtWidgets.QWidget):
     def __init__(self, night: Night, focus: Focus, theme: Theme) -> None:
@@ -44,13 +42,16 @@ class SidePanel(QtWidgets.QWidget):
         columns.setStretchLastSection(False)
         columns.setSectionResizeMode(0, QtWidgets.QHeaderView.ResizeMode.Stretch)
         columns.resizeSection(1, self.fontMetrics().horizontalAdvance("movement ○") + 16)
-        self.channels.setMinimumHeight(24)
+        self.channels.setSizePolicy(*[QtWidgets.QSizePolicy.Policy.Ignored] * 2)
+        self.channels.setMinimumHeight(60)
         self.channels.setHorizontalScrollBarPolicy(QtCore.Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.channels.itemPressed.connect(lambda item: focus.select(item.text(0)))
 
         facts = [("Sleep so far", self.asleep), ("Staged from", self.staged_from)]
         if night.scorer is not None:
-            facts.append(("Agreement", self.agreement))
+            facts.append(
+                ("Vs. simulation" if night.scorer.simulated else "Vs. scorer", self.agreement)
+            )
         lines = [row(None, plain_label(name, "muted"), None, value) for name, value in facts]
         upper, middle, lower = card(), card(), card()
         column(upper, self.stage, margins=(14, 8, 14, 10))
@@ -60,7 +61,6 @@ class SidePanel(QtWidgets.QWidget):
         )
         column(lower, heading, (self.channels, 1), margins=(10, 10, 10, 6), spacing=4)
         column(self, upper, middle, (lower, 1), spacing=6)
-        self.setFixedWidth(WIDTH_PX)
 
     def apply_theme(self, theme: Theme) -> None:
         self._theme, self._shown = theme, {}

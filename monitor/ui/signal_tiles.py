@@ -40,6 +40,8 @@ class Sheet:
 
     traces: tuple[Trace, ...]
     height: int
+    pad_px: int
+    """Room above the first row and below the last, for their peaks."""
     px_per_s: float
     line_px: int
     theme: Theme
@@ -47,7 +49,7 @@ class Sheet:
 
     @property
     def row_px(self) -> float:
-        return self.height / len(self.traces)
+        return (self.height - 2 * self.pad_px) / len(self.traces)
 
 
 class Tiles:
@@ -57,25 +59,39 @@ class Tiles:
         self._history = history
         self._sheet: Sheet | None = None
         self._drawn: dict[int, tuple[float, QtGui.QPixmap]] = {}
+        self._shown, self._holding = self._drawn, False
+        self.complete = True
+        self.left = 0
+        """The first column in view."""
 
     def update(self, sheet: Sheet, left: int, right: int) -> bool:
-        """Draw what these columns lack, newest first, for a bounded time. Say if any changed."""
+        """Draw what these columns lack, for a bounded time. Say whether `paint` would differ.
+
+        Until they are `complete` the last columns stay in view: a hole would look like a gap.
+        """
         now_s, deadline = self._history.duration_s, time.perf_counter() + BUDGET_S
         last = min(right, math.ceil(now_s * sheet.px_per_s)) // TILE_PX
         wanted = range(last, max(left // TILE_PX, 0) - 1, -1)
-        changed = sheet != self._sheet
-        kept = {} if changed else self._drawn
-        self._sheet, self._drawn = sheet, {index: kept[index] for index in wanted if index in kept}
-        for index in wanted:
+        if sheet != self._sheet:
+            self._sheet, self._drawn, self._holding = sheet, {}, False
+        drawn = self._drawn = {
+            index: self._drawn[index] for index in wanted if index in self._drawn
+        }
+        for index in sorted(wanted, key=drawn.__contains__):
             if self._is_due(index, (index + 1) * TILE_PX / sheet.px_per_s, now_s):
-                self._drawn[index], changed = (now_s, self._draw(sheet, index)), True
+                drawn[index] = (now_s, self._draw(sheet, index))
                 if time.perf_counter() > deadline:
                     break
-        return changed
+        self.complete = len(drawn) == len(wanted)
+        if self._holding and not self.complete:
+            return False
+        self._holding = self.complete
+        before, self.left, self._shown = (self.left, self._shown), left, drawn
+        return before != (left, drawn)
 
-    def paint(self, painter: QtGui.QPainter, left: int) -> None:
-        for index, (_, tile) in self._drawn.items():
-            painter.drawPixmap(index * TILE_PX - left, 0, tile)
+    def paint(self, painter: QtGui.QPainter) -> None:
+        for index, (_, tile) in self._shown.items():
+            painter.drawPixmap(index * TILE_PX - self.left, 0, tile)
 
     def _is_due(self, index: int, end_s: float, now_s: float) -> bool:
         if index not in self._drawn:
@@ -107,7 +123,7 @@ class Tiles:
         faulty = (grades != GRADES.index("good")) & (grades != GRADES.index("missing"))
         for second, row in np.argwhere(faulty).tolist():
             left, right = edges[second : second + 2]
-            box = QtCore.QRectF(left, row * sheet.row_px, right - left, sheet.row_px)
+            box = QtCore.QRectF(left, sheet.pad_px + row * sheet.row_px, right - left, sheet.row_px)
             shade = sheet.theme.grade_colour(GRADES[grades[second, row]])
             painter.fillRect(box, colour(shade, 0.16))
 
@@ -129,7 +145,7 @@ class Tiles:
         x = ((first + np.arange(len(samples))) / rate - delay_s - start_s) * sheet.px_per_s
         x, samples = envelope(x, samples, int(rate / sheet.px_per_s))
         rows = np.clip(samples / [2 * t.bar for t in traces], -OVERSHOOT_ROWS, OVERSHOOT_ROWS)
-        y = (first_row + np.arange(len(traces)) + 0.5 - rows) * sheet.row_px
+        y = sheet.pad_px + (first_row + np.arange(len(traces)) + 0.5 - rows) * sheet.row_px
         finite = np.isfinite(y)
         alike = (finite == finite[:, :1]).all()
         shared = runs(finite[:, 0])

@@ -20,7 +20,7 @@ from monitor.ui.widgets import CENTRE, LEFT_PX, RIGHT, RIGHT_PX, pointer, row, w
 SPANS_S = (5, 10, 20, 30, 60, 120, 300)
 MOST_GAIN = 12
 WHEEL_PER_ROW = 40  # three rows a notch
-AXIS_PX = 18
+AXIS_PX, PAD_PX = 18, 8
 LEAST_ROW_PX, NARROW_ROW_PX = 18, 60
 EXPLANATION = "The filtered signal. Seconds with an artefact are shaded. + and − change the gain."
 
@@ -42,7 +42,7 @@ class SignalView(QtWidgets.QWidget):
         self.channels: list[Channel] = []
         """Those in view."""
         self._tiles = Tiles(night.history)
-        self._end_s, self._left, self._scaled_at = 0.0, 0, -math.inf
+        self._end_s, self._scaled_at = 0.0, -math.inf
         self.scroll_bar = QtWidgets.QScrollBar(QtCore.Qt.Orientation.Vertical)
         self.scroll_bar.hide()
         row(self, None, self.scroll_bar)
@@ -73,7 +73,8 @@ class SignalView(QtWidgets.QWidget):
 
     def advance(self) -> None:
         """Move on to the present, and repaint if anything changed."""
-        self._move_end()
+        if self._tiles.complete:
+            self._move_end()
         sheet, ratio = self._make_sheet(), self.devicePixelRatioF()
         if sheet != self.sheet:
             self.sheet = sheet
@@ -82,13 +83,16 @@ class SignalView(QtWidgets.QWidget):
             return
         right = round(self._end_s * sheet.px_per_s)
         left = right - round(self._plot.width() * ratio)
-        if self._tiles.update(sheet, left, right) or left != self._left:
-            self._left = left
+        if self._tiles.update(sheet, left, right):
             self.update(self._plot.adjusted(0, 0, 0, AXIS_PX))
 
     @property
     def _plot(self) -> QtCore.QRect:
-        return self.rect().adjusted(LEFT_PX, 4, -RIGHT_PX, -AXIS_PX)
+        return self.rect().adjusted(LEFT_PX, 0, -RIGHT_PX, -AXIS_PX)
+
+    @property
+    def _rows(self) -> QtCore.QRect:
+        return self._plot.adjusted(0, PAD_PX, 0, -PAD_PX)
 
     def _move_end(self) -> None:
         if self._focus.moment_s is not None and not self._bedside:
@@ -103,7 +107,7 @@ class SignalView(QtWidgets.QWidget):
         pairs = [(layout, channel) for layout in history.layouts for channel in layout.channels]
         if self._bedside:
             pairs = [pair for pair in pairs if pair[1].label == selected]
-        fitting = max(plot.height() // LEAST_ROW_PX, 1)
+        fitting = max(self._rows.height() // LEAST_ROW_PX, 1)
         self.scroll_bar.setRange(0, max(len(pairs) - fitting, 0))
         self.scroll_bar.setPageStep(fitting)
         self.scroll_bar.setVisible(len(pairs) > fitting)
@@ -115,14 +119,16 @@ class SignalView(QtWidgets.QWidget):
         if not pairs or plot.width() < 1:
             return None
         theme, ratio = self._theme, self.devicePixelRatioF()
-        bar = partial(self.scales.bar, narrow=plot.height() < NARROW_ROW_PX * len(pairs))
+        narrow = len(pairs) > 1 and plot.height() < NARROW_ROW_PX * len(pairs)
+        bar = partial(self.scales.bar, narrow=narrow)
         shades = {selected: theme.accent}
         traces = tuple(
             Trace(ch.label, layout, bar(ch), shades.get(ch.label, theme.trace))
             for layout, ch in pairs
         )
         height, px_per_s = round(plot.height() * ratio), plot.width() * ratio / self.span_s
-        return Sheet(traces, height, px_per_s, round(ratio), theme, history.generation)
+        pad_px = round(PAD_PX * ratio)
+        return Sheet(traces, height, pad_px, px_per_s, round(ratio), theme, history.generation)
 
     def _reveal(self) -> None:
         labels, bar = list(self._night.history.channels), self.scroll_bar
@@ -132,12 +138,17 @@ class SignalView(QtWidgets.QWidget):
         self._scaled_at = -math.inf
         self.update()
 
+    @property
+    def _range_s(self) -> tuple[float, float]:
+        """The times in view, which lag `_end_s` while its tiles are being drawn."""
+        start_s = self._tiles.left / self.sheet.px_per_s if self.sheet else 0.0
+        return start_s, start_s + self.span_s
+
     def _x(self, time_s: float) -> float:
-        left_s = self._left / self.devicePixelRatioF() / self._plot.width() * self.span_s
-        return LEFT_PX + (time_s - left_s) / self.span_s * self._plot.width()
+        return LEFT_PX + (time_s - self._range_s[0]) / self.span_s * self._plot.width()
 
     def _row_at(self, y: float) -> Channel | None:
-        index = math.floor((y - self._plot.top()) / self._plot.height() * len(self.channels))
+        index = math.floor((y - self._rows.top()) / self._rows.height() * len(self.channels))
         return self.channels[index] if 0 <= index < len(self.channels) else None
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
@@ -154,7 +165,7 @@ class SignalView(QtWidgets.QWidget):
             painter.save()
             painter.translate(plot.topLeft())
             painter.scale(*[1 / self.devicePixelRatioF()] * 2)
-            self._tiles.paint(painter, self._left)
+            self._tiles.paint(painter)
             painter.restore()
             self._paint_times(painter)
             if not self._bedside:
@@ -166,7 +177,7 @@ class SignalView(QtWidgets.QWidget):
         self.frames += 1
 
     def _paint_margins(self, painter: QtGui.QPainter, sheet: Sheet) -> None:
-        theme, plot = self._theme, self._plot
+        theme, plot = self._theme, self._rows
         height = plot.height() / len(sheet.traces)
         for index, (trace, channel) in enumerate(zip(sheet.traces, self.channels, strict=False)):
             top = plot.top() + index * height
@@ -180,8 +191,7 @@ class SignalView(QtWidgets.QWidget):
 
     def _paint_times(self, painter: QtGui.QPainter) -> None:
         theme, plot = self._theme, self._plot
-        start_s = self._end_s - self.span_s
-        for time_s, text in self._night.clock.ticks(start_s, self._end_s, plot.width() // 110):
+        for time_s, text in self._night.clock.ticks(*self._range_s, plot.width() // 110):
             x = round(self._x(time_s))
             painter.fillRect(x, plot.top(), 1, plot.height(), colour(theme.muted, 0.16))
             half = painter.fontMetrics().horizontalAdvance(text) / 2 + 2
@@ -198,7 +208,7 @@ class SignalView(QtWidgets.QWidget):
             painter.fillRect(window, colour(theme.accent, 0.1))
             painter.fillRect(round(right), plot.top(), 1, plot.height(), colour(theme.accent))
         apart_s, free_x = self.span_s / 150, -math.inf
-        for event in self._events.between(self._end_s - self.span_s, self._end_s, apart_s=apart_s):
+        for event in self._events.between(*self._range_s, apart_s=apart_s):
             x, shade = round(self._x(event.time_s)), event.colour(theme)
             painter.fillRect(x, plot.top(), 1, plot.height(), colour(shade))
             if x > free_x:
@@ -213,7 +223,9 @@ class SignalView(QtWidgets.QWidget):
 
     def _explain(self, place: QtCore.QPoint) -> str:
         channel, plot = self._row_at(place.y()), self._plot
-        second = math.floor(self._end_s - (plot.right() - place.x()) / plot.width() * self.span_s)
+        second = math.floor(
+            self._range_s[1] - (plot.right() - place.x()) / plot.width() * self.span_s
+        )
         if channel is None or second < 0 or not plot.contains(place):
             return EXPLANATION
         grade = GRADES[self._night.history.quality([channel.label], second, second + 1)[0, 0]]

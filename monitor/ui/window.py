@@ -12,6 +12,7 @@ from monitor.settings import Overrides, Settings
 from monitor.ui import dialogs, preferences
 from monitor.ui.alarm_bar import AlarmBar, OfferBar
 from monitor.ui.alarms import Alarm, Alarms
+from monitor.ui.garbage import reconsider_everything
 from monitor.ui.glance import glance
 from monitor.ui.menus import build_menus
 from monitor.ui.night import Night
@@ -87,6 +88,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self.page = NightPage(night, self.theme, self.open_settings)
         self.page.restore_layout(self.display)
         self._body.addWidget(self.page, 1)
+        self.page.setFocus()
         self._end_noted = False
         self.alarms.begin_night()
         night.session.start()
@@ -275,6 +277,7 @@ class MainWindow(QtWidgets.QMainWindow):
             self.set_bedside(False)
             self.page.store_layout(self.display)
             self.offer_bar.dismiss()
+            reconsider_everything()
         for page in (self.page, self.start_page):
             if page is not None:
                 page.shutdown()

@@ -115,7 +115,7 @@ class Rig:
         return self.page.side.stage.glance
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def show(self, source, settings=None, scorer=None):
         self.window.show_night(night_of(source, settings, scorer))

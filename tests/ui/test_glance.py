@@ -178,3 +178,10 @@ def test_a_guessed_unit_is_shown_as_a_guess(rig):
     rig.until(lambda: rig.page.night_view.picture and "noise" in rig.page.night_view.picture.lanes)
     assert rig.page.night_view.picture.lanes["noise"].unit == "µV?"
     assert "guesses" in rig.visible_text()
+
+
+def test_the_arm_switch_never_has_the_keyboard_so_space_cannot_arm(rig):
+    rig.live(settings=Settings(rules=(Rule(stage="N3"),)))
+    for _ in range(4):
+        assert rig.window.focusWidget() is not rig.page.header.arm
+        rig.press(Key.Key_Tab)

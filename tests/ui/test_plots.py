@@ -10,6 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import STAGES, Hypnogram, likeliest
+from monitor.ui import signal_tiles
 from monitor.ui.clock import Clock
 from monitor.ui.lanes import HYPNOGRAM_ROWS, Canvas
 from monitor.ui.signal_tiles import envelope
@@ -60,7 +61,7 @@ def test_all_of_256_channels_can_be_scrolled_to_and_chosen(rig):
         rig.press(Key.Key_PageDown)
         view.advance()
     assert seen == set(labels)
-    rig.click(view, 300, view.height() - 25)
+    rig.click(view, 300, view.height() - 32)
     assert rig.page.focus.label == "EEG 255"
     rig.press(Key.Key_Up)
     assert rig.page.focus.label == "EEG 254"
@@ -155,18 +156,19 @@ def test_a_replay_pauses_speeds_up_seeks_and_ends(rig):
     rig.until(lambda: rig.glance.headline == "Warming up" and rig.glance.flowing)
 
 
-def test_a_minimised_window_draws_nothing_and_still_raises_alarms(rig):
-    amplifier = rig.live()
+def test_a_minimised_window_draws_nothing_and_still_raises_alarms(rig, monkeypatch):
+    amplifier, drawn = rig.live(), []
     rig.window.showMinimized()
     rig.window.poll()
-    rig.qtbot.wait(20)
-    frames = rig.page.signal.frames
+    monkeypatch.setattr(rig.page.signal, "advance", lambda: drawn.append("signal"))
+    monkeypatch.setattr(rig.page.night_view, "refresh", lambda *_: drawn.append("night"))
     amplifier.send(5)
     amplifier.silent = True
     rig.until(lambda: rig.window.alarms.pending)
-    assert rig.page.signal.frames == frames
+    rig.qtbot.wait(100)
+    assert not drawn
     rig.window.showNormal()
-    rig.until(lambda: rig.page.signal.frames > frames)
+    rig.until(lambda: set(drawn) == {"signal", "night"})
 
 
 def test_every_tab_fits_1280_by_720_and_dim_red_has_no_blue(rig):
@@ -216,3 +218,17 @@ def test_stage_colours_differ_for_colour_blind_people(name, vision):
     linear = (np.array([rgb(shade) for shade in THEMES[name].stages]) / 255) ** 2.2
     seen = 255 * np.clip(linear @ np.transpose(VISIONS[vision]), 0, 1) ** (1 / 2.2)
     assert min(np.linalg.norm(one - other) for one, other in combinations(seen, 2)) > 55
+
+
+def test_traces_that_are_slow_to_draw_never_show_a_hole(rig, monkeypatch):
+    rig.replay(100)
+    view = rig.page.signal
+    trace_height(rig)
+    monkeypatch.setattr(signal_tiles, "BUDGET_S", 0)
+    before = pixels(view)
+    rig.page.focus.look_at(50)
+    for _ in range(30):
+        view.advance()
+        traced = np.abs(pixels(view)[:-20, 130:-90] - rgb(DARK.accent)).max(axis=-1) < 150
+        assert traced.any(axis=0).mean() > 0.99
+    assert (pixels(view) != before).mean() > 0.01

@@ -57,7 +57,8 @@ def test_a_live_night_from_the_start_page_to_its_report_and_back(rig, tmp_path):
     np.testing.assert_array_equal(recorded_samples(path, sender.name), sent)
     rig.will_save_to(report := tmp_path / "night.html")
     rig.click(rig.window.offer_bar.button)
-    rig.until(lambda: f"Saved {report}" in rig.visible_text())
+    rig.until(lambda: "Writing" not in rig.window.offer_bar.message.text())
+    assert rig.window.offer_bar.message.text() == f"Saved {report}"
     assert sender.name in report.read_text(encoding="utf-8")
 
     rig.relaunch()

@@ -1,0 +1,313 @@
+"""The window's frame rate, stalls, load and launch, under Xvfb at 1920 × 1080 with no GPU.
+
+Each job runs in a process of its own: `python -m benchmarks.window JOB ARGUMENT…`.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import Row
+
+XVFB = ["xvfb-run", "-a", "-s", "-screen 0 1920x1080x24 -dpi 96"]
+COMMAND = [sys.executable, "-m", "benchmarks.window"]
+LOOP_S = 600
+# A job's steps: a generator that yields the condition to wait for before it goes on.
+Steps = Iterator[Callable[[], object]]
+
+
+def run(quick: bool) -> list[Row]:
+    if not shutil.which(XVFB[0]):
+        sys.exit("this benchmark needs xvfb-run")
+    seconds, hours = (6, 1) if quick else (20, 10)
+    with tempfile.TemporaryDirectory() as cache:
+        # As after `pip install`, Python's own byte code is cached, even where that is turned off.
+        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=cache)
+        _job("launch", NUMBA_CACHE_DIR=f"{cache}/first")
+        os.environ["NUMBA_CACHE_DIR"] = f"{cache}/numba"
+        cold = _job("launch")
+        launches = [_job("launch") for _ in range(3 if quick else 5)]
+        small, large = _job("live", 8, 250, seconds), _job("live", 32, 500, seconds)
+        theirs = _job("peer", 32, 500, seconds) if find_spec("mne_lsl") else None
+        night = _job("night", hours, seconds)
+    warm = sorted(launches, key=lambda launch: launch["frame"])[len(launches) // 2]
+    rows = [
+        Row("`demo` to its first frame", warm["frame"], target="2 s"),
+        Row("… to its first traces", warm["traces"]),
+        Row("First frame, empty Numba cache", cold["frame"], target="2 s"),
+        Row("… first traces", cold["traces"]),
+    ]
+    for job, found in {
+        "Live and recording, 32 channels × 500 Hz": large["shown"],
+        "Replay, 32 channels × 500 Hz, first minute": night["early"],
+        f"Replay, 32 channels × 500 Hz, hour {hours}": night["late"],
+    }.items():
+        rows += [
+            Row(job, found["rate"], "frames/s", target="30 or more"),
+            Row("… load", found["load"], "% of a core"),
+            Row("… longest stall", found["stall"], target="100 ms"),
+        ]
+    if theirs is not None:
+        ours, its = (found["load"] / 100 / found["rate"] for found in (large["shown"], theirs))
+        job = "Processor time a frame, live at 32 × 500 (ours also stages, fits and records)"
+        rows.append(Row(job, ours, peer="MNE-LSL's viewer", theirs=its))
+    load = "% of a core"
+    return [
+        *rows,
+        Row(f"Longest stall in seeking to hour {hours}", night["seek"]["stall"], target="100 ms"),
+        Row("Longest stall in zooming and clicking there", night["use"]["stall"], target="100 ms"),
+        Row("Live and recording, 8 channels × 250 Hz", small["shown"]["load"], load, target="50"),
+        Row("… minimised", small["minimised"]["load"], load),
+        Row(
+            "… minimised, the window's thread alone", small["minimised"]["own"], load, target="≈ 0"
+        ),
+    ]
+
+
+def _job(*arguments: object, **variables: str) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as home:
+        variables |= {"SLEEP_MONITOR_HOME": home, "QT_QPA_PLATFORM": "xcb", "XDG_RUNTIME_DIR": home}
+        output = subprocess.check_output(
+            [*XVFB, *COMMAND, *map(str, arguments)],
+            cwd=Path(__file__).parents[1],
+            env=os.environ | variables,
+        )
+    return json.loads(output.splitlines()[-1])
+
+
+def launch() -> dict[str, float]:
+    """Time the real command from the start of its process, whose X server is up already."""
+    started = time.time()
+    output = subprocess.check_output([*COMMAND, "demo"], stderr=subprocess.DEVNULL)
+    return {name: moment - started for name, moment in json.loads(output).items()}
+
+
+def demo() -> dict[str, float]:
+    from monitor.cli.main import main
+    from monitor.ui.signal_view import SignalView
+
+    moments: dict[str, float] = {}
+    paint = SignalView.paintEvent
+
+    def timed_paint(view: Any, event: Any) -> None:
+        paint(view, event)
+        moments.setdefault("frame", time.time())
+        if view.frames and view.window().page.night.history.duration_s > 1:
+            moments.setdefault("traces", time.time())
+            _later(view.window().quit)
+
+    SignalView.paintEvent = timed_paint
+    sys.argv = ["sleep-monitor", "demo"]
+    try:
+        main()
+    except SystemExit as ending:
+        if ending.code:
+            raise
+    return moments
+
+
+def live(channels: int, rate: int, seconds: int) -> dict[str, Any]:
+    from monitor.settings import Settings
+    from monitor.ui.opening import live_night
+
+    found: dict[str, Any] = {}
+
+    def steps(window: Any) -> Steps:
+        yield lambda: window.page.night.history.duration_s > 32  # a full screen, and a stage
+        with _measuring(window, found, "shown"):
+            yield _after(seconds)
+        window.showMinimized()
+        yield _after(1)
+        with _measuring(window, found, "minimised", stalls=False):
+            yield _after(seconds)
+
+    with _amplifier(channels, rate) as name:
+        _drive(live_night([name], Settings(), record=True, publish=False, participant=""), steps)
+    return found
+
+
+def peer(channels: int, rate: int, seconds: int) -> dict[str, float]:
+    """MNE-LSL's viewer at its defaults (10 s, thinned to 64 Hz), as large as our traces."""
+    from mne_lsl.lsl import StreamInlet, resolve_streams
+    from mne_lsl.stream_viewer.control_gui.control_eeg import ControlGUI_EEG
+    from mne_lsl.stream_viewer.scope.scope_eeg import ScopeEEG
+    from pyqtgraph.Qt import QtCore
+
+    from monitor.ui.app import application
+
+    app, paints = application(), []
+    with _amplifier(channels, rate) as name:
+        inlet = StreamInlet(resolve_streams(timeout=60, name=name)[0])
+        inlet.open_stream()
+        time.sleep(0.2)
+        viewer = ControlGUI_EEG(ScopeEEG(inlet))
+        plot = viewer._backend._win
+        plot.setGeometry(0, 0, 1660, 620)
+        plot.scene().sigPrepareForPaint.connect(lambda: paints.append(1))
+        for span_s in (11, seconds):  # a full screen first
+            paints.clear()
+            used_s, started = time.process_time(), time.perf_counter()
+            QtCore.QTimer.singleShot(1000 * span_s, app.quit)
+            app.exec()
+        taken_s = time.perf_counter() - started
+        return {
+            "rate": len(paints) / taken_s,
+            "load": 100 * (time.process_time() - used_s) / taken_s,
+        }
+
+
+@contextmanager
+def _amplifier(channels: int, rate: int) -> Iterator[str]:
+    name = f"window-benchmark-{os.getpid()}"
+    with subprocess.Popen([*COMMAND, "send", str(channels), str(rate), name]) as sender:
+        try:
+            yield name
+        finally:
+            sender.kill()
+
+
+def send(channels: int, rate: int, name: str) -> None:
+    """Be an amplifier that sends 50 packets a second."""
+    from monitor.lsl.library import load_lsl
+
+    pylsl, samples = load_lsl(network=False), _simulated(channels, rate, 120)[1]
+    outlet = pylsl.StreamOutlet(pylsl.StreamInfo(name, "EEG", channels, rate, "float32", name))
+    started, size = time.monotonic(), rate // 50
+    for first in range(0, len(samples), size):
+        time.sleep(max(0.0, started + first / rate - time.monotonic()))
+        outlet.push_chunk(samples[first : first + size])
+
+
+def night(hours: int, seconds: int) -> dict[str, Any]:
+    from monitor.history.night import History
+    from monitor.pipeline.batch import Batch
+    from monitor.pipeline.recording import Recording
+    from monitor.runner.playback import Playback
+    from monitor.runner.session import Session
+    from monitor.settings import Settings
+    from monitor.signals.streams import Chunk, Marker
+    from monitor.ui.night import Night
+
+    stream, samples = _simulated(32, 500, LOOP_S)
+
+    class Loop(Recording):
+        name, streams, simulated, duration_s = "loop", (stream,), True, hours * 3600.0 + LOOP_S
+
+        def batches(self, step_s: float) -> Iterator[Batch]:
+            size = round(step_s * 500)
+            for first in range(0, round(self.duration_s * 500), size):
+                chunk = Chunk(stream, first, samples[first % len(samples) :][:size])
+                yield Batch(self.streams, (chunk,), (Marker(first / 500, "tone"),))
+
+    playback, history, found = Playback(Loop()), History(), {}
+
+    def steps(window: Any) -> Steps:
+        page = window.page
+        playback.seek(35)
+        yield lambda: history.duration_s > 38
+        with _measuring(window, found, "early"):
+            yield _after(seconds)
+        with _measuring(window, found, "seek"):
+            playback.seek(hours * 3600)
+            yield lambda: history.duration_s > hours * 3600 + 1
+        with _measuring(window, found, "late"):
+            yield _after(seconds)
+        with _measuring(window, found, "use"):
+            for share in (0.2, 0.5, 0.8):
+                page.focus.look_at(share * history.duration_s)
+                page.focus.select_next(1)
+                page.night_view.zoom(0.25)
+                yield _after(1)
+
+    _drive(Night(Session(playback, Settings(), [history]), history), steps)
+    return found
+
+
+def _simulated(channels: int, rate: int, seconds: int) -> tuple[Any, Any]:
+    import numpy as np
+
+    from monitor.simulator.night import SimulatedNight
+
+    source = SimulatedNight(
+        seconds, rate=rate, eeg_channels=channels, stages=["N2", "N3"], physiology=False
+    )
+    parts = [chunk.samples for batch in source.batches(30) for chunk in batch.chunks]
+    return source.streams[0], np.concatenate(parts).astype(np.float32)
+
+
+def _drive(shown: Any, steps: Callable[[Any], Steps]) -> None:
+    """Run the real window, full size and with every channel in view, through some steps."""
+    from pyqtgraph.Qt import QtCore
+
+    from monitor.ui.app import application, run_window
+    from monitor.ui.window import MainWindow
+
+    app = application()
+
+    def all_steps() -> Steps:
+        (window,) = (each for each in app.topLevelWidgets() if isinstance(each, MainWindow))
+        try:
+            window.setGeometry(0, 0, 1920, 1080)
+            window.page.splitter.setSizes([6300, 3700])
+            yield from steps(window)
+        finally:
+            window.quit()
+
+    def follow(remaining: Steps, ready: Callable[[], object] | None) -> None:
+        if ready := next(remaining, None) if ready is None or ready() else ready:
+            QtCore.QTimer.singleShot(100, lambda: follow(remaining, ready))
+
+    _later(lambda: follow(all_steps(), None))
+    run_window(shown.session, shown.history)
+
+
+@contextmanager
+def _measuring(window: Any, found: dict, name: str, *, stalls: bool = True) -> Iterator[None]:
+    """Count the frames that were painted, and time a 10 ms timer's longest wait."""
+    from pyqtgraph.Qt import QtCore
+
+    view, ticks, timer = window.page.signal, [time.perf_counter()], QtCore.QTimer(interval=10)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    if stalls:
+        timer.start()
+    frames, used_s, own_s = view.frames, time.process_time(), time.thread_time()
+    yield
+    timer.stop()
+    ticks.append(time.perf_counter())
+    seconds = ticks[-1] - ticks[0]
+    if len(view.channels) < len(window.page.night.history.channels) or window.alarms.pending:
+        raise RuntimeError(
+            f"channels were out of view, or there were alarms: {window.alarms.pending}"
+        )
+    found[name] = {
+        "rate": (view.frames - frames) / seconds,
+        "load": 100 * (time.process_time() - used_s) / seconds,
+        "own": 100 * (time.thread_time() - own_s) / seconds,
+        "stall": max(late - early for early, late in pairwise(ticks)),
+    }
+
+
+def _after(seconds: float) -> Callable[[], bool]:
+    end = time.monotonic() + seconds
+    return lambda: time.monotonic() >= end
+
+
+def _later(action: Callable[[], object]) -> None:
+    from pyqtgraph.Qt import QtCore
+
+    QtCore.QTimer.singleShot(0, action)
+
+
+if __name__ == "__main__":
+    job = {job.__name__: job for job in (launch, demo, live, peer, send, night)}[sys.argv[1]]
+    print(json.dumps(job(*(int(word) if word.isdecimal() else word for word in sys.argv[2:]))))

@@ -1,0 +1,62 @@
+"""Makes the README's picture of the window, from the simulated demo.
+
+Usage: python scripts/screenshots.py [OUT.png]
+
+It needs no display. Fonts are this computer's, so the picture differs a little between systems.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+os.environ.update(QT_QPA_PLATFORM="offscreen", QT_FONT_DPI="96", QT_SCALE_FACTOR="1.5")
+
+from pyqtgraph.Qt import QtCore, QtGui
+
+from monitor.settings import Settings
+from monitor.ui.app import application
+from monitor.ui.opening import demo_night
+from monitor.ui.window import MainWindow
+
+PICTURE = Path(__file__).parents[1] / "docs" / "images" / "window.png"
+SIZE = (1280, 800)
+MOMENT_S = 3130.0
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    """Run the window until a condition holds, and for long enough that it shows."""
+    while True:
+        held, loop = condition(), QtCore.QEventLoop()
+        QtCore.QTimer.singleShot(1200, loop.quit)
+        loop.exec()
+        if held:
+            return
+
+
+def main() -> None:
+    path = Path(sys.argv[1]) if len(sys.argv) > 1 else PICTURE
+    app = application()
+    app.setFont(QtGui.QFont(app.font().family(), 9))
+    window, night = MainWindow(), demo_night(Settings())
+    try:
+        window.resize(*SIZE)
+        window.show()
+        night.playback.speed = 1
+        night.playback.seek(MOMENT_S)
+        window.show_night(night)
+        wait_until(lambda: night.history.duration_s > MOMENT_S or not night.session.running)
+        vitals, night_view = window.page.side.vitals, window.page.night_view
+        wait_until(lambda: not (night_view.busy or (vitals.view and vitals.view.busy)))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if night.session.error or not window.grab().save(str(path)):
+            sys.exit(f"{path} was not written: {night.session.error or 'check the folder'}")
+    finally:
+        window.shutdown()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["SLEEP_MONITOR_HOME"] = home
+        main()
