@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from monitor.bayes.vectors import LANES, load, plus, spread, store, times
+from monitor.bayes.vectors import LANES, load, plus, spread, store, times, whole_vectors
 
 # Rows of a channel's ``sums``: the early part of the newest hop; the whole hops since the stacks
 # last turned over; then a slot per hop, holding that hop's sum or, after a turn, its suffix sum.
@@ -25,17 +25,12 @@ EARLY, RECENT, SLOTS = 0, 1, 2
 PAD = LANES - 1
 
 
-def padded_lags(order: int) -> int:
-    """Columns of ``sums`` and ``products``: lags 0 … order, in whole vectors."""
-    return (order // LANES + 1) * LANES
-
-
 def gram_layout(order: int) -> np.ndarray:
     """Where each entry of the packed Gram matrix lies in the flattened ``products``."""
     lags = np.roll(np.arange(order + 1), -1)  # the target, lag 0, comes last
     first, second = lags[np.array(np.tril_indices(order + 1))]
     column = np.abs(first - second) ^ (LANES - 1)  # in a vector, the longest lag comes first
-    return (np.minimum(first, second) * padded_lags(order) + column).astype(np.uint32)
+    return (np.minimum(first, second) * whole_vectors(order + 1) + column).astype(np.uint32)
 
 
 @njit(cache=True, nogil=True, forceinline=True, fastmath=False)
@@ -81,7 +76,7 @@ def _add_interior(
 
 
 @njit(cache=True, nogil=True)
-def _stack(sums: np.ndarray, channel: int, turn: int) -> None:
+def stack(sums: np.ndarray, channel: int, turn: int) -> None:
     """File the sums of the hop just finished in slot ``turn``; after the last, turn the stack."""
     for lag in range(0, sums.shape[2], LANES):
         total = load(sums, (channel, EARLY, lag))
@@ -184,7 +179,7 @@ def advance(
                 low, high = (low + early, low + hop) if is_rest else (low, low + early)
                 _add_interior(ring, stretches, sums, channel, newest[channel], order, low, high)
                 if is_rest:
-                    _stack(sums, channel, part // 2 % whole_hops)
+                    stack(sums, channel, part // 2 % whole_hops)
 
             oldest = SLOTS + last_hop % (sums.shape[1] - SLOTS)
             for lag in range(0, order + 1, LANES):

@@ -67,7 +67,7 @@ class MultichannelFits:
     @property
     def std(self) -> np.ndarray:
         """The posterior standard deviation of each of `mean`."""
-        leverage = np.vecdot(self.inverse_root.mT, self.inverse_root.mT)
+        leverage = np.einsum("...ij,...ij->...j", self.inverse_root, self.inverse_root)
         noise = self.noise_covariance.diagonal(0, -2, -1)
         return self._by_lag(np.sqrt(noise[..., :, None] * leverage[..., None, :]))
 

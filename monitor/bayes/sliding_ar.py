@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from monitor.bayes.ar_fits import ARFits
 from monitor.bayes.factor import factorise, packed_size, summarise, workspace
-from monitor.bayes.lag_sums import PAD, SLOTS, advance, gram_layout, padded_lags
-from monitor.bayes.vectors import LANES, aligned_zeros
+from monitor.bayes.lag_sums import PAD, SLOTS, advance, gram_layout
+from monitor.bayes.vectors import LANES, aligned_zeros, whole_vectors
 from monitor.bayes.windows import as_samples, check_counts, check_memory, completed_windows
 from monitor.errors import InputError
 
@@ -31,18 +31,18 @@ class SlidingAR:
         self.n_channels, self.order = int(n_channels), int(order)
         self.window, self.hop = int(window), int(hop)
         slots = SLOTS + max(1, (self.window - 2 * self.order) // self.hop)
-        self._packed_size = packed_size(self.order)
+        self._packed_size, lags = packed_size(self.order), whole_vectors(self.order + 1)
         check_memory(
-            self.n_channels * (2 * self.window + slots * padded_lags(self.order))
+            self.n_channels * (2 * self.window + slots * lags)
             + (self.n_channels + LANES) * self._packed_size
         )
         self._seen = self._completed = 0
-        products = aligned_zeros(order + 1, padded_lags(order))
+        products = aligned_zeros(order + 1, lags)
         self._state = (
             np.zeros((n_channels, PAD + window + 2 * order)),
             np.zeros((n_channels, window // (order + 1) + 4, 2), dtype=np.int64),
             np.zeros(n_channels, dtype=np.int64),
-            aligned_zeros(n_channels, slots, padded_lags(order)),
+            aligned_zeros(n_channels, slots, lags),
             products,
             products.ravel(),
             gram_layout(order),

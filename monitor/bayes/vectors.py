@@ -15,7 +15,13 @@ from numba.extending import intrinsic, models, register_model
 
 LANES = 16
 
+_intrinsic: Any = intrinsic  # its annotations count the typing context as a caller's argument
 _IR_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+def whole_vectors(n: int) -> int:
+    """``n`` rounded up to a multiple of `LANES`."""
+    return -(-n // LANES) * LANES
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
@@ -46,7 +52,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(item, _IR_VECTOR.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """The `LANES` values that start at ``array[index]``, along the last axis."""
 
@@ -56,7 +62,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _VECTOR(array, types.UniTuple(types.intp, array.ndim)), generate
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """The reverse of `load`."""
 
@@ -66,7 +72,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, types.UniTuple(types.intp, array.ndim), _VECTOR), generate
 
 
-@intrinsic
+@_intrinsic
 def spread(_: Any, value: Any) -> Any:
     """``value`` in every lane."""
 
@@ -78,7 +84,7 @@ def spread(_: Any, value: Any) -> Any:
 
 
 def _lane_by_lane(instruction: str) -> Any:
-    @intrinsic
+    @_intrinsic
     def operation(_: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return getattr(builder, instruction)(*arguments, flags=["contract"])

@@ -74,7 +74,8 @@ def test_the_filter_rides_out_gaps_and_spikes_in_any_chunks(simulated, model, rn
 
 
 def test_on_real_signals_coupling_predicts_as_separate_chains_do(heart_and_breath):
-    assert abs(held_out_gain(heart_and_breath)) < 0.01
+    assert held_out_gain(heart_and_breath) == pytest.approx(0.001, abs=0.001)
+    assert held_out_gain(heart_and_breath, n_states=3) == pytest.approx(-0.007, abs=0.002)
 
 
 def test_a_flat_signal_is_refused(simulated):

@@ -27,6 +27,15 @@ def test_the_fit_equals_statsmodels(trend, rng):
     assert_allclose(fit.influence().f_statistic, expected)
 
 
+@pytest.mark.parametrize(("n_channels", "order"), [(3, 5), (4, 4), (8, 6), (16, 1)])
+def test_wide_models_equal_statsmodels(n_channels, order, rng):
+    signals = rng.normal(size=(400, n_channels))
+    fit = SlidingMultichannelAR(n_channels, order, 300, 20).push(signals)[-1]
+    reference = VAR(signals[100:]).fit(order)
+    assert_allclose(fit.mean, reference.coefs, atol=1e-10)
+    assert_allclose(fit.residual, reference.resid.T @ reference.resid, atol=1e-9)
+
+
 def test_one_channel_is_the_linear_model():
     samples = simulate_ar([0.7], 40)
     fit = fit_multichannel(samples[:, None], 1, intercept=False)
