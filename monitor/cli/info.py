@@ -38,7 +38,8 @@ def info(
     if json:
         sys.stdout.buffer.write(msgspec.json.encode(contents, enc_hook=float) + b"\n")
     else:
-        typer.echo("\n".join(map(_plain, _lines(contents))))
+        text, encoding = "\n".join(map(_plain, _lines(contents))), sys.stdout.encoding
+        print(text.encode(encoding, "replace").decode(encoding))
 
 
 def _contents(file: Path, recording: "Recording") -> dict[str, Any]:

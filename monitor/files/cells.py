@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from datetime import datetime
 
 import numpy as np
@@ -13,9 +14,12 @@ EPOCH = datetime(1970, 1, 1)
 UNIX_TIMES = (6e8, 4.2e9)
 """Seconds since 1970 for the years 1989 to 2103. No elapsed time is so large."""
 
+EITHER = ".,"
+"""The decimal mark of a table that uses both, and so has no thousands separators."""
+
 CLOCK = re.compile(r"(?<!\d)(\d+):(\d\d)(?::(\d\d))?([.,:]\d+)?(?:\s*([ap])\.?m\b)?", re.I)
 _GROUPED = {
-    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{grouper} '’\xa0\u202f]\d{{3}})+([{mark}]\d*)?")
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{grouper} '’]\d{{3}})+([{mark}]\d*)?")
     for mark, grouper in (".,", ",.")
 }
 _SECONDS_PER = {
@@ -30,8 +34,10 @@ _SECONDS_PER = {
 
 def to_number(cell: str, decimal: str = ".") -> float:
     """Return the number in a cell, or NaN."""
-    text = cell.strip().replace("−", "-")
-    if _GROUPED[decimal].fullmatch(text):
+    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    if text.endswith("-") or (text.startswith("(") and text.endswith(")")):  # a ledger's negatives
+        text = "-" + text[text.startswith("(") : -1]
+    if decimal != EITHER and _GROUPED[decimal].fullmatch(text):
         text = re.sub(rf"[^\d+\-{decimal}]", "", text)
     try:
         return float(text.replace(",", "."))
@@ -44,21 +50,28 @@ def is_number(cell: str) -> bool:
 
 
 def decimal_mark(cells: list[str], separator: str) -> str:
-    """Return `.` or `,`, as these cells show it, and refuse if all could be read both ways."""
-    doubtful = ""
+    """Return `.`, `,` or `EITHER`, as these cells show, and refuse if they leave it in doubt."""
+    proved: set[str] = set()
+    doubtful: dict[str, str] = {}
     for cell in cells:
         marks = re.findall("[.,]", cell)
-        if not marks or not is_number(cell):
+        if not marks or (marks == ["."] and "." in proved) or not is_number(cell):
             continue
-        if len(marks) > 1:
-            return marks[-1] if marks[0] != marks[-1] else ",."[marks[0] == ","]
-        if not _GROUPED[",."[marks[0] == ","]].fullmatch(cell):
-            return marks[0]
-        if marks[0] == "," or separator == ";":
-            doubtful = doubtful or cell
-    if doubtful:
+        other = "." if marks[0] == "," else ","
+        if len(marks) > 1:  # the first separates thousands
+            return other
+        if _GROUPED[other].fullmatch(cell):
+            doubtful.setdefault(marks[0], cell)
+        else:
+            proved.add(marks[0])
+    # Semicolons separate cells where commas are decimal marks.
+    if len(proved) == 2 or (proved == {"."} and "," in doubtful and separator == ";"):
+        return EITHER
+    if proved:
+        return proved.pop()
+    if unclear := doubtful.get(",") or (separator == ";" and doubtful.get(".")):
         raise InputError(
-            f"{doubtful!r} may have a decimal mark or a thousands separator; "
+            f"{unclear!r} may have a decimal mark or a thousands separator; "
             "save the numbers without thousands separators, and with more decimals"
         )
     return "."

@@ -105,7 +105,7 @@ class StreamWriter:
         self._filled = self._written = 0
 
     def write(self, chunk: Chunk, ratio: float) -> None:
-        """`ratio` is the file's rate over the stream's; unless it is 1, take the nearest samples."""
+        """`ratio` is the file's rate over the stream's; unless it is 1, take nearest samples."""
         start, samples = chunk.start, chunk.samples
         if ratio != 1:
             edges = np.round((start + np.arange(len(samples) + 1)) * ratio).astype(int)

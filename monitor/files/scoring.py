@@ -1,6 +1,7 @@
 """Stages as scorers write them, in annotations and in tables, before they are put on epochs."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -56,8 +57,8 @@ class Scoring:
 
 def stage_code(text: str) -> int | None:
     """Return the stage that a text names. A bare number names none."""
-    name = text.partition("|")[0].strip().lower()
-    core = re.sub(r"sleep|stage|[\s_:/-]", "", name)
+    name = unicodedata.normalize("NFKC", text).partition("|")[0].strip().lower()
+    core = re.sub(r"sleep|stage|[\s_:./-]", "", name)
     if is_number(name) or re.fullmatch(r"s +\d+", name):  # the second is a BrainVision stimulus
         return None
     return next((code for code, known in _SPELLINGS.items() if re.fullmatch(known, core)), None)
@@ -101,7 +102,13 @@ def scoring_from_table(path: Path) -> Scoring:
         # A total or a remark below the table has neither a time nor a stage.
         at = times.onset
         rows = [row for row in rows if is_value(row[at]) or stage_code(row[column]) is not None]
-    stages = _stage_codes([row[column] for row in rows], table, others_allowed=times.has_ends)
+    cells = [row[column] for row in rows]
+    if not any(cells):
+        raise InputError("its column of stages is empty; check that it is the right file")
+    lists_events = times.has_ends and "stage" not in table.names[column].lower()
+    stages = _stage_codes(cells, table, others_allowed=lists_events)
+    if set(stages) == {None}:
+        raise InputError("none of its events is a sleep stage; check that it is the right file")
     rows = [row for row, stage in zip(rows, stages, strict=True) if stage is not None]
     onsets, durations, start_time = times.read(rows)
     return Scoring(
@@ -184,7 +191,11 @@ class _TimeColumns:
     def __init__(self, table: Table, stage: int) -> None:
         self._table = table
         first = table.sample[0]
-        valued = [i for i, cell in enumerate(first) if i != stage and is_value(cell)]
+        valued = [
+            index
+            for index in range(len(first))
+            if index != stage and any(is_value(row[index]) for row in table.sample[:3])
+        ]
 
         def named(pattern: str) -> int | None:
             found = (i for i in valued if re.search(pattern, table.names[i].lower()))
@@ -241,7 +252,7 @@ class _TimeColumns:
         cells = [row[column] for row in rows]
         if cells and CLOCK.search(cells[0]):
             if not clock:  # a length of 0:30 is in minutes and seconds
-                cells = ["0:" * (2 - cell.count(":")) + cell for cell in cells]
+                cells = [f"0:{cell:0>5}" if cell.count(":") == 1 else cell for cell in cells]
             return ClockColumn(cells[0]).seconds(cells)
         scale = seconds_per_unit(self._table.names[column]) or 1.0
         return np.array([to_number(cell, self._table.decimal) for cell in cells]) * scale

@@ -19,8 +19,10 @@ _SAMPLE_CHARACTERS = 1 << 17
 _SAMPLE_ROWS = 400
 _BLOCK_CHARACTERS = 1 << 21
 _COMMENTS = ("#", "%", '"#', '"%', "//")
-_MISSING = {"nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")
+_MISSING = {"NAN", "NA", "N/A", "NULL", "NONE", *_SHEET_ERRORS}
 _SPACES = " "
+_UNIT = re.compile(r"[uµμm\ufffd]?v|\w*volts?|m?s|sec|-", re.I)
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,7 @@ class Table:
                 yield [
                     line
                     for line in lines
-                    if line.strip(blank)
-                    and not line.startswith(_COMMENTS)
-                    and line != self.header_line
+                    if line.strip(blank) and not _is_comment(line) and line != self.header_line
                 ]
 
     def _is_cut_off(self, line: str) -> bool:
@@ -82,8 +82,8 @@ class Table:
     def _plain_forms(self, lines: list[str]) -> Iterator[list[str]]:
         """Yield rewritings that NumPy's parser may take, the cheapest first."""
         mark = self.separator
-        if self.decimal == ",":
-            if mark == "," or any("." in line for line in lines):
+        if "," in self.decimal:
+            if mark == "," or (self.decimal == "," and any("." in line for line in lines)):
                 return
             lines = [line.replace(",", ".") for line in lines]
         yield lines
@@ -109,7 +109,7 @@ class Table:
 
 def is_value(cell: str) -> bool:
     """Whether a cell holds a number or a time, or says that one is missing."""
-    return is_number(cell) or cell.lower() in _MISSING or bool(CLOCK.search(cell))
+    return is_number(cell) or cell.upper() in _MISSING or bool(CLOCK.search(cell))
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -135,7 +135,7 @@ def open_table(path: Path, is_data: Callable[[list[str]], bool], contents: str) 
     content = {
         number: line
         for number, line in enumerate(lines)
-        if line.strip(' \t,;|"') and not line.startswith(_COMMENTS)
+        if line.strip(' \t,;|"') and not _is_comment(line)
     }
     content = dict(list(content.items())[:_SAMPLE_ROWS])
     separator = _separator(list(content.values()))
@@ -174,6 +174,10 @@ def _read_lines(file: TextIO, size: int) -> str:
     return text + rest
 
 
+def _is_comment(line: str) -> bool:
+    return line.startswith(_COMMENTS) and not line.startswith(_SHEET_ERRORS)
+
+
 def _length(row: list[str]) -> int:
     """Count the cells up to the last that is filled."""
     return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
@@ -182,16 +186,21 @@ def _length(row: list[str]) -> int:
 def _separator(lines: list[str]) -> str:
     """Choose by the later lines, which are data. A comma comes last, as it may be a decimal."""
     body = [re.sub('"[^"]*"', "0", line).strip(" ") for line in lines[len(lines) // 2 :]]
-    spaced = sum(
-        bool(re.match(r"[-+\d.,:eE]*\d +(?![AaPp][Mm]|\d+:)[^\s,]", line)) for line in body
+
+    def most(test: Callable[[str], object]) -> bool:
+        return 2 * sum(map(bool, map(test, body))) > len(body)
+
+    for mark in "\t;|":
+        if most(re.compile(re.escape(mark)).search):
+            return mark
+    if most(re.compile(r"[-+\d.,:eE]*\d +(?![AaPp][Mm]|\d+:\d|[A-Za-z]+ \d{4})[^\s,]").match):
+        return "," if most(re.compile(r", |,[^\d]|,\d+[.,]").search) else _SPACES
+    whole_or_decimal = all(re.fullmatch(r"[-+]?\d+(,\d+)?", line) for line in body)
+    return (
+        ";"
+        if whole_or_decimal and most(lambda line: "," in line) and _is_one_column(lines)
+        else ","
     )
-    for mark in "\t;|,":
-        if 2 * sum(mark in line for line in body) > len(body):
-            if mark == "," and all(re.fullmatch(r"[-+]?\d+(,\d+)?", line) for line in body):
-                return ";" if _is_one_column(lines) else ","
-            if mark != "," or 2 * spaced <= len(body) or any(", " in line for line in body):
-                return mark
-    return _SPACES if 2 * spaced > len(body) else ","
 
 
 def _is_one_column(lines: list[str]) -> bool:
@@ -220,21 +229,18 @@ def _header(lines: list[str], separator: str, usual: int) -> tuple[int, list[str
     found: list[tuple[int, list[str]]] = []
     for number, line in enumerate(lines):
         row = split(line.lstrip("#% "), separator)
-        if line.startswith(_COMMENTS):
+        if _is_comment(line):
             is_names = len(row) == usual > 1 and "=" not in line and ":" not in line
         else:
-            is_names = len(row) >= usual and 2 * sum(map(bool, row)) >= min(
-                usual + 1, 2 * usual - 2
-            )
+            filled = sum(map(bool, row))  # a column of row numbers may have no name
+            is_names = len(row) >= usual and (2 * filled > usual or filled >= usual - 1)
         if is_names and any(row) and not all(map(is_number, filter(None, row))):
             found.append((number, row))
     if not found:
         return len(lines), []
     number, row = found[-1]
     units = [cell.strip("()[]") for cell in row]
-    if len(found) > 1 and any(
-        re.fullmatch(r"(?i)[uµμm\ufffd]?v|\w*volts?|m?s|sec", u) for u in units
-    ):
+    if len(found) > 1 and any(map(_UNIT.fullmatch, units)):
         number, row = found[-2]
         row = [f"{name} ({unit})" if unit else name for name, unit in zip(row, units, strict=False)]
     return number, row

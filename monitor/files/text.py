@@ -1,9 +1,10 @@
 """Recordings in text: OpenBCI GUI, muselsl, BrainFlow, Mind Monitor and plain tables."""
 
 import math
-from collections import deque
+from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -27,11 +28,15 @@ from monitor.signals.streams import MAX_CHANNELS, Chunk, Gap, Marker, Stream
 from monitor.signals.timeline import Timeline
 
 _SLOWEST_RAW_EEG = 50.0
-_Rows = Iterator[tuple[np.ndarray, np.ndarray]]
+_CHECKED_ROWS = 100
+_ALLOWED_DRIFT_S = 1.0
 
 
 class TextRecording(BlockRecording):
-    """A table with a row for each sample. Opening it reads the times, and batches the samples."""
+    """A table with a row for each sample. Opening it reads the times, and batches the samples.
+
+    The times give only the rate and the gaps: every row is passed on as it was written.
+    """
 
     def __init__(self, path: str | Path, overrides: Overrides = NO_OVERRIDES) -> None:
         self.name = Path(path).name
@@ -54,8 +59,12 @@ class TextRecording(BlockRecording):
                 "set the recording interval to Constant and record again"
             )
         if layout.rate and not self._fixed and rate != layout.rate:
-            self.notices += (f"It states {layout.rate:g} Hz, but its times give {rate:g} Hz.",)
-        probe = next(self._samples())[1][: int(PROBE_S * rate) + 16]
+            self.notices += (f"It states {layout.rate:g} Hz, but its times give {rate:.7g} Hz.",)
+        read = [column.index for column in layout.signals if column.index not in layout.events]
+        cells = (row[index] for row in table.sample[:_CHECKED_ROWS] for index in read)
+        if word := next((cell for cell in cells if cell and not is_value(cell)), None):
+            self.notices += (f"Cells that hold no number, such as {word!r}, count as missing.",)
+        probe = next(self._samples())[: int(PROBE_S * rate) + 16]
         labels = [column.label for column in layout.signals]
         units = [column.unit for column in layout.signals]
         self.streams = (Stream(self.name, rate, describe(labels, units, None, probe, overrides)),)
@@ -65,12 +74,13 @@ class TextRecording(BlockRecording):
         table, column = self._table, self._layout.time
         if column is None:
             return self._untimed("it has no column of times")
-        cells = [row[column] for row in table.sample if row[column]]
+        cells = [row[column] for row in table.sample if is_value(row[column])]
         if CLOCK.search(cells[0]):
             self._clock_start(cells[0])
             times, scale = ClockColumn(cells[0]).seconds(cells), 1.0
         else:
             times = np.array([to_number(cell, table.decimal) for cell in cells])
+            times = times[np.isfinite(times)]
             scale = unix_scale(times[0]) or seconds_per_unit(table.names[column]) or math.nan
             if unix_scale(times[0]):
                 self.start_time = datetime.fromtimestamp(times[0] * scale)
@@ -108,7 +118,7 @@ class TextRecording(BlockRecording):
     def _rows(self, columns: list[int]) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
         """Yield blocks of lines, with their times and these columns. No time means no sample."""
         table, time = self._table, self._time
-        first = next(row[time] for row in table.sample if row[time]) if time is not None else ""
+        first = "" if time is None else next(filter(is_value, (row[time] for row in table.sample)))
         clock = ClockColumn(first) if CLOCK.search(first) else None
         # Mind Monitor's events have rows of their own, and an untimed table may have a footer.
         telling = self._layout.is_mind_monitor or time is None
@@ -127,67 +137,96 @@ class TextRecording(BlockRecording):
                     stamps[row] = math.nan
             yield lines, stamps, values[:, : len(columns)]
 
-    def _samples(self) -> _Rows:
+    def _samples(self) -> Iterator[np.ndarray]:
         for _, stamps, values in self._rows([column.index for column in self._layout.signals]):
             if (kept := np.isfinite(stamps)).any():
-                yield stamps[kept], values[kept]
+                values[np.isinf(values)] = np.nan
+                yield values[kept]
 
-    def _row_numbers(self, events: deque[tuple[int, str]]) -> _Rows:
-        """Yield times and row numbers, and add each word in a column of events with its row."""
-        count, before = 0, dict.fromkeys(self._layout.events, "")
+    def _take_stock(self) -> float:
+        """Go through the times once, for the length, gaps and markers, and return the rate."""
+        clock = _RowClock(None if self._time is None else Timeline(self._rate, fixed=self._fixed))
+        events, before = [], dict.fromkeys(self._layout.events, "")
         for lines, stamps, _ in self._rows([]):
             kept = np.isfinite(stamps)
-            numbers = count + np.cumsum(kept) - kept
-            found = []
+            numbers = clock.rows + np.cumsum(kept) - kept
             for column in self._layout.events:
                 cells = [before[column], *self._table.texts(lines, column)]
                 before[column] = cells[-1]
                 if words := {cell for cell in set(cells) if cell and not is_value(cell)}:
-                    found += [
+                    events += [
                         (int(numbers[row]), cell)
                         for row, cell in enumerate(cells[1:])
                         if cell in words and cell != cells[row]
                     ]
-            events.extend(sorted(found, key=lambda event: event[0]))
-            count += int(kept.sum())
-            yield stamps[kept], numbers[kept, None].astype(float)
-
-    def _placed(self, rows: _Rows) -> Iterator[tuple[float, int, np.ndarray]]:
-        """Yield the rate, and each run of rows with its place on the timeline."""
-        if self._time is None:
-            start = 0
-            for _, values in rows:
-                if len(values):
-                    yield self._rate or 0.0, start, values
-                start += len(values)
-            return
-        timeline = Timeline(self._rate, fixed=self._fixed)
-        for stamps, values in rows:
-            yield from ((timeline.rate or 0.0, *run) for run in timeline.push(stamps, values))
-        yield from ((timeline.rate or 0.0, *run) for run in timeline.flush())
-
-    def _take_stock(self) -> float:
-        """Go through the times once, for the length, gaps and markers, and return the rate."""
-        events: deque[tuple[int, str]] = deque()
-        markers, gaps, rate, end = [], [], 0.0, 0
-        for rate, start, numbers in self._placed(self._row_numbers(events)):
-            if start > end:
-                gaps.append(Gap(end / rate, (start - end) / rate))
-            end = start + len(numbers)
-            check_size(rate, end / rate)
-            while events and events[0][0] <= numbers[-1, 0]:
-                row, text = events.popleft()
-                place = start + int(np.searchsorted(numbers[:, 0], row - 0.5))
-                markers.append(Marker(place / rate, text))
-        if not end:
-            raise InputError("its times do not go forward at any rate; give one with --rate")
-        self.duration_s, self.gaps = end / rate, tuple(gaps)
-        self.markers = (*markers, *(Marker((end - 1) / rate, text) for _, text in events))
+            clock.push(stamps[kept])
+        rate, self._firsts, self._shifts = clock.finish(self._rate, fixed=self._fixed)
+        self.duration_s = (clock.rows + self._shifts[-1]) / rate
+        check_size(rate, self.duration_s)
+        self.gaps = tuple(
+            Gap((first + earlier) / rate, (shift - earlier) / rate)
+            for first, (earlier, shift) in zip(
+                self._firsts[1:], pairwise(self._shifts), strict=True
+            )
+        )
+        events.sort(key=lambda event: event[0])
+        self.markers = tuple(Marker(self._place(row) / rate, text) for row, text in events)
         return rate
 
+    def _place(self, row: int) -> int:
+        return row + self._shifts[bisect_right(self._firsts, row) - 1]
+
     def _blocks(self) -> Iterator[list[Chunk]]:
-        for _, start, samples in self._placed(self._samples()):
-            yield [Chunk(self.streams[0], start, samples)]
+        row = 0
+        for samples in self._samples():
+            stop = row + len(samples)
+            cuts = self._firsts[
+                bisect_right(self._firsts, row) : bisect_right(self._firsts, stop - 1)
+            ]
+            yield [
+                Chunk(self.streams[0], self._place(first), samples[first - row : last - row])
+                for first, last in pairwise([row, *cuts, stop])
+            ]
+            row = stop
+
+
+class _RowClock:
+    """Notes the rows after which a timeline finds gaps, and how long the rows took."""
+
+    def __init__(self, timeline: Timeline | None) -> None:
+        self.rows = 0
+        self._timeline = timeline
+        self._resumptions: list[tuple[int, int]] = []
+        self._end = self._placed = 0
+
+    def push(self, stamps: np.ndarray) -> None:
+        numbers = np.arange(self.rows, self.rows + len(stamps), dtype=float)
+        self.rows += len(stamps)
+        if self._timeline:
+            self._note(self._timeline.push(stamps, numbers[:, None]))
+
+    def _note(self, runs: list[tuple[int, np.ndarray]]) -> None:
+        for start, numbers in runs:
+            if start > self._end:
+                self._resumptions.append((round(numbers[0, 0]), start))
+            self._end, self._placed = start + len(numbers), self._placed + len(numbers)
+
+    def finish(self, stated: float | None, *, fixed: bool) -> tuple[float, list[int], list[int]]:
+        """Return the rate, each unbroken run's first row, and the samples missing before it."""
+        nominal = stated
+        if self._timeline:
+            self._note(self._timeline.flush())
+            nominal = self._timeline.rate
+        if not nominal or not self.rows:
+            raise InputError("its times do not go forward at any rate; give one with --rate")
+        rate = nominal
+        if self._placed and not fixed and abs(self._placed - self.rows) > _ALLOWED_DRIFT_S * rate:
+            rate = float(f"{nominal * self.rows / self._placed:.7g}")
+        firsts, shifts = [0], [0]
+        for row, start in self._resumptions:
+            firsts.append(row)
+            shifts.append(max(round(start * rate / nominal) - row, shifts[-1] + 1))
+        return rate, firsts, shifts
 
 
 def _is_sample_row(cells: list[str]) -> bool:

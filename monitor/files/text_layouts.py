@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.files.cells import CLOCK, is_number, to_number, unix_scale
+from monitor.files.cells import CLOCK, to_number, unix_scale
 from monitor.files.tables import Table, is_value
 from monitor.signals.channels import canonical_unit
 from monitor.signals.streams import MICROVOLTS_PER_UNIT
@@ -51,8 +51,8 @@ def find_layout(table: Table) -> Layout:
     rate = float(np.nan_to_num(to_number(stated[1]))) or None if stated else None
     time = _time_column(table, names)
     events = tuple(index for index, name in enumerate(names) if _EVENT_NAME.search(name))
-    if "raw_tp9" in names:
-        raw = [i for i, name in enumerate(names) if name.startswith("raw_")]
+    if any(re.match("raw.tp9", name) for name in names):
+        raw = [i for i, name in enumerate(names) if re.match("raw[_ ]", name)]
         signals = [Column(i, table.names[i][4:].upper(), "µV") for i in raw]
         return Layout(signals, time, events=events, is_mind_monitor=True)
     if "openbci" in table.preamble.casefold() or "exg channel 0" in names:
@@ -115,7 +115,7 @@ def _is_signal(table: Table, index: int) -> bool:
         return False
     if not cells:  # an electrode may have had nothing to give at first
         return bool(name) and not _EVENT_NAME.search(name)
-    numeric = sum(is_number(cell) or is_value(cell) for cell in cells)
+    numeric = sum(map(is_value, cells))
     return 2 * numeric > len(cells) and not _is_clock(table, index)
 
 
@@ -150,7 +150,11 @@ def _brainflow_signals(table: Table, time: int) -> list[Column]:
     width = max(index for index in range(len(table.names)) if _cells(table, index)) + 1
     electrodes = _BRAINFLOW_EEG.get(time, range(1, time))
     packets = _numbers(table, 15 if electrodes.start == 0 else 0)
-    if time < max(width - 2, 2) or not _is_unix_time(table, time) or np.any(packets % 1):
+    if (
+        time < max(width - 2, 2)
+        or not _is_unix_time(table, time)
+        or np.any(np.modf(packets)[0] > 0)
+    ):
         return []
     if time in _BRAINFLOW_EEG:
         signals = [Column(i, f"EEG {number + 1}", "µV") for number, i in enumerate(electrodes)]

@@ -233,9 +233,9 @@ def _housekeeping(columns: list[np.ndarray]) -> list[bool]:
 
     def is_extra(index: int) -> bool:
         if varies[index]:
-            return peaks[index] < electrode_peak / 2000
+            return bool(peaks[index] < electrode_peak / 2000)
         # A railed electrode is constant too, but large; a dead one is zero.
-        return peaks[index] <= 100 and (peaks[index] > 0 or any(counters))
+        return bool(peaks[index] <= 100 and (peaks[index] > 0 or any(counters)))
 
     return [counted or is_extra(index) for index, counted in enumerate(counters)]
 

@@ -1,0 +1,81 @@
+import json
+
+import edfio
+import pytest
+from typer.testing import CliRunner
+
+from monitor.cli.main import build_app
+from monitor.errors import InputError
+from monitor.files.hypnograms import find_hypnogram
+from tests.files.helpers import read_with_edfio, write_edf
+
+
+def run(*arguments):
+    app = build_app(["info", "export"])
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def night(tmp_path):
+    notes = [edfio.EdfAnnotation(1, None, "\x1b[31m[bold]tone")]
+    patient = edfio.Patient(name="Ann_Smith")
+    write_edf(
+        tmp_path / "a.edf", [("C3", 100), ("Chin", 50)], 60, annotations=notes, patient=patient
+    )
+    (tmp_path / "a-Hypnogram.txt").write_text("W\nN2\n")
+    return tmp_path / "a.edf"
+
+
+def test_info_gives_the_contents_as_json(night):
+    contents = json.loads(run("info", night, "--json").stdout)
+    assert (contents["duration_s"], contents["gaps"]) == (60, [])
+    assert contents["scored_epochs"] == {"W": 1, "N2": 1}
+    assert [list(channel.values())[:4] for channel in contents["channels"]] == [
+        ["C3", 100, "µV", "eeg"],
+        ["Chin", 50, "µV", "emg"],
+    ]
+
+
+def test_info_shows_words_as_plain_text_and_no_name(night):
+    text = run("info", night).output
+    assert "[bold]tone" in text
+    assert "\x1b" not in text
+    assert "Smith" not in text
+
+
+def test_info_takes_a_rate_and_shows_a_guess_as_one(tmp_path):
+    (tmp_path / "a.csv").write_text("Cz\n" + "12.5\n-30.1\n" * 100)
+    text = run("info", tmp_path / "a.csv", "--rate", 100).stdout
+    assert "0:00:02" in text
+    assert "µV (guessed)" in text
+
+
+def test_a_bad_hypnogram_does_not_hide_the_recording(night):
+    night.with_name("a-Hypnogram.txt").write_text("1\n4\n")
+    result = run("info", night, "--json")
+    assert json.loads(result.stdout)["scored_epochs"] is None
+    assert "hypnogram cannot be used" in result.stderr
+
+
+def test_export_takes_the_scorers_stages_along_and_not_the_name(night):
+    out = night.with_name("b.bdf")
+    run("export", night, out)
+    assert find_hypnogram(out).stages.tolist() == [0, 2]
+    assert b"Smith" not in out.read_bytes()
+
+
+def test_export_never_replaces_its_input(night):
+    with pytest.raises(InputError, match="the recording itself"):
+        run("export", night, night, "--overwrite")
+
+
+def test_a_real_xdf_file_keeps_its_gap_and_markers(shared, tmp_path):
+    source = shared / "files" / "xdf" / "clock_resets.xdf"
+    run("export", source, tmp_path / "a.edf")
+    before, after = (
+        json.loads(run("info", p, "--json").stdout) for p in (source, tmp_path / "a.edf")
+    )
+    assert after["gaps"][0] == pytest.approx(before["gaps"][0])
+    notes = [n for n in read_with_edfio(tmp_path / "a.edf").annotations if n.text[:3] != "BAD"]
+    times = [marker["time_s"] for marker in before["markers"]]
+    assert [note.onset for note in notes] == pytest.approx(times, abs=1e-6)

@@ -1,0 +1,261 @@
+import datetime
+import re
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from monitor.errors import InputError
+from monitor.files import tables
+from monitor.files.cells import decimal_mark, to_number
+from monitor.files.readers import open_recording
+from monitor.settings import Overrides
+from monitor.signals.streams import Gap, Marker
+from tests.files.helpers import channels_of, noise, on_grid
+
+SAMPLES = (noise(600, 2) + np.array([0, 5000])).round(2)
+PLAIN = "time,C3,C4\n" + "".join(f"{i / 100:.2f},{a},{b}\n" for i, (a, b) in enumerate(SAMPLES))
+LATE = datetime.datetime(2024, 3, 4, 23, 59, 58)
+
+
+def european(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+def restamped(spell, name="time"):
+    lines = [f"{spell(i / 100)},{a},{b}\n" for i, (a, b) in enumerate(SAMPLES)]
+    return f"{name},C3,C4\n" + "".join(lines)
+
+
+def clock(pattern):
+    return restamped(lambda seconds: f"{LATE + datetime.timedelta(seconds=seconds):{pattern}}")
+
+
+FORMS = {
+    "tabs": PLAIN.replace(",", "\t"),
+    "spaces": PLAIN.replace(",", "   "),
+    "decimal commas": european(PLAIN),
+    "decimal commas and tabs": european(PLAIN).replace(";", "\t"),
+    "both decimal marks": re.sub(r"(?m)^(\d+),", r"\1.", european(PLAIN)),
+    "thousands": european(PLAIN).replace(";50", ";5.0").replace(";49", ";4.9").replace(";4.9,", ";49,").replace(";5.0,", ";50,"),
+    "quotes": re.sub(r"[^,\n]+", r'"\g<0>"', PLAIN),
+    "ledger negatives": re.sub(r"-([\d.]+)", r"(\1)", PLAIN),
+    "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "old mac": PLAIN.replace("\n", "\r"),
+    "titles": "Night 3,,\nExported,2024-03-04 10:00\nAge,31\n\n" + PLAIN,
+    "empty rows": PLAIN.replace("\n", "\n,,\n\n"),
+    "trailing separators": PLAIN.replace("\n", ",\n"),
+    "capitals": PLAIN.upper(),
+    "numpy header": "# " + PLAIN,
+    "no header": PLAIN.partition("\n")[2],
+    "row of units": PLAIN.replace("\n", "\ns,uV,uV\n", 1),
+    "footer": PLAIN + "Total,1,2\n",
+    "repeated header": PLAIN.replace("\n3.00,", "\ntime,C3,C4\n3.00,"),
+    "cut off": PLAIN + "6.00,1",
+    "pandas index": "".join(f"{i or ''},{line}\n" for i, line in enumerate(PLAIN.splitlines())),
+    "milliseconds": restamped(lambda seconds: round(seconds * 1000), "Time (ms)"),
+    "unix microseconds": restamped(lambda seconds: round((1.7e9 + seconds) * 1e6)),
+    "iso": clock("%Y-%m-%dT%H:%M:%S.%f+01:00"),
+    "day first": clock("%d.%m.%Y %H:%M:%S.%f"),
+    "month name": clock("%d %b %Y %H:%M:%S.%f"),
+    "american": clock("%m/%d/%Y %I:%M:%S.%f %p"),
+    "minutes and seconds": clock("%M:%S.%f"),
+}  # fmt: skip
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **overrides):
+        (tmp_path / "night.csv").write_bytes(text.encode())
+        return open_recording(tmp_path / "night.csv", Overrides(**overrides))
+
+    return read
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_table_gives_the_same_samples(read, form):
+    recording = read(FORMS[form])
+    assert (recording.streams[0].rate, recording.duration_s, recording.gaps) == (100, 6, ())
+    labels = ["Ch1", "Ch2"] if form == "no header" else ["C3", "C4"]
+    assert [channel.label for channel in channels_of(recording)] == labels
+    np.testing.assert_array_equal(on_grid(recording), SAMPLES)
+
+
+@pytest.mark.parametrize("form", ["iso", "day first", "decimal commas", "empty rows"])
+def test_the_size_of_the_blocks_changes_nothing(read, monkeypatch, form):
+    monkeypatch.setattr(tables, "_BLOCK_CHARACTERS", 300)
+    np.testing.assert_array_equal(on_grid(read(FORMS[form])), SAMPLES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "".join(f"{value}\n" for value in SAMPLES[:, 0]),
+        "Cz\n" + european("".join(f"{value}\n" for value in SAMPLES[:, 0])) + "End of data\n",
+        "sample,Cz\n" + "".join(f"{i},{value}\n" for i, value in enumerate(SAMPLES[:, 0])),
+        "timestamps,Cz\n" + "".join(f"1.53E+09,{value}\n" for value in SAMPLES[:, 0]),
+    ],
+    ids=["bare", "decimal commas", "row numbers", "stamps ruined by a spreadsheet"],
+)
+def test_a_table_without_usable_times_needs_a_rate(read, text):
+    with pytest.raises(InputError, match="--rate"):
+        read(text)
+    recording = read(text, rate=200)
+    assert recording.duration_s == 3
+    np.testing.assert_array_equal(on_grid(recording), SAMPLES[:, :1])
+
+
+def test_seconds_and_milliseconds_are_not_guessed(read):
+    text = restamped(lambda seconds: round(seconds * 1000))
+    with pytest.raises(InputError, match="seconds or milliseconds"):
+        read(text)
+    assert read(text, rate=100).duration_s == 6
+
+
+def test_thousands_and_decimals_are_not_guessed():
+    with pytest.raises(InputError, match="'1,234' may have"):
+        decimal_mark(["12", "1,234"], "\t")
+    assert to_number("1,234", decimal_mark(["1,234", "0,5"], "\t")) == 1.234
+    assert to_number("1,234", decimal_mark(["1,234", "0.5"], "\t")) == 1234
+
+
+def test_missing_rows_are_a_gap_and_missing_cells_are_nan(read):
+    lines, expected = PLAIN.splitlines(), SAMPLES.copy()
+    for row, cell in enumerate(["", "NaN", "#N/A", "inf", "loose"], 10):
+        lines[row + 1], expected[row, 0] = f"{row / 100},{cell},{SAMPLES[row, 1]}", np.nan
+    expected[400:450] = np.nan
+    recording = read("\n".join(lines[:401] + lines[451:]))
+    assert recording.gaps == (Gap(4, 0.5),)
+    assert "'loose'" in recording.notices[0]
+    np.testing.assert_array_equal(on_grid(recording), expected)
+
+
+@pytest.mark.parametrize(("rows", "rate"), [(3000, 100), (60_000, 100.3)])
+def test_a_drifting_clock_changes_the_rate_in_the_end_and_never_the_samples(read, rows, rate):
+    samples = noise(rows, 1).round(2)
+    bursts = 1.7e9 + (np.arange(rows) // 5 * 5) / 100.3
+    lines = [f"{time:.3f},{value}" for time, value in zip(bursts, samples[:, 0], strict=True)]
+    recording = read("\n".join(["# Sample rate: 100 Hz", "time,C3", *lines]))
+    assert recording.streams[0].rate == pytest.approx(rate, abs=0.02)
+    np.testing.assert_array_equal(on_grid(recording), samples)
+
+
+def test_names_give_units_and_words_become_markers(read):
+    lines = PLAIN.splitlines()
+    lines[0] = "time,C3 (mV),EOG(L),Event"
+    lines[251] += ',"lights off, at last"'
+    recording = read("\n".join(lines))
+    assert [(each.label, each.unit) for each in channels_of(recording)] == [
+        ("C3", "mV"),
+        ("EOG(L)", "µV"),
+    ]
+    assert recording.markers == (Marker(2.5, "lights off, at last"),)
+
+
+@pytest.mark.parametrize(("width", "electrodes"), [(24, 8), (32, 16), (15, 4), (8, 4)])
+def test_brainflow_boards_are_known_by_their_columns(tmp_path, width, electrodes):
+    rows = noise(1000, width).round(6)
+    rows[:, 0], rows[:, -2], rows[:, -1] = np.arange(1000) % 256, 1.7e9 + np.arange(1000) / 250, 0
+    np.savetxt(tmp_path / "a.csv", rows, "%.6f", "\t")
+    recording = open_recording(tmp_path / "a.csv")
+    assert [each.kind for each in channels_of(recording)] == ["eeg"] * electrodes + ["trigger"]
+    assert (recording.duration_s, recording.start_time.timestamp()) == (4, 1.7e9)
+    np.testing.assert_array_equal(on_grid(recording)[:, :-1], rows[:, 1 : 1 + electrodes])
+
+
+@pytest.mark.parametrize("clock_column", ["", ", 12:00:00.000"])
+def test_old_openbci_files_have_a_rate_and_no_names(read, clock_column):
+    rows = [f"{i % 256}, {a}, {b}, {a}, {b}, 0.0, 0.0, 1.0" for i, (a, b) in enumerate(SAMPLES)]
+    head = "%OpenBCI Raw EEG Data\n%Sample Rate = 200.0 Hz\n%First Column = SampleIndex\n"
+    recording = read(head + "".join(f"{row}{clock_column}\n" for row in rows))
+    assert recording.duration_s == 3
+    np.testing.assert_array_equal(on_grid(recording), np.tile(SAMPLES, 2))
+
+
+def test_mind_monitor_gives_raw_eeg_and_its_events(read):
+    def export(rate):
+        stamps = [LATE + datetime.timedelta(seconds=i / rate) for i in range(600)]
+        rows = [
+            f"{stamp.isoformat(' ', 'milliseconds')},0.3,{a},{b},90"
+            for stamp, (a, b) in zip(stamps, SAMPLES, strict=True)
+        ]
+        rows.insert(256, f"{stamps[255]},,,,,/muse/elements/blink")
+        return "\n".join(["TimeStamp,Delta_TP9,RAW_TP9,RAW_AF7,Battery,Elements", *rows])
+
+    recording = read(export(256))
+    assert [channel.label for channel in channels_of(recording)] == ["TP9", "AF7"]
+    assert (recording.start_time, recording.markers) == (LATE, (Marker(1, "/muse/elements/blink"),))
+    np.testing.assert_array_equal(on_grid(recording), SAMPLES)
+    with pytest.raises(InputError, match="not raw EEG"):
+        read(export(1))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,C3\n", "no rows of numbers"),
+        ("1," * 200_000, "a line of over"),
+        (("1," * 2000 + "\n") * 3, "2000 columns"),
+        ("time,C3\n0,1\n", "--rate"),
+        ("W\nN1\nN2\n", "no rows of numbers"),
+        (PLAIN.encode("utf-16-le").decode(), "UTF-8"),
+    ],
+    ids=["header", "long", "wide", "one row", "hypnogram", "UTF-16"],
+)
+def test_what_is_no_recording_is_refused(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+def test_random_damage_gives_a_recording_or_a_message(read):
+    random, outcomes = np.random.default_rng(2), set()
+    for _ in range(250):
+        text = list(random.choice(list(FORMS.values()))[: random.integers(1, 900)])
+        for place in random.integers(len(text), size=random.integers(8)):
+            text[place] = random.choice([*'",;\t\n#-:. e9', "nan", "inf", "1e300"])
+        try:
+            outcomes.add(len(on_grid(read("".join(text)))) > 0)
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes == {True, "refused"}
+
+
+def test_memory_does_not_grow_with_length(read, monkeypatch):
+    monkeypatch.setattr(tables, "_BLOCK_CHARACTERS", 1 << 15)
+    peaks = []
+    for rows in (10_000, 50_000):
+        recording = read("time,C3\n" + "".join(f"{i / 250},{i % 7}\n" for i in range(rows)))
+        tracemalloc.start()
+        assert sum(len(batch.chunks[0].samples) for batch in recording.batches(5)) == rows
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.3 * peaks[0]
+
+
+OPENBCI_MEDIANS = [61927, 49799, -16883, -24912, -3174, -13985, -895, -4371]
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "span_s", "medians"),
+    [
+        ("openbci_v4.txt", 250, 89.84, OPENBCI_MEDIANS),
+        ("openbci_v6.txt", 250, 89.84, OPENBCI_MEDIANS),
+        ("muselsl_n170.csv", 256, 24.13, [31, 52, 34, 33]),
+    ],
+)
+def test_real_headset_files(shared, name, rate, span_s, medians):
+    recording = open_recording(shared / "files" / "text" / name)
+    assert (recording.streams[0].rate, recording.gaps) == (rate, ())
+    assert recording.duration_s == pytest.approx(span_s, abs=0.15)
+    is_eeg = [channel.kind == "eeg" for channel in channels_of(recording)]
+    np.testing.assert_allclose(np.median(on_grid(recording)[:, is_eeg], axis=0), medians, atol=1)
+
+
+def test_a_real_slow_table_and_a_real_summary(shared):
+    path = shared / "sleep" / "santa_fe_b.csv"
+    expected = np.loadtxt(path, delimiter=",", skiprows=1)[:, 1:]
+    recording = open_recording(path)
+    assert [channel.kind for channel in channels_of(recording)] == ["other", "resp", "other"]
+    np.testing.assert_array_equal(on_grid(recording, step_s=3600), expected)
+    with pytest.raises(InputError, match="not raw EEG"):
+        open_recording(shared / "files" / "text" / "mind_monitor.csv")
