@@ -46,7 +46,9 @@ def to_number(cell: str, decimal: str = ".") -> float:
 
 
 def is_number(cell: str) -> bool:
-    return not (math.isnan(to_number(cell)) and math.isnan(to_number(cell, ",")))
+    return cell.lstrip("-").replace(".", "", 1).isdecimal() or not (
+        math.isnan(to_number(cell)) and math.isnan(to_number(cell, ","))
+    )
 
 
 def decimal_mark(cells: list[str], separator: str) -> str:

@@ -43,7 +43,6 @@ class Table:
 
     def blocks(self) -> Iterator[list[str]]:
         """Yield the lines of data, some megabytes at a time, without a last one that is cut off."""
-        blank = self.separator + " \t\0\x1a" + '"' * (len(self.names) > 1)
         with _open(self.path) as file:
             for _ in range(self.lines_above):
                 file.readline()
@@ -51,11 +50,12 @@ class Table:
                 lines = text.split("\n")
                 if lines[-1] and self._is_cut_off(lines[-1]):
                     lines.pop()
-                yield [
-                    line
-                    for line in lines
-                    if line.strip(blank) and not _is_comment(line) and line != self.header_line
-                ]
+                yield [line for line in lines if line[:1].isdigit() or self._is_row(line)]
+
+    def _is_row(self, line: str) -> bool:
+        # In a single column, a pair of quotes is a missing value.
+        blank = self.separator + " \t\0\x1a" + '"' * (len(self.names) > 1)
+        return bool(line.strip(blank)) and not _is_comment(line) and line != self.header_line
 
     def _is_cut_off(self, line: str) -> bool:
         return len(split(line, self.separator)) < min(map(_length, self.sample))

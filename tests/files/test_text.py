@@ -37,7 +37,7 @@ FORMS = {
     "decimal commas": european(PLAIN),
     "decimal commas and tabs": european(PLAIN).replace(";", "\t"),
     "both decimal marks": re.sub(r"(?m)^(\d+),", r"\1.", european(PLAIN)),
-    "thousands": european(PLAIN).replace(";50", ";5.0").replace(";49", ";4.9").replace(";4.9,", ";49,").replace(";5.0,", ";50,"),
+    "thousands": re.sub(r";(\d)(\d{3},)", r";\1.\2", european(PLAIN)),
     "quotes": re.sub(r"[^,\n]+", r'"\g<0>"', PLAIN),
     "ledger negatives": re.sub(r"-([\d.]+)", r"(\1)", PLAIN),
     "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
