@@ -14,6 +14,7 @@ from monitor.ui.theme import Theme
 
 Range = tuple[float, float]
 Ticks = Sequence[tuple[float, str]]
+PERCENTS: Ticks = [(share, str(share)) for share in (0, 50, 100)]
 _CENTRED = QtCore.Qt.AlignmentFlag.AlignCenter
 _LONGEST_TICK = 16
 _AXIS_PX = 58
@@ -168,7 +169,7 @@ class Chart(Plot):
                 rows, columns = np.nonzero((shades == shade) & (levels == level))
                 top = len(values) - rows
                 edges = (columns + inset, columns + 1 - inset), (top - 1 + inset, top - inset)
-                self.boxes(*edges, str(shade), 0.06 + 0.44 * level / _LEVELS)
+                self.boxes(*edges, str(shade), 0.06 + 0.36 * level / _LEVELS)
         for (at, column), text in np.ndenumerate(texts) if texts is not None else ():
             self.text(column + 0.5, len(values) - at - 0.5, str(text), self._theme.text)
 

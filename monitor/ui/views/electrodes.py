@@ -9,7 +9,7 @@ from monitor.history.night import History
 from monitor.insights.electrodes import RECENT_S, Electrodes, check_electrodes
 from monitor.insights.unavailable import Unavailable
 from monitor.ui.theme import Theme
-from monitor.ui.views.chart import Chart, cell_ticks
+from monitor.ui.views.chart import PERCENTS, Chart, cell_ticks
 from monitor.ui.views.computed import Moment, Page
 
 _MOST_CELLS, _MOST_TEXTS = 32, 8
@@ -49,6 +49,8 @@ class ElectrodesPage(Page):
             y="Size (SD)",
         )
         self.stretch(1, 1)
+        for chart in (self.explained, self.surprise):
+            chart.getAxis("left").setWidth(52)
 
     def compute(self, moment: Moment, choice: Any) -> _Shown | Unavailable:
         if isinstance(found := check_electrodes(self.history, moment.time_s), Unavailable):
@@ -64,6 +66,8 @@ class ElectrodesPage(Page):
         texts = np.char.replace(np.char.mod("%.2f", values), "-", "−")
         np.fill_diagonal(values, np.nan)
         np.fill_diagonal(texts, "")
+        # Among many electrodes each tie is weak, so the shading then spans only what occurs.
+        top = 1.0 if count <= _MOST_TEXTS else max(0.1, np.nanmax(np.abs(values)))
         self.partial.begin(
             (0, count),
             (0, count),
@@ -71,11 +75,12 @@ class ElectrodesPage(Page):
             y_ticks=cell_ticks(labels, downward=True),
             title=f"nearest {count}" * (count < len(found.labels)),
         )
-        shades = np.where(values < 0, theme.warning, theme.accent)
-        self.partial.table(np.abs(values), shades, texts if count <= _MOST_TEXTS else None)
-        self.partial.key = [("together", theme.accent), ("opposed", theme.warning)]
+        together, opposed = theme.series[:2]
+        shades = np.where(values < 0, opposed, together)
+        self.partial.table(np.abs(values) / top, shades, texts if count <= _MOST_TEXTS else None)
+        self.partial.key = [(f"+{top:.2g}", together), (f"−{top:.2g}", opposed)]
 
-        self._draw_bars(self.explained, found, 100 * found.explained, 105)
+        self._draw_bars(self.explained, found, 100 * found.explained, 120)
         if np.isnan(found.surprise).all():
             self.surprise.explain("This needs two minutes of earlier signal.")
         else:
@@ -90,8 +95,15 @@ class ElectrodesPage(Page):
 
     def _draw_bars(self, chart: Chart, found: Electrodes, values: np.ndarray, top: float) -> None:
         places, half = np.arange(len(values)) + 0.5, min(0.36, 0.04 * len(values))
-        top = max(top, 1.05 * np.nanmax(values))
-        chart.begin((0, len(values)), (0, top), x_ticks=cell_ticks(found.labels))
+        top = max(top, 1.2 * np.nanmax(values))
+        chart.begin(
+            (0, len(values)),
+            (0, top),
+            x_ticks=cell_ticks(found.labels),
+            y_ticks=PERCENTS if chart is self.explained else None,
+        )
         suspect = np.array(found.labels) == found.suspect
         for mine, shade in ((~suspect, self.theme.accent), (suspect, self.theme.danger)):
             chart.boxes((places[mine] - half, places[mine] + half), (0, values[mine]), shade, 0.7)
+        for place, value in zip(places[suspect], np.nan_to_num(values[suspect]), strict=True):
+            chart.text(place, value + 0.08 * top, "▼", self.theme.danger)

@@ -54,7 +54,7 @@ class RatesPage(Page):
         self.rhythms = self.add_chart(
             (0, 1, 2, 1),
             "Alpha and spindles",
-            "Each epoch's clearest burst with its 95% interval, and the sleeper's median as a band.",
+            "Each epoch's clearest burst and the sleeper's median, with their 95% intervals.",
             x="",
             y="Frequency (Hz)",
         )

@@ -13,12 +13,11 @@ from monitor.insights.unavailable import Unavailable
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, Hypnogram, stage_name
 from monitor.ui.plots import colour, runs
 from monitor.ui.theme import Theme
-from monitor.ui.views.chart import Chart, cell_ticks, extent
+from monitor.ui.views.chart import PERCENTS, Chart, cell_ticks, extent
 from monitor.ui.views.computed import Moment, Page, PagedView
 
 _DETAIL_S = 300.0
 _NIGHT_BINS = 120
-_PERCENTS = [(share, str(share)) for share in range(0, 101, 25)]
 
 
 class ClustersPage(Page):
@@ -67,7 +66,7 @@ class ClustersPage(Page):
         self.hypnogram.setVisible(bool(staged))
         self.grid.setRowStretch(0, 2 * int(staged))
 
-        shades = _cluster_colours(found.commonest, theme)
+        shades = _cluster_colours(found, theme)
         names = [
             f"{index + 1}" if stage == UNKNOWN else f"{index + 1} · {stage_name(stage)}"
             for index, stage in enumerate(found.commonest)
@@ -102,13 +101,14 @@ class ClustersPage(Page):
             chart.boxes(tuple(edges.T), (middle - 0.42, middle + 0.42), shade)
 
 
-def _cluster_colours(commonest: np.ndarray, theme: Theme) -> list[str]:
-    """Each cluster takes its stage's colour, and those that share a stage differ in lightness."""
+def _cluster_colours(found: Clusters, theme: Theme) -> list[str]:
+    """Each cluster takes its stage's colour, darker for each larger one that shares it."""
+    commonest, sizes = found.commonest, found.counts.sum(axis=1)
     if (commonest == UNKNOWN).all():
         return [theme.series_colour(index) for index in range(len(commonest))]
     shades = []
     for index, stage in enumerate(commonest):
-        darkness = 100 + 35 * int((commonest[:index] == stage).sum())
+        darkness = 100 + 28 * int(((commonest == stage) & (sizes > sizes[index])).sum())
         shades.append(colour(theme.stage_colour(stage)).darker(darkness).name())
     return shades
 
@@ -178,7 +178,7 @@ class RegimesPage(Page):
                 chart.boxes(tuple(bounds.T), span, shade, 0.3 if regime else 0.12)
             chart.line(time_s, signal, theme.text)
 
-        self.shares.begin_over_time(self.clock, (0, shown.edges_s[-1]), (0, 110), y_ticks=_PERCENTS)
+        self.shares.begin_over_time(self.clock, (0, shown.edges_s[-1]), (0, 110), y_ticks=PERCENTS)
         for chart in (self.breath, self.shares):
             chart.set_texts(x=self.time_axis)
         steps = np.repeat(shown.edges_s, 2)[1:-1]

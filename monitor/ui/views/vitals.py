@@ -35,7 +35,7 @@ class VitalsLabel(QtWidgets.QWidget):
         self._rows: dict[str, tuple[QtWidgets.QLabel, QtWidgets.QLabel]] = {}
         grid = QtWidgets.QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.setSpacing(4)
+        grid.setSpacing(2)
         grid.setColumnStretch(1, 1)
         for index, (name, tip) in enumerate(_ROWS.items()):
             caption = plain_label(name, "muted")
@@ -60,7 +60,9 @@ class VitalsLabel(QtWidgets.QWidget):
         self._computed.shutdown()
 
     def _show(self, vitals: Vitals | Unavailable) -> None:
-        self.texts = {} if isinstance(vitals, Unavailable) else _texts(vitals)
+        # Faint hum comes and goes; its row stays, so that the panel does not jump.
+        kept = {"Mains": "none now"} if "Mains" in self.texts else {}
+        self.texts = {} if isinstance(vitals, Unavailable) else kept | _texts(vitals)
         for name, (caption, value) in self._rows.items():
             value.setText(self.texts.get(name, ""))
             for label in (caption, value):
