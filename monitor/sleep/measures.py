@@ -38,6 +38,8 @@ FREQUENCIES = np.arange(_STEP_HZ / 2, RATE / 2, _STEP_HZ)
 
 _WAVELET = pywt.Wavelet("db4")
 _DEPTH = len(LEVELS) - 1
+WAVELET_GRID = 2**_DEPTH
+"""Windows that start a multiple of this many samples apart share their wavelet coefficients."""
 _FRAME = 2 * RATE
 _BINS = np.fft.rfftfreq(_FRAME, 1 / RATE)
 

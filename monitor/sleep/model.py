@@ -7,7 +7,6 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -30,17 +29,22 @@ class Model:
     """Weights, and what is known of their training."""
 
     weights: Weights
-    about: dict[str, Any]
-    """`subjects` and `nights` (fingerprints) list what it was trained on."""
+    trained_on: frozenset[str] = frozenset()
+    """Digests of the subjects and hypnograms that it learnt from."""
     sha256: str = ""
     """Of its file."""
 
     def to_bytes(self) -> bytes:
         """Return the file's contents. Equal models give equal bytes."""
-        header = {"format": FORMAT, "version": FORMAT_VERSION} | self.about
+        header = {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "trained_on": sorted(self.trained_on),
+        }
         arrays = {name: array.astype(np.float16) for name, array in self.weights.items()}
         buffer = io.BytesIO()
-        np.savez_compressed(buffer, about=np.array(json.dumps(header)), **arrays)
+        arrays["about"] = np.array(json.dumps(header))
+        np.savez_compressed(buffer, **dict(sorted(arrays.items())))  # type: ignore[arg-type]
         return buffer.getvalue()
 
 
@@ -83,10 +87,11 @@ def model_from_bytes(contents: bytes, *, name: str = "the model") -> Model:
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
                 raise wrong
             about = json.loads(str(archive["about"]))
-            if about.pop("format") != FORMAT:
+            if about["format"] != FORMAT:
                 raise wrong
-            if (version := about.pop("version")) != FORMAT_VERSION:
+            if (version := about["version"]) != FORMAT_VERSION:
                 raise InputError(f"{name} has model format {version}; upgrade sleep-monitor")
+            trained_on = frozenset(map(str, about["trained_on"]))
             members, memory, _ = archive["recurrent"].shape
             shapes = layer_shapes(members, archive["second"].shape[-1], memory)
             weights = {layer: archive[layer].astype(float) for layer in shapes}
@@ -100,4 +105,4 @@ def model_from_bytes(contents: bytes, *, name: str = "the model") -> Model:
     )
     if not sound or (weights["spread"] <= 0).any():
         raise wrong
-    return Model(weights, about, hashlib.sha256(contents).hexdigest())
+    return Model(weights, trained_on, hashlib.sha256(contents).hexdigest())

@@ -12,13 +12,22 @@ from numpy.lib.stride_tricks import sliding_window_view
 from monitor.bayes.sliding_ar import SlidingAR
 from monitor.sleep import network
 from monitor.sleep.features import Baselines, traits
-from monitor.sleep.measures import AR_ORDER, FREQUENCIES, MEASURES, RATE, WINDOW, measure
+from monitor.sleep.measures import (
+    AR_ORDER,
+    FREQUENCIES,
+    MEASURES,
+    RATE,
+    WAVELET_GRID,
+    WINDOW,
+    measure,
+)
 from monitor.sleep.model import Model, load_model
 from monitor.sleep.stages import EPOCH_S, STAGES
 
 __all__ = ["RATE", "Classifier", "Model", "Stager", "Stages", "load_model"]
 
 MIN_SAMPLES = WINDOW // 2
+_KEPT = WINDOW + WAVELET_GRID
 _WINDOWS_AT_ONCE = 120  # bounds the memory of a large push, and keeps its work in the cache
 
 
@@ -43,7 +52,7 @@ class Stages:
 
 
 class Classifier:
-    """Measures in, probabilities out. Consecutive rows are `1 / phases` of an epoch apart."""
+    """Traits in, probabilities out. Consecutive rows are `1 / phases` of an epoch apart."""
 
     def __init__(self, n_channels: int, model: Model, *, phases: int = 1) -> None:
         self._weights = model.weights
@@ -53,17 +62,17 @@ class Classifier:
         self._baselines = Baselines(phases * n_channels)
         self._states = np.zeros((members, phases * n_channels, memory))
 
-    def push(self, measures: np.ndarray) -> np.ndarray:
-        """Turn `(k, n_channels, 19)` into `(k, 5)`. A channel's row of NaN changes no state."""
-        count, n_channels, _ = measures.shape
-        used = np.isfinite(measures).all(axis=2)
+    def push(self, values: np.ndarray) -> np.ndarray:
+        """Turn `(k, n_channels, traits)` into `(k, 5)`. A channel's row of NaN changes no state."""
+        count, n_channels, _ = values.shape
+        used = np.isfinite(values).all(axis=2)
         rows, channels = np.nonzero(used)
         turns, phases = np.divmod(self._phase + rows, self._phases)
         lanes = phases * n_channels + channels
         self._phase = (self._phase + count) % self._phases
 
         weights = self._weights
-        features = self._baselines.push(traits(measures[used]), lanes)
+        features = self._baselines.push(values[used], lanes)
         encoded = network.encode(weights, (features - weights["centre"]) / weights["spread"])
         drive = network.dense(weights, "drive", encoded)
         states = np.empty((*encoded.shape[:2], self._states.shape[2]))
@@ -89,7 +98,7 @@ class Stager:
         self._fitter = SlidingAR(n_channels, AR_ORDER, WINDOW, interval_s * RATE)
         self._seconds = 0
         self._pending = np.empty((0, n_channels))  # less than a second, awaiting its grade
-        self._recent = np.full((n_channels, WINDOW), np.nan)
+        self._recent = np.full((n_channels, _KEPT), np.nan)
 
     def push(self, samples: np.ndarray, usable: np.ndarray) -> Stages:
         """Take samples `(n, n_channels)`, NaN where missing, and return the answers now due.
@@ -125,7 +134,7 @@ class Stager:
         trusted = np.isfinite(by_second) & usable[:, None]
         samples = np.where(trusted, by_second, np.nan).reshape(seconds * RATE, n_channels)
         signal = np.concatenate([self._recent, samples.T], axis=1)
-        self._recent = signal[:, -WINDOW:].copy()
+        self._recent = signal[:, -_KEPT:].copy()
         fits = self._fitter.push(samples)
 
         first = self._interval_s - self._seconds % self._interval_s
@@ -136,15 +145,17 @@ class Stager:
             return stages
         if fitted := len(fits.end):  # none in the first 30 s
             ends = ends[-fitted:]
-            windows = sliding_window_view(signal, WINDOW, axis=1).swapaxes(0, 1)
-            windows = windows[ends[0] * RATE :: self._interval_s * RATE]
+            # On a fixed grid the entropies change only with the signal, so the stage is steady.
+            lags = (stages.time_s[-fitted:] * RATE).astype(int) % WAVELET_GRID
+            starts = WAVELET_GRID + ends * RATE - lags
+            windows = sliding_window_view(signal, WINDOW, axis=1).swapaxes(0, 1)[starts]
             spectra = fits.spectrum(FREQUENCIES, RATE)
             used = usable[ends - 1] & np.isfinite(spectra).all(axis=2)
             used &= np.isnan(windows).sum(axis=2) <= WINDOW - MIN_SAMPLES
             stages.used[-fitted:] = used
             if used.any():
                 stages.measures[stages.used] = measure(windows[used], spectra[used])
-        stages.probabilities[:] = self._classifier.push(stages.measures)
+        stages.probabilities[:] = self._classifier.push(traits(stages.measures))
         return stages
 
 

@@ -1,0 +1,75 @@
+"""Scores a model on nights, and splits nights by subject."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.errors import InputError
+from monitor.sleep.agreement import Agreement, agreement
+from monitor.sleep.features import traits
+from monitor.sleep.model import Model
+from monitor.sleep.smoothing import smooth
+from monitor.sleep.stager import Classifier
+from monitor.sleep.stages import likeliest
+from monitor.training.nights import ScoredNight
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A model's probabilities for a night, as given at the time and in hindsight."""
+
+    night: ScoredNight
+    live: np.ndarray
+    smoothed: np.ndarray
+
+
+@dataclass(frozen=True)
+class Fold:
+    taught: list[ScoredNight]
+    unseen: list[ScoredNight]
+
+
+def answer(nights: Sequence[ScoredNight], model: Model) -> list[Answers]:
+    """Stage each night from its start, as the live stager would."""
+    answers = []
+    for night in nights:
+        live = Classifier(night.measures.shape[1], model).push(traits(night.measures))
+        answers.append(Answers(night, live, smooth(live, model)))
+    return answers
+
+
+def pooled(answers: Sequence[Answers], *, smoothed: bool = False) -> Agreement:
+    """The agreement over all the nights' epochs together."""
+    scored = np.concatenate([each.night.stages for each in answers])
+    probabilities = np.concatenate([each.smoothed if smoothed else each.live for each in answers])
+    return agreement(scored, likeliest(probabilities), probabilities)
+
+
+def subjects(nights: Sequence[ScoredNight]) -> list[str]:
+    return sorted({night.subject for night in nights})
+
+
+def split(nights: Sequence[ScoredNight], folds: int) -> list[Fold]:
+    """Sort the subjects and deal them out in turn, each with all of their nights."""
+    names = subjects(nights)
+    if not 2 <= folds <= len(names):
+        raise InputError(
+            f"cannot make {folds} folds of {len(names)} subject(s); ask for 2 or more, with a "
+            "subject for each, and name files SUBJECT_NIGHT, as in S01_1"
+        )
+    return [_without(nights, names[fold::folds]) for fold in range(folds)]
+
+
+def hold_out(nights: Sequence[ScoredNight], one_in: int, base: Model | None) -> Fold | None:
+    """Set some subjects aside, none of whom `base` was trained on. None if there are too few."""
+    seen = subjects([night for night in nights if base and night.seen_by(base)])
+    fold = _without(nights, [name for name in subjects(nights) if name not in seen][::one_in])
+    return fold if fold.taught and fold.unseen else None
+
+
+def _without(nights: Sequence[ScoredNight], held: list[str]) -> Fold:
+    return Fold(
+        taught=[night for night in nights if night.subject not in held],
+        unseen=[night for night in nights if night.subject in held],
+    )

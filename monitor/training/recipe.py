@@ -1,0 +1,163 @@
+"""The one recipe behind the shipped model, `train` and `evaluate --folds`."""
+
+import importlib.util
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+
+import numpy as np
+import psutil
+
+from monitor.errors import InputError
+from monitor.sleep import smoothing
+from monitor.sleep.model import Model, layer_shapes, model_from_bytes
+from monitor.sleep.network import Weights
+from monitor.sleep.stager import Classifier
+from monitor.sleep.stages import STAGES
+from monitor.training.lessons import LANES, STEPS, Curriculum, end_to_end
+from monitor.training.nights import ScoredNight
+
+MEMBERS, WIDTH, MEMORY = 4, 64, 64
+PASSES = 22
+LEAST_LESSONS = 60
+LEARNING_RATE, FINE_TUNING_RATE = 0.01, 0.002
+# Each stage's weight in the loss. On a new recorder N3 is what goes missing, so it counts double.
+IMPORTANCE = np.array([1, 1.3, 1, 2, 1.1], np.float32)
+SMOOTHER_EPOCHS, SMOOTHER_PASSES, SMOOTHER_BATCH = 100_000, 4, 512
+MAX_THREADS = 8
+_READ_OUT = ("output", "shortcut")
+
+
+def require_training_stack() -> None:
+    if not all(map(importlib.util.find_spec, ("jax", "optax"))):
+        raise InputError("training needs JAX and optax; run: pip install 'sleep-monitor[train]'")
+
+
+def fit_models(
+    groups: Sequence[Sequence[ScoredNight]],
+    *,
+    base: Model | None = None,
+    seed: int = 0,
+    progress: Callable[[float], None] = lambda share: None,
+) -> list[Model]:
+    """Train a model on each group of nights, from scratch or from `base`.
+
+    `progress` is told the share of the work that is done. The networks are trained side by side,
+    and each has random numbers of its own, so the result does not depend on their timing.
+    """
+    require_training_stack()
+    courses = [_Course(nights, base, seed) for nights in groups]
+    total = sum(course.lessons * course.members for course in courses)
+    done, lock, stopped = 0, threading.Lock(), threading.Event()
+
+    def tick() -> None:
+        nonlocal done
+        if stopped.is_set():
+            raise CancelledError
+        with lock:
+            done += 1
+            progress(done / total)
+
+    with ThreadPoolExecutor(min(_cores(), MAX_THREADS)) as pool:
+        try:
+            jobs = [
+                [pool.submit(course.fit_member, member, tick) for member in range(course.members)]
+                for course in courses
+            ]
+            return [
+                course.finish([job.result() for job in members])
+                for course, members in zip(courses, jobs, strict=True)
+            ]
+        finally:
+            stopped.set()  # on an error or Ctrl-C, the others stop at their next lesson
+
+
+def _cores() -> int:
+    process = psutil.Process()
+    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
+
+
+class _Course:
+    """The training of one model."""
+
+    def __init__(self, nights: Sequence[ScoredNight], base: Model | None, seed: int) -> None:
+        self._curriculum = curriculum = Curriculum(nights)
+        self._seed = seed
+        self._rate = FINE_TUNING_RATE if base else LEARNING_RATE
+        self._trained_on = frozenset().union(
+            base.trained_on if base else (), *(night.fingerprints for night in nights)
+        )
+        if base is None and not curriculum.counts.all():
+            raise InputError(
+                f"no epoch is scored {STAGES[curriculum.counts.argmin()]}, so a new model would "
+                "never say it; add nights, or use `train --fine-tune`"
+            )
+        self._start = base.weights if base else self._fresh_weights()
+        self.members = len(self._start["recurrent"])
+        self.lessons = max(PASSES * int(curriculum.counts.sum()) // (LANES * STEPS), LEAST_LESSONS)
+
+    def _random(self, *purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self._seed, *purpose])
+
+    def _fresh_weights(self) -> Weights:
+        random = self._random(0)
+        weights = {}
+        for name, shape in layer_shapes(MEMBERS, WIDTH, MEMORY).items():
+            if len(shape) > 1:
+                size = 1.0 if name in ("first", "second", "smoother_hidden") else 0.3
+                weights[name] = random.normal(scale=size / np.sqrt(shape[-2]), size=shape)
+        epochs = min(int(self._curriculum.counts.sum()) * 10, 100_000)
+        features = end_to_end(self._curriculum.variants(random), epochs).features.astype(float)
+        return weights | {"centre": features.mean(axis=0), "spread": features.std(axis=0) + 0.01}
+
+    def _rates(self, steps: int) -> np.ndarray:
+        """A short rise, then a straight fall to zero."""
+        return self._rate * np.interp(np.arange(steps) + 0.5, [0, steps / 40, steps], [0, 1, 0])
+
+    def fit_member(self, member: int, tick: Callable[[], None]) -> Weights:
+        from monitor.training import descent
+
+        random = self._random(1, member)
+        weights = {name: array[member] for name, array in self._start.items() if array.ndim == 3}
+        width, memory = len(weights["shortcut"]), len(weights["recurrent"])
+        centre, spread = (self._start[name].astype(np.float32) for name in ("centre", "spread"))
+
+        def batches() -> Iterator[tuple]:
+            for lesson in self._curriculum.lessons(self.lessons, random):
+                standard = lesson._replace(features=(lesson.features - centre) / spread)
+                yield standard, IMPORTANCE, descent.dropout_masks(width, memory, random)
+                tick()
+
+        for name in _READ_OUT:  # for the last and the next stage too, while it learns
+            weights[name] = np.tile(weights[name], 3)
+        state = np.zeros((LANES, memory), np.float32)
+        rates = self._rates(self.lessons)
+        weights = descent.descend(descent.staging_loss, weights, batches(), rates, state)
+        return weights | {name: weights[name][:, : len(STAGES)] for name in _READ_OUT}
+
+    def finish(self, members: list[Weights]) -> Model:
+        """Join the networks, fit the smoother, and round the model as its file would."""
+        joined = {name: np.stack([member[name] for member in members]) for name in members[0]}
+        weights = self._start | joined
+        weights |= self._fit_smoother(Model(weights))
+        return model_from_bytes(Model(weights, self._trained_on).to_bytes())
+
+    def _fit_smoother(self, model: Model) -> Weights:
+        """It learns on variants, where the model errs about as often as on unseen nights."""
+        from monitor.training import descent
+
+        random = self._random(2)
+        parts, count = [], 0
+        for values, stages in self._curriculum.variants(random):
+            live = Classifier(1, model).push(values[:, None])
+            parts.append((*smoothing.surroundings(live), stages))
+            if (count := count + len(stages)) >= min(SMOOTHER_EPOCHS, self.lessons * LANES):
+                break
+        columns = [np.concatenate(part, dtype=np.float32) for part in zip(*parts, strict=True)]
+        steps = max(SMOOTHER_PASSES * count // SMOOTHER_BATCH, LEAST_LESSONS)
+        batches = (
+            (*(column[rows] for column in columns), IMPORTANCE)
+            for rows in random.integers(count, size=(steps, SMOOTHER_BATCH))
+        )
+        weights = {name: array for name, array in model.weights.items() if array.ndim == 2}
+        return descent.descend(descent.smoothing_loss, weights, batches, self._rates(steps))

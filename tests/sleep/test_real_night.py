@@ -1,0 +1,24 @@
+"""A few rows of scripts/check_accuracy.py, on another lab's night."""
+
+import pytest
+
+from scripts.check_accuracy import Trial
+
+
+@pytest.fixture(scope="module")
+def trial(shared):
+    return Trial(shared / "sleep" / "night" / "ucddb018-PSG.edf")
+
+
+def test_the_stager_agrees_with_the_scorer(trial):
+    score = trial.score(trial.unchanged.live)
+    assert score.kappa >= 0.75
+    assert score.coverage >= 0.97
+
+
+def test_low_gain_an_offset_and_short_drops_together_cost_little(trial):
+    assert trial.check("", 50_000 - 0.3 * trial.with_drops(0.02)).passed
+
+
+def test_the_stager_recovers_from_a_change_of_gain(trial):
+    assert trial.with_gain_step(3).passed
