@@ -242,5 +242,6 @@ def _header(lines: list[str], separator: str, usual: int) -> tuple[int, list[str
     units = [cell.strip("()[]") for cell in row]
     if len(found) > 1 and any(map(_UNIT.fullmatch, units)):
         number, row = found[-2]
+        units = [unit.strip("-") for unit in units]
         row = [f"{name} ({unit})" if unit else name for name, unit in zip(row, units, strict=False)]
     return number, row

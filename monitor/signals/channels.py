@@ -206,7 +206,7 @@ def _named_kind(
 
 
 def _restless(column: np.ndarray) -> bool:
-    return len(column) >= 8 and np.count_nonzero(np.diff(column)) > 0.6 * len(column)
+    return len(column) >= 8 and bool(np.mean(np.diff(column) != 0) > 0.6)
 
 
 def _counts_up(column: np.ndarray) -> bool:
@@ -225,7 +225,7 @@ def _housekeeping(columns: list[np.ndarray]) -> list[bool]:
     if len(columns) in _UNICORN_WIDTHS and counters[_UNICORN_COUNTER]:
         return [index >= _UNICORN_ELECTRODES or counted for index, counted in enumerate(counters)]
     peaks = [np.abs(column).max(initial=0) for column in columns]
-    varies = [len(column) < 8 or np.ptp(column) > 0 for column in columns]
+    varies = [len(column) < 8 or bool(np.ptp(column) > 0) for column in columns]
     live = [peak for i, peak in enumerate(peaks) if varies[i] and not counters[i]]
     if not live:
         return counters

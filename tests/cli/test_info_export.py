@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import edfio
 import pytest
@@ -62,6 +63,12 @@ def test_export_takes_the_scorers_stages_along_and_not_the_name(night):
     run("export", night, out)
     assert find_hypnogram(out).stages.tolist() == [0, 2]
     assert b"Smith" not in out.read_bytes()
+
+
+def test_export_of_our_own_recording_has_its_live_stages(tmp_path):
+    run("export", Path(__file__).parents[1] / "files" / "version1.xdf", tmp_path / "a.edf")
+    texts = {note.text for note in read_with_edfio(tmp_path / "a.edf").annotations}
+    assert {"Stages by sleep-monitor", "Sleep stage ?", "BAD_ACQ_SKIP", "tone"} <= texts
 
 
 def test_export_never_replaces_its_input(night):

@@ -48,7 +48,7 @@ FORMS = {
     "capitals": PLAIN.upper(),
     "numpy header": "# " + PLAIN,
     "no header": PLAIN.partition("\n")[2],
-    "row of units": PLAIN.replace("\n", "\ns,uV,uV\n", 1),
+    "row of units": PLAIN.replace("\n", "\n-,uV,-\n", 1),
     "footer": PLAIN + "Total,1,2\n",
     "repeated header": PLAIN.replace("\n3.00,", "\ntime,C3,C4\n3.00,"),
     "cut off": PLAIN + "6.00,1",
