@@ -42,7 +42,9 @@ def clock_time(start_time: datetime | None, time_s: float, precision: str = "sec
     return (start_time + timedelta(seconds=time_s)).isoformat(timespec=precision)
 
 
-def write_hypnogram(path: Path, night: Review, start_time: datetime | None) -> None:
+def write_hypnogram(
+    path: Path, night: Review, start_time: datetime | None, *, simulated: bool
+) -> None:
     columns = ("onset_s", "stage", *(f"p_{stage}" for stage in STAGES))
     rows = (
         (
@@ -51,11 +53,14 @@ def write_hypnogram(path: Path, night: Review, start_time: datetime | None) -> N
             *(_number(probability, 6) for probability in probabilities),
             clock_time(start_time, epoch * EPOCH_S),
             stage_name(night.smoothed[epoch]),
+            str(simulated).lower(),
             FORMAT_VERSION,
         )
         for epoch, probabilities in enumerate(night.probabilities.tolist())
     )
-    write_rows(path, (*columns, "clock_time", "smoothed_stage", "format_version"), rows)
+    write_rows(
+        path, (*columns, "clock_time", "smoothed_stage", "simulated", "format_version"), rows
+    )
 
 
 def write_fits(path: Path, history: History) -> None:

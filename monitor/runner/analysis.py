@@ -125,7 +125,9 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
             for name, target in targets.items()
             if name in OUTPUTS or history.triggers
         }
-        night_tables.write_hypnogram(partial["hypnogram.csv"], night, start_time)
+        night_tables.write_hypnogram(
+            partial["hypnogram.csv"], night, start_time, simulated=recording.simulated
+        )
         night_tables.write_fits(partial["fits.csv"], history)
         partial["report.html"].write_text(page, encoding="utf-8")
         if history.triggers:

@@ -38,6 +38,7 @@ def analyse(
         stage_only=stage_only,
     )
     history = History(fits_every_s)
+    history.notices += recording.notices
     if settings and cueing:
         history.write(pipeline.push(Batch(markers=(Marker(0.0, ARM, kind="control"),))))
     values_per_s = sum(stream.rate * len(stream.channels) for stream in recording.streams)

@@ -70,6 +70,7 @@ class Playback(Source):
         self.rewound = self.at_end = False
         self.position_s, self._actions_done = 0.0, 0
         self._tick = time.monotonic()
+        yield Batch(notices=self.recording.notices)
         for batch in self.recording.batches(READ_S):
             yield from self._paced(batch.without_controls() if self._own_settings else batch)
             if self._interrupted():

@@ -10,6 +10,7 @@ import pytest
 import monitor
 from monitor.cli.options import settings_from
 from monitor.runner.analysis import Job, run_job, unique_stems
+from monitor.runner.playback import Playback
 from monitor.settings import Rule, Settings
 from monitor.simulator.demo import demo_path
 from tests.commands import sleep_monitor
@@ -66,6 +67,14 @@ def test_users_text_stays_text_and_the_patient_stays_private(tmp_path):
     assert "&lt;script&gt;x" in page and "<script" not in page and "<i>C4" not in page
     assert not re.search("Private|MAR-1961|1961-03", page)
     assert not re.search(r'(src|href)="(?!data:)', page)
+
+
+def test_a_file_cut_short_is_analysed_and_replayed_with_a_notice(tmp_path):
+    path = write_night(tmp_path / "a.edf", 70)
+    path.write_bytes(path.read_bytes()[:-3000])
+    (notice,) = monitor.open_recording(path).notices
+    assert f"a.edf: {notice}" in analyse(path, tmp_path).messages
+    assert next(Playback(monitor.open_recording(path)).batches()).notices == (notice,)
 
 
 def test_results_are_replaced_only_when_asked(tmp_path):
