@@ -27,14 +27,14 @@ Pulled = Samples | ClockOffset
 
 
 def has_gone(stream: FoundStream) -> bool:
-    """Whether an outlet of this computer refuses connections. A frozen sender's does not."""
+    """Whether a local outlet's port is closed, or now another's. A frozen sender's is neither."""
+    if not stream.local:
+        return False
     pylsl = load_lsl()
     try:
-        if stream.local:
-            pylsl.StreamInlet(stream.info, recover=False).info(_PULL_S)
+        return pylsl.StreamInlet(stream.info, recover=False).info(_PULL_S).uid() != stream.uid
     except RuntimeError as error:
         return isinstance(error, pylsl.util.LostError)
-    return False
 
 
 class Inlet:
@@ -78,7 +78,9 @@ class Inlet:
         self._closing.set()
         if self._thread:
             self._thread.join()
-        self._inlet = None
+        # Destroying an inlet whose sender has just died can take liblsl 5 s.
+        last_reference, self._inlet = [self._inlet], None
+        threading.Thread(target=last_reference.clear, name="disconnect", daemon=False).start()
 
     def _connect(self) -> tuple[Any, str]:
         connection = self._open(self.stream.info, recover=False)
