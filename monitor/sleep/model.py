@@ -20,9 +20,6 @@ FORMAT_VERSION = 1
 MAX_BYTES = 64 * 2**20
 SHIPPED = Path(__file__).with_name("stager.npz")
 
-SMOOTHING_OFFSETS = range(-4, 9)
-"""The epochs, counted from the one being smoothed, that the smoother sees."""
-
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -44,7 +41,7 @@ class Model:
         arrays = {name: array.astype(np.float16) for name, array in self.weights.items()}
         buffer = io.BytesIO()
         arrays["about"] = np.array(json.dumps(header))
-        np.savez_compressed(buffer, **dict(sorted(arrays.items())))  # type: ignore[arg-type]
+        np.savez_compressed(buffer, **dict(sorted(arrays.items())))
         return buffer.getvalue()
 
 
@@ -60,8 +57,7 @@ def layer_shapes(members: int, width: int, memory: int) -> dict[str, tuple[int, 
         "recurrent": (members, memory, 3 * memory),
         "output": (members, memory + 1, stages),
         "shortcut": (members, width, stages),
-        "smoother_hidden": (2 * stages * len(SMOOTHING_OFFSETS) + 1, 32),
-        "smoother_output": (32 + 1, stages),
+        "transitions": (stages, stages),
     }
 
 
@@ -80,12 +76,13 @@ def load_model(path: str | Path | None = None) -> Model:
 
 def model_from_bytes(contents: bytes, *, name: str = "the model") -> Model:
     wrong = InputError(
-        f"{name} is not a stager's model, or is damaged; give a file that `sleep-monitor train` wrote"
+        f"{name} is not a stager's model, or is damaged; give one that `sleep-monitor train` wrote"
     )
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(contents), allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+        with zipfile.ZipFile(io.BytesIO(contents)) as packed:
+            if sum(member.file_size for member in packed.infolist()) > MAX_BYTES:
                 raise wrong
+        with np.load(io.BytesIO(contents), allow_pickle=False) as archive:
             about = json.loads(str(archive["about"]))
             if about["format"] != FORMAT:
                 raise wrong
@@ -103,6 +100,6 @@ def model_from_bytes(contents: bytes, *, name: str = "the model") -> Model:
         array.size and array.shape == shapes[layer] and np.isfinite(array).all()
         for layer, array in weights.items()
     )
-    if not sound or (weights["spread"] <= 0).any():
+    if not sound or min(weights["spread"].min(), weights["transitions"].min()) <= 0:
         raise wrong
     return Model(weights, trained_on, hashlib.sha256(contents).hexdigest())

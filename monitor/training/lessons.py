@@ -40,6 +40,11 @@ class Curriculum:
         stages = np.concatenate([stages for _, stages in self._runs])
         self.counts = np.bincount(stages[stages != UNKNOWN], minlength=len(STAGES))
         """The scored epochs of each stage."""
+        self.transitions = np.zeros((len(STAGES), len(STAGES)))
+        """How often each stage was followed by each."""
+        for _, run in self._runs:
+            scored = (run[:-1] != UNKNOWN) & (run[1:] != UNKNOWN)
+            np.add.at(self.transitions, (run[:-1][scored], run[1:][scored]), 1)
         variances = [traits(measures).var(axis=0) for measures, _ in self._runs]
         means = [traits(measures).mean(axis=0) for measures, _ in self._runs]
         self._spread = np.sqrt(np.mean(variances, axis=0) + np.var(means, axis=0)).clip(min=0.01)
@@ -48,7 +53,8 @@ class Curriculum:
         """Yield the traits and stages of one variant after another."""
         while True:
             for index in random.permutation(len(self._runs)):
-                yield vary(*self._runs[index], self._spread, random)
+                measures, stages = self._runs[index]
+                yield vary(measures, stages, self._spread, random)
 
     def lessons(self, count: int, random: np.random.Generator) -> Iterator[Lesson]:
         variants = self.variants(random)

@@ -9,21 +9,17 @@ import numpy as np
 import psutil
 
 from monitor.errors import InputError
-from monitor.sleep import smoothing
 from monitor.sleep.model import Model, layer_shapes, model_from_bytes
 from monitor.sleep.network import Weights
-from monitor.sleep.stager import Classifier
 from monitor.sleep.stages import STAGES
 from monitor.training.lessons import LANES, STEPS, Curriculum, end_to_end
 from monitor.training.nights import ScoredNight
 
 MEMBERS, WIDTH, MEMORY = 4, 64, 64
 PASSES = 22
-LEAST_LESSONS = 60
+LEAST_LESSONS = 200
 LEARNING_RATE, FINE_TUNING_RATE = 0.01, 0.002
-# Each stage's weight in the loss. On a new recorder N3 is what goes missing, so it counts double.
-IMPORTANCE = np.array([1, 1.3, 1, 2, 1.1], np.float32)
-SMOOTHER_EPOCHS, SMOOTHER_PASSES, SMOOTHER_BATCH = 100_000, 4, 512
+PRIOR_EPOCHS = 20  # of each stage: what the starting transitions weigh against the counted ones
 MAX_THREADS = 8
 _READ_OUT = ("output", "shortcut")
 
@@ -101,18 +97,14 @@ class _Course:
 
     def _fresh_weights(self) -> Weights:
         random = self._random(0)
-        weights = {}
+        weights = {"transitions": np.full((len(STAGES), len(STAGES)), 1 / len(STAGES))}
         for name, shape in layer_shapes(MEMBERS, WIDTH, MEMORY).items():
-            if len(shape) > 1:
-                size = 1.0 if name in ("first", "second", "smoother_hidden") else 0.3
+            if len(shape) == 3:
+                size = 1.0 if name in ("first", "second") else 0.3
                 weights[name] = random.normal(scale=size / np.sqrt(shape[-2]), size=shape)
         epochs = min(int(self._curriculum.counts.sum()) * 10, 100_000)
         features = end_to_end(self._curriculum.variants(random), epochs).features.astype(float)
         return weights | {"centre": features.mean(axis=0), "spread": features.std(axis=0) + 0.01}
-
-    def _rates(self, steps: int) -> np.ndarray:
-        """A short rise, then a straight fall to zero."""
-        return self._rate * np.interp(np.arange(steps) + 0.5, [0, steps / 40, steps], [0, 1, 0])
 
     def fit_member(self, member: int, tick: Callable[[], None]) -> Weights:
         from monitor.training import descent
@@ -122,42 +114,21 @@ class _Course:
         width, memory = len(weights["shortcut"]), len(weights["recurrent"])
         centre, spread = (self._start[name].astype(np.float32) for name in ("centre", "spread"))
 
-        def batches() -> Iterator[tuple]:
+        def batches() -> Iterator[descent.Batch]:
             for lesson in self._curriculum.lessons(self.lessons, random):
                 standard = lesson._replace(features=(lesson.features - centre) / spread)
-                yield standard, IMPORTANCE, descent.dropout_masks(width, memory, random)
+                yield standard, descent.dropout_masks(width, memory, random)
                 tick()
 
         for name in _READ_OUT:  # for the last and the next stage too, while it learns
             weights[name] = np.tile(weights[name], 3)
-        state = np.zeros((LANES, memory), np.float32)
-        rates = self._rates(self.lessons)
-        weights = descent.descend(descent.staging_loss, weights, batches(), rates, state)
+        rise_and_fall = np.interp(np.linspace(0, 1, self.lessons + 2), [0, 0.025, 1], [0, 1, 0])
+        weights = descent.descend(weights, batches(), self._rate * rise_and_fall[1:-1])
         return weights | {name: weights[name][:, : len(STAGES)] for name in _READ_OUT}
 
     def finish(self, members: list[Weights]) -> Model:
-        """Join the networks, fit the smoother, and round the model as its file would."""
+        """Join the networks, add the smoother's transitions, and round as a model's file does."""
         joined = {name: np.stack([member[name] for member in members]) for name in members[0]}
-        weights = self._start | joined
-        weights |= self._fit_smoother(Model(weights))
-        return model_from_bytes(Model(weights, self._trained_on).to_bytes())
-
-    def _fit_smoother(self, model: Model) -> Weights:
-        """It learns on variants, where the model errs about as often as on unseen nights."""
-        from monitor.training import descent
-
-        random = self._random(2)
-        parts, count = [], 0
-        for values, stages in self._curriculum.variants(random):
-            live = Classifier(1, model).push(values[:, None])
-            parts.append((*smoothing.surroundings(live), stages))
-            if (count := count + len(stages)) >= min(SMOOTHER_EPOCHS, self.lessons * LANES):
-                break
-        columns = [np.concatenate(part, dtype=np.float32) for part in zip(*parts, strict=True)]
-        steps = max(SMOOTHER_PASSES * count // SMOOTHER_BATCH, LEAST_LESSONS)
-        batches = (
-            (*(column[rows] for column in columns), IMPORTANCE)
-            for rows in random.integers(count, size=(steps, SMOOTHER_BATCH))
-        )
-        weights = {name: array for name, array in model.weights.items() if array.ndim == 2}
-        return descent.descend(descent.smoothing_loss, weights, batches, self._rates(steps))
+        counts = self._curriculum.transitions + PRIOR_EPOCHS * self._start["transitions"]
+        joined["transitions"] = (counts / counts.sum(axis=1, keepdims=True)).clip(min=1e-4)
+        return model_from_bytes(Model(self._start | joined, self._trained_on).to_bytes())

@@ -8,7 +8,8 @@ _ENDINGS = re.compile(r"((^|[-_. ])(psg|eeg|raw|measures))*(\.[a-z]+)?(\.gz)?$")
 _SLEEP_EDF = re.compile(r"(s[ct]\d{3})\d[a-z]\w$")
 _BIDS = re.compile(r"(sub-[a-z0-9]+)")
 _NAMED_NIGHT = re.compile(
-    r"(^|[-_. ]+|(?<=\d))((night|n|session|ses|visit|day|run)[-_ ]?\d+|\d{4}-?\d\d-?\d\d)([-_. ].*)?$"
+    r"(^|[-_. ]+|(?<=\d))"
+    r"((night|n|session|ses|visit|day|run)[-_ ]?\d+|\d{4}-?\d\d-?\d\d)([-_. ].*)?$"
 )
 _NUMBERED_NIGHT = re.compile(r"[-_ ]\d\d?$")
 # After one of these words, a number counts people and not nights.

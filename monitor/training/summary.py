@@ -59,7 +59,8 @@ def as_text(answers: Sequence[Answers]) -> str:
     lines += [
         "",
         "Confusion: a row for each of the scorer's stages, a column for each live stage",
-        f"{'':4}{''.join(f'{stage:>8}' for stage in STAGES)}{'Precision':>12}{'Recall':>10}{'F1':>10}",
+        f"{'':4}{''.join(f'{stage:>8}' for stage in STAGES)}"
+        f"{'Precision':>12}{'Recall':>10}{'F1':>10}",
     ]
     for stage, counts in zip(STAGES, values["confusion"], strict=True):
         figures = "".join(map(_cell, values["stages"][stage].values()))

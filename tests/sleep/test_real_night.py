@@ -12,7 +12,7 @@ def trial(shared):
 
 def test_the_stager_agrees_with_the_scorer(trial):
     score = trial.score(trial.unchanged.live)
-    assert score.kappa >= 0.75
+    assert score.kappa >= 0.8
     assert score.coverage >= 0.97
 
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from monitor.sleep.agreement import agreement
+from monitor.sleep.model import load_model
 from monitor.sleep.smoothing import smooth
 from monitor.sleep.stages import N1, N2, REM, WAKE, likeliest
 
@@ -12,6 +14,19 @@ def test_a_doubtful_epoch_is_settled_by_what_follows_it():
     for later in (N2, REM):
         night = np.array([SURE[N2]] * 10 + [doubtful] + [SURE[later]] * 10)
         assert likeliest(smooth(night))[10] == later
+
+
+def test_smoothing_beats_filtering_on_a_simulated_markov_chain():
+    random, transitions = np.random.default_rng(0), load_model().weights["transitions"]
+    transitions /= transitions.sum(axis=1, keepdims=True)
+    stages, live = [WAKE], [SURE[WAKE]]
+    for _ in range(3000):
+        stages.append(random.choice(5, p=transitions[stages[-1]]))
+        likelihood = np.exp(1.5 * (1.5 * np.eye(5)[stages[-1]] + random.normal(size=5)))
+        belief = live[-1] @ transitions * likelihood
+        live.append(belief / belief.sum())
+    filtered, smoothed = (likeliest(each) for each in (np.array(live), smooth(np.array(live))))
+    assert agreement(stages, smoothed).kappa > agreement(stages, filtered).kappa + 0.02
 
 
 def test_a_sure_awakening_is_not_smoothed_away():

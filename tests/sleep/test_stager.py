@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -53,7 +55,7 @@ def test_answers_depend_on_neither_chunks_nor_interval(model, eeg, interval_s):
 
     pieces = [
         stager.push(samples[start:stop], usable[start // RATE : stop // RATE])
-        for start, stop in zip(cuts, cuts[1:], strict=False)
+        for start, stop in pairwise(cuts)
     ]
 
     joined, whole = Stages.join(pieces), staged(model, samples, usable)
