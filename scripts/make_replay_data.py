@@ -9,7 +9,10 @@ from monitor.simulator import SimulatedNight
 from monitor.sleep.stages import EPOCH_S
 
 FOLDER = Path(__file__).parents[1] / "replay_data"
-MINUTES = (("W", 3), ("N1", 3), ("N2", 12), ("N3", 15), ("N2", 9), ("REM", 14), ("W", 4))
+MINUTES = (
+    *(("W", 3), ("N1", 3), ("N2", 10), ("N3", 14), ("N2", 4)),
+    *(("W", 2), ("N1", 4), ("N2", 6), ("REM", 11), ("W", 3)),
+)
 RANGES = {"µV": 3276.7, "a.u.": 32.767}  # steps of 0.1 µV, which compress well
 
 

@@ -1,5 +1,12 @@
 """Simulated nights, for the demo, tests and benchmarks. They support no claim of accuracy."""
 
-from monitor.simulator.night import SimulatedNight
+from typing import Any
 
-__all__ = ["SimulatedNight"]
+
+def __getattr__(name: str) -> Any:
+    """Import `SimulatedNight` when first used, since `--help` imports `demo`."""
+    if name != "SimulatedNight":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from monitor.simulator.night import SimulatedNight
+
+    return SimulatedNight

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 DEMO_SPEED = 30.0
-"""The sleeper drops off after three minutes, which this makes six seconds."""
+"""The sleeper drops off after about four minutes, which this makes eight seconds."""
 
 
 def demo_path() -> Path:
