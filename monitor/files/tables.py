@@ -4,7 +4,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -12,7 +11,8 @@ from typing import TextIO
 import numpy as np
 
 from monitor.errors import InputError
-from monitor.files.cells import CLOCK, decimal_mark, is_number, to_number
+from monitor.files.cells import CLOCK, decimal_mark, is_number
+from monitor.files.rows import SPACES, Rows
 
 MAX_LINE = 1 << 16
 _SAMPLE_CHARACTERS = 1 << 17
@@ -21,7 +21,6 @@ _BLOCK_CHARACTERS = 1 << 21
 _COMMENTS = ("#", "%", '"#', '"%', "//")
 _SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")
 _MISSING = {"NAN", "NA", "N/A", "NULL", "NONE", *_SHEET_ERRORS}
-_SPACES = " "
 _UNIT = re.compile(r"[uµμm\ufffd]?v|\w*volts?|m?s|sec|-", re.I)
 
 
@@ -41,16 +40,38 @@ class Table:
     lines_above: int
     header_line: str
 
-    def blocks(self) -> Iterator[list[str]]:
-        """Yield the lines of data, some megabytes at a time, without a last one that is cut off."""
+    def rows(self) -> Iterator[Rows]:
+        """Yield the rows of data, some megabytes at a time, without a last one that is cut off."""
         with _open(self.path) as file:
             for _ in range(self.lines_above):
                 file.readline()
             while text := _read_lines(file, _BLOCK_CHARACTERS):
-                lines = text.split("\n")
-                if lines[-1] and self._is_cut_off(lines[-1]):
-                    lines.pop()
-                yield [line for line in lines if line[:1].isdigit() or self._is_row(line)]
+                if not text.endswith("\n"):
+                    whole, end, last = text.rpartition("\n")
+                    text = whole + end if self._is_cut_off(last) else text + "\n"
+                if data := self._only_rows(text.encode()):
+                    yield self._as_rows(data)
+
+    def blocks(self) -> Iterator[list[str]]:
+        """Yield the same rows as lines."""
+        return (rows.lines for rows in self.rows())
+
+    def _as_rows(self, data: bytes) -> Rows:
+        return Rows(data, self.separator, self.decimal, len(self.names))
+
+    def _only_rows(self, data: bytes) -> bytes:
+        """Cut out the lines that are no rows. One that opens with a number needs no look."""
+        codes = np.frombuffer(data, np.uint8)
+        stops = np.flatnonzero(codes == ord("\n")) + 1
+        starts = np.append(0, stops)[:-1]
+        opening = codes[starts + np.isin(codes[starts], list(b'-+" '))]
+        doubtful = (opening < ord("0")) | (opening > ord("9"))
+        kept, done = [], 0
+        for start, stop in zip(starts[doubtful].tolist(), stops[doubtful].tolist(), strict=True):
+            if not self._is_row(data[start : stop - 1].decode()):
+                kept.append(data[done:start])
+                done = stop
+        return b"".join([*kept, data[done:]])
 
     def _is_row(self, line: str) -> bool:
         # In a single column, a pair of quotes is a missing value.
@@ -62,44 +83,11 @@ class Table:
 
     def numbers(self, lines: list[str], columns: Sequence[int]) -> np.ndarray:
         """Return these columns, `(lines, columns)`, with NaN where a cell holds no number."""
-        if not lines or not columns:
-            return np.empty((len(lines), len(columns)))
-        for plain in self._plain_forms(lines):
-            with suppress(ValueError):
-                values = np.loadtxt(
-                    plain,
-                    delimiter=None if self.separator == _SPACES else self.separator,
-                    usecols=columns,
-                    comments=None,
-                    quotechar='"',
-                    ndmin=2,
-                )
-                if len(values) == len(lines):  # a stray quote would join lines
-                    return values
-        rows = (self.cells(line) for line in lines)
-        return np.array([[to_number(row[i], self.decimal) for i in columns] for row in rows])
-
-    def _plain_forms(self, lines: list[str]) -> Iterator[list[str]]:
-        """Yield rewritings that NumPy's parser may take, the cheapest first."""
-        mark = self.separator
-        if "," in self.decimal:
-            if mark == "," or (self.decimal == "," and any("." in line for line in lines)):
-                return
-            lines = [line.replace(",", ".") for line in lines]
-        yield lines
-        if mark != _SPACES:
-            empty, filled = mark + mark, f"{mark}nan{mark}"
-            yield [
-                f"{mark}{line}{mark}".replace(empty, filled).replace(empty, filled)[1:]
-                for line in lines
-            ]
+        return self._as_rows("\n".join([*lines, ""]).encode()).numbers(columns)
 
     def texts(self, lines: list[str], column: int) -> list[str]:
         """Return one column's cells."""
-        if self.separator == _SPACES or any('"' in line for line in lines):
-            return [self.cells(line)[column] for line in lines]
-        rows = (line.split(self.separator, column + 1) for line in lines)
-        return [row[column].strip() if len(row) > column else "" for row in rows]
+        return self._as_rows("\n".join([*lines, ""]).encode()).texts(column).to_list()
 
     def cells(self, line: str) -> list[str]:
         """Return a line's cells, with empty ones added to fill a short row."""
@@ -113,10 +101,8 @@ def is_value(cell: str) -> bool:
 
 
 def split(line: str, separator: str) -> list[str]:
-    if separator == _SPACES:
-        return line.split()
-    if '"' not in line:
-        return [cell.strip() for cell in line.split(separator)]
+    if separator == SPACES:
+        line = " ".join(line.split())
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return [cell.strip() for cell in cells]
 
@@ -194,7 +180,7 @@ def _separator(lines: list[str]) -> str:
         if most(re.compile(re.escape(mark)).search):
             return mark
     if most(re.compile(r"[-+\d.,:eE]*\d +(?![AaPp][Mm]|\d+:\d|[A-Za-z]+ \d{4})[^\s,]").match):
-        return "," if most(re.compile(r", |,[^\d]|,\d+[.,]").search) else _SPACES
+        return "," if most(re.compile(r", |,[^\d]|,\d+[.,]").search) else SPACES
     whole_or_decimal = all(re.fullmatch(r"[-+]?\d+(,\d+)?", line) for line in body)
     return (
         ";"

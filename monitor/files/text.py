@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -21,6 +22,8 @@ from monitor.files.cells import (
     unix_scale,
 )
 from monitor.files.edf_format import NO_DATE
+from monitor.files.rows import Rows
+from monitor.files.spool import Spool
 from monitor.files.tables import is_value, open_table
 from monitor.files.text_layouts import find_layout
 from monitor.settings import Overrides
@@ -31,9 +34,11 @@ _SLOWEST_RAW_EEG = 50.0
 _CHECKED_ROWS = 100
 _ALLOWED_DRIFT_S = 1.0
 
+_Block = tuple[Rows, np.ndarray, np.ndarray]
+
 
 class TextRecording(BlockRecording):
-    """A table with a row for each sample. Opening it reads the times, and batches the samples.
+    """A table with a row for each sample. Opening it parses it, once.
 
     The times give only the rate and the gaps: every row is passed on as it was written.
     """
@@ -52,6 +57,7 @@ class TextRecording(BlockRecording):
         if self._rate:
             check_size(self._rate)
         self._time, self._time_scale = self._settle_time()
+        self._spool = Spool(len(layout.signals))
         rate = self._take_stock()
         if layout.is_mind_monitor and rate < _SLOWEST_RAW_EEG:
             raise InputError(
@@ -64,7 +70,7 @@ class TextRecording(BlockRecording):
         cells = (row[index] for row in table.sample[:_CHECKED_ROWS] for index in read)
         if word := next((cell for cell in cells if cell and not is_value(cell)), None):
             self.notices += (f"Cells that hold no number, such as {word!r}, count as missing.",)
-        probe = next(self._samples())[: int(PROBE_S * rate) + 16]
+        probe = next(self._spool.blocks())[: int(PROBE_S * rate) + 16]
         labels = [column.label for column in layout.signals]
         units = [column.unit for column in layout.signals]
         self.streams = (Stream(self.name, rate, describe(labels, units, None, probe, overrides)),)
@@ -115,51 +121,44 @@ class TextRecording(BlockRecording):
         elif cell.count(":") >= 2 and 1 < (seconds := clock_seconds(cell)) < 86_400:
             self.start_time = NO_DATE + timedelta(seconds=seconds)
 
-    def _rows(self, columns: list[int]) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
-        """Yield blocks of lines, with their times and these columns. No time means no sample."""
+    def _parse(self) -> Iterator[_Block]:
+        """Yield blocks of rows, with their times and signals. No time means no sample."""
         table, time = self._table, self._time
         first = "" if time is None else next(filter(is_value, (row[time] for row in table.sample)))
         clock = ClockColumn(first) if CLOCK.search(first) else None
-        # Mind Monitor's events have rows of their own, and an untimed table may have a footer.
-        telling = self._layout.is_mind_monitor or time is None
-        wanted = [*columns, self._layout.signals[0].index] if telling else columns
-        for lines in table.blocks():
-            values = table.numbers(lines, wanted if clock or time is None else [time, *wanted])
+        signals = [column.index for column in self._layout.signals]
+        for rows in table.rows():
+            values = rows.numbers(signals if clock or time is None else [*signals, time])
             if time is None:
-                stamps = np.zeros(len(lines))
+                stamps = np.zeros(len(values))
+                for row in np.flatnonzero(np.isnan(values[:, 0])):  # a footer, perhaps
+                    cells = list(filter(None, table.cells(rows.lines[row])))
+                    if cells and not _is_sample_row(cells):
+                        stamps[row] = math.nan
             elif clock:
-                stamps = clock.seconds(table.texts(lines, time))
+                stamps = clock.seconds(rows.texts(time).to_list())
             else:
-                stamps, values = values[:, 0] * self._time_scale, values[:, 1:]
-            for row in np.flatnonzero(np.isnan(values[:, -1])) if telling else ():
-                cells = list(filter(None, table.cells(lines[row])))
-                if self._layout.is_mind_monitor or (cells and not _is_sample_row(cells)):
-                    stamps[row] = math.nan
-            yield lines, stamps, values[:, : len(columns)]
-
-    def _samples(self) -> Iterator[np.ndarray]:
-        for _, stamps, values in self._rows([column.index for column in self._layout.signals]):
-            if (kept := np.isfinite(stamps)).any():
-                values[np.isinf(values)] = np.nan
-                yield values[kept]
+                stamps, values = values[:, -1] * self._time_scale, values[:, :-1]
+            if self._layout.is_mind_monitor:  # its events have rows of their own
+                stamps[np.isnan(values).all(axis=1)] = math.nan
+            values[np.isinf(values)] = np.nan
+            yield rows, stamps, values
 
     def _take_stock(self) -> float:
-        """Go through the times once, for the length, gaps and markers, and return the rate."""
+        """Go through the file, for its samples, length, gaps and markers, and return the rate."""
         clock = _RowClock(None if self._time is None else Timeline(self._rate, fixed=self._fixed))
         events, before = [], dict.fromkeys(self._layout.events, "")
-        for lines, stamps, _ in self._rows([]):
+        for rows, stamps, values in _one_ahead(self._parse()):
             kept = np.isfinite(stamps)
-            numbers = clock.rows + np.cumsum(kept) - kept
             for column in self._layout.events:
-                cells = [before[column], *self._table.texts(lines, column)]
+                cells = rows.texts(column)
+                words = [cell for cell in cells.unique() if cell and not is_value(cell)]
+                is_new = cells.is_in(words) & (cells != cells.shift(fill_value=before[column]))
+                numbers = (clock.rows + np.cumsum(kept) - kept)[is_new.to_numpy()]
+                events += zip(numbers.tolist(), cells.filter(is_new), strict=True)
                 before[column] = cells[-1]
-                if words := {cell for cell in set(cells) if cell and not is_value(cell)}:
-                    events += [
-                        (int(numbers[row]), cell)
-                        for row, cell in enumerate(cells[1:])
-                        if cell in words and cell != cells[row]
-                    ]
             clock.push(stamps[kept])
+            self._spool.append(values if kept.all() else values[kept])
         rate, self._firsts, self._shifts = clock.finish(self._rate, fixed=self._fixed)
         self.duration_s = (clock.rows + self._shifts[-1]) / rate
         check_size(rate, self.duration_s)
@@ -178,7 +177,7 @@ class TextRecording(BlockRecording):
 
     def _blocks(self) -> Iterator[list[Chunk]]:
         row = 0
-        for samples in self._samples():
+        for samples in self._spool.blocks():
             stop = row + len(samples)
             cuts = self._firsts[
                 bisect_right(self._firsts, row) : bisect_right(self._firsts, stop - 1)
@@ -227,6 +226,15 @@ class _RowClock:
             firsts.append(row)
             shifts.append(max(round(start * rate / nominal) - row, shifts[-1] + 1))
         return rate, firsts, shifts
+
+
+def _one_ahead(blocks: Iterator[_Block]) -> Iterator[_Block]:
+    """Parse the next block while the caller works on this one."""
+    with ThreadPoolExecutor(1) as worker:
+        coming = worker.submit(next, blocks, None)
+        while block := coming.result():
+            coming = worker.submit(next, blocks, None)
+            yield block
 
 
 def _is_sample_row(cells: list[str]) -> bool:
