@@ -145,8 +145,8 @@ class Stager:
             return stages
         if fitted := len(fits.end):  # none in the first 30 s
             ends = ends[-fitted:]
-            # On a fixed grid the entropies change only with the signal, so the stage is steady.
-            lags = (stages.time_s[-fitted:] * RATE).astype(int) % WAVELET_GRID
+            # An epoch's windows share one grid, or the entropies would jitter each second.
+            lags = (stages.time_s[-fitted:] % EPOCH_S * RATE).astype(int) % WAVELET_GRID
             starts = WAVELET_GRID + ends * RATE - lags
             windows = sliding_window_view(signal, WINDOW, axis=1).swapaxes(0, 1)[starts]
             spectra = fits.spectrum(FREQUENCIES, RATE)
