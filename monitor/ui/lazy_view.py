@@ -4,7 +4,7 @@ import pkgutil
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pyqtgraph.Qt import QtWidgets
+from pyqtgraph.Qt import QtGui, QtWidgets
 
 from monitor.settings import Settings
 from monitor.ui.theme import Theme
@@ -23,6 +23,7 @@ class LazyView(QtWidgets.QWidget):
         super().__init__()
         self._name, self._history, self._theme = name, history, theme
         self._importer, self._asked = Worker("import"), False
+        self._applied = theme
         self.view: View | None = None
         self._layout = column(self)
 
@@ -34,9 +35,14 @@ class LazyView(QtWidgets.QWidget):
             self._importer.submit(partial(pkgutil.resolve_name, self._name), self._build)
 
     def apply_theme(self, theme: Theme) -> None:
+        """A hidden view waits until it is shown: recolouring them all would stall the window."""
         self._theme = theme
-        if self.view is not None:
+        if self.view is not None and self.isVisible() and theme != self._applied:
+            self._applied = theme
             self.view.apply_theme(theme)
+
+    def showEvent(self, _event: QtGui.QShowEvent) -> None:
+        self.apply_theme(self._theme)
 
     def shutdown(self) -> None:
         self._importer.shutdown()
@@ -44,5 +50,5 @@ class LazyView(QtWidgets.QWidget):
             self.view.shutdown()
 
     def _build(self, kind: Any) -> None:
-        self.view = kind(self._history, self._theme)
+        self.view, self._applied = kind(self._history, self._theme), self._theme
         self._layout.addWidget(self.view)

@@ -156,7 +156,9 @@ class StartPage(QtWidgets.QWidget):
         set_role(self._resume_bar, "offer")
         row(self._resume_bar, (self._resume_text, 1), self.resume, margins=(12, 6, 6, 6))
         self._resume_bar.hide()
+        self._has_rules = False
         self.streams.changed.connect(self._check_choice)
+        self.publish.toggled.connect(lambda _: self._check_choice())
         frame, heading = card(), plain_label("Live", "heading")
         last = row(None, (self.participant, 1), self.start)
         parts = (self._resume_bar, (self.streams, 1), self.caution, self.record, self.publish, last)
@@ -214,6 +216,8 @@ class StartPage(QtWidgets.QWidget):
             stages = ", ".join(rule.stage for rule in settings.rules)
             parts.append(f"{'Sham triggers' if settings.sham else 'Triggers'}: {stages}")
         self.summary.setText("  ·  ".join(parts) or "Default settings")
+        self._has_rules = bool(settings.rules)
+        self._check_choice()
 
     def _offer_resume(self, path: Path | None) -> None:
         self._unfinished = path
@@ -224,8 +228,13 @@ class StartPage(QtWidgets.QWidget):
     def _check_choice(self) -> None:
         chosen = self.streams.chosen
         self.start.setEnabled(bool(chosen))
-        self.caution.setText("That is another computer's stream. Make sure that it is this bed's.")
-        self.caution.setVisible(not all(stream.local for stream in chosen))
+        cautions = []
+        if not all(stream.local for stream in chosen):
+            cautions.append("That is another computer's stream. Make sure that it is this bed's.")
+        if self._has_rules and not self.publish.isChecked():
+            cautions.append("Triggers will only be logged, unless they are sent over LSL.")
+        self.caution.setText("\n".join(cautions))
+        self.caution.setVisible(bool(cautions))
 
     def _start(self, resume: Path | None = None) -> None:
         options = {

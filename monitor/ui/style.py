@@ -90,13 +90,12 @@ QSlider::handle:horizontal { background: $text; width: 12px; margin: -4px 0; bor
 """)
 
 
-def apply_style(theme: Theme) -> None:
+def apply_style(window: QtWidgets.QWidget, theme: Theme) -> None:
+    """Style a window and its dialogs. Styling the application is several times slower."""
     app = QtWidgets.QApplication.instance()
     size = app.font().pointSizeF()
     sheet = SHEET.substitute(asdict(theme), heading=f"{size * 1.3:g}", title=f"{size * 2.4:g}")
-    if sheet == app.styleSheet():
-        return
-    if not app.styleSheet():
+    if app.style().objectName().lower() != "fusion":
         app.setStyle("Fusion")
     palette = QtGui.QPalette(QtGui.QColor(theme.raised), QtGui.QColor(theme.background))
     for shade, roles in (
@@ -109,4 +108,4 @@ def apply_style(theme: Theme) -> None:
         for role in roles:
             palette.setColor(getattr(QtGui.QPalette.ColorRole, role), QtGui.QColor(shade))
     app.setPalette(palette)
-    app.setStyleSheet(sheet)
+    window.setStyleSheet(sheet)

@@ -100,7 +100,7 @@ DIM_RED = Theme(
     good="#b8341a",
     warning="#e2600f",
     danger="#ff3010",
-    stages=_colours("f08018 c8501a a82410 70140a f03018"),
+    stages=_colours("f08018 d05a1a b42c12 881a0c f43418"),
     series=_colours("d9481c f08018 9c200e f03018 b85a14 7c1a0c e06a2c b03410"),
     heat=_colours("000000 2a0502 5c0f06 94200c c8401a f08018"),
 )

@@ -3,6 +3,7 @@
 import logging
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
@@ -27,6 +28,9 @@ from monitor.ui.theme import DARK, THEMES
 from monitor.ui.widgets import column
 from monitor.version import __version__
 
+if TYPE_CHECKING:
+    from monitor.runner.session import Session
+
 log = logging.getLogger(__name__)
 
 TITLE = "Sleep monitor"
@@ -47,11 +51,11 @@ class MainWindow(QtWidgets.QMainWindow):
         except InputError as error:
             problem = f"The defaults are in use, and nothing will be remembered: {error}"
         self.theme = THEMES.get(self.display.theme, DARK)
-        apply_style(self.theme)
+        apply_style(self, self.theme)
         self.alarms = Alarms()
         self.alarm_bar, self.offer_bar = AlarmBar(self.alarms), OfferBar()
         self.saver, self._opener = Saver(self, self.offer_bar), Opener(self._refuse)
-        self._ending: list[Night] = []
+        self._sessions: list[Session] = []
         self._reported: set[str] = set()
         self._desk_state = self.windowState()
         self.setCentralWidget(QtWidgets.QWidget())
@@ -85,13 +89,16 @@ class MainWindow(QtWidgets.QMainWindow):
     def show_night(self, night: Night) -> None:
         """Start a night's session, and show it."""
         self._clear()
-        self.page = NightPage(night, self.theme, self.open_settings)
-        self.page.restore_layout(self.display)
-        self._body.addWidget(self.page, 1)
-        self.page.setFocus()
+        self._sessions = [*(each for each in self._sessions if each.running), night.session]
         self._end_noted = False
         self.alarms.begin_night()
-        night.session.start()
+        try:
+            self.page = NightPage(night, self.theme, self.open_settings)
+            self.page.restore_layout(self.display)
+            self._body.addWidget(self.page, 1)
+            self.page.setFocus()
+        finally:
+            night.session.start()  # last, so that its imports do not hold up the first frame
         self.poll()
 
     def choose_file(self) -> None:
@@ -126,7 +133,7 @@ class MainWindow(QtWidgets.QMainWindow):
     def set_theme(self, name: str) -> None:
         self.theme = THEMES.get(name, DARK)
         self.display.theme = self.theme.name
-        apply_style(self.theme)
+        apply_style(self, self.theme)
         if self.page is not None:
             self.page.apply_theme(self.theme)
 
@@ -190,8 +197,8 @@ class MainWindow(QtWidgets.QMainWindow):
         self._timer.stop()
         self._opener.shutdown()
         self._clear()
-        for night in self._ending:
-            night.session.wait()
+        for session in self._sessions:
+            session.wait()
         self.saver.shutdown()
         self.display.geometry = bytes(self.saveGeometry().toBase64()).decode()
         self._remember()
@@ -270,10 +277,9 @@ class MainWindow(QtWidgets.QMainWindow):
             self.offer_bar.offer(f"The settings could not be remembered: {error}")
 
     def _clear(self) -> None:
+        for session in self._sessions:
+            session.stop()
         if self.page is not None:
-            self.page.night.session.stop()
-            running = [night for night in self._ending if night.session.running]
-            self._ending = [*running, self.page.night]
             self.set_bedside(False)
             self.page.store_layout(self.display)
             self.offer_bar.dismiss()

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -66,6 +67,10 @@ def run(quick: bool) -> list[Row]:
         *rows,
         Row(f"Longest stall in seeking to hour {hours}", night["seek"]["stall"], target="100 ms"),
         Row("Longest stall in zooming and clicking there", night["use"]["stall"], target="100 ms"),
+        Row(
+            "Longest stall in first opening each tab there", night["tabs"]["stall"], target="100 ms"
+        ),
+        Row("Longest stall in then changing the theme", night["theme"]["stall"], target="100 ms"),
         Row("Live and recording, 8 channels × 250 Hz", small["shown"]["load"], load, target="50"),
         Row("… minimised", small["minimised"]["load"], load),
         Row(
@@ -145,6 +150,7 @@ def peer(channels: int, rate: int, seconds: int) -> dict[str, float]:
 
     from monitor.ui.app import application
 
+    warnings.simplefilter("ignore", RuntimeWarning)  # that the channels have no labels
     app, paints = application(), []
     with _amplifier(channels, rate) as name:
         inlet = StreamInlet(resolve_streams(timeout=60, name=name)[0])
@@ -152,7 +158,7 @@ def peer(channels: int, rate: int, seconds: int) -> dict[str, float]:
         time.sleep(0.2)
         viewer = ControlGUI_EEG(ScopeEEG(inlet))
         plot = viewer._backend._win
-        plot.setGeometry(0, 0, 1660, 620)
+        plot.setGeometry(0, 0, 1660, 640)
         plot.scene().sigPrepareForPaint.connect(lambda: paints.append(1))
         for span_s in (11, seconds):  # a full screen first
             paints.clear()
@@ -228,6 +234,13 @@ def night(hours: int, seconds: int) -> dict[str, Any]:
                 page.focus.select_next(1)
                 page.night_view.zoom(0.25)
                 yield _after(1)
+        with _measuring(window, found, "tabs"):
+            for index in range(1, len(page.views)):
+                page.tabs.setCurrentIndex(index)
+                yield _after(3)
+        with _measuring(window, found, "theme"):
+            window.next_theme()
+            yield _after(1)
 
     _drive(Night(Session(playback, Settings(), [history]), history), steps)
     return found
@@ -258,7 +271,7 @@ def _drive(shown: Any, steps: Callable[[Any], Steps]) -> None:
         (window,) = (each for each in app.topLevelWidgets() if isinstance(each, MainWindow))
         try:
             window.setGeometry(0, 0, 1920, 1080)
-            window.page.splitter.setSizes([6300, 3700])
+            window.page.splitter.setSizes([6700, 3300])
             yield from steps(window)
         finally:
             window.quit()

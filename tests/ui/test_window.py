@@ -109,6 +109,14 @@ def test_remembered_channels_that_a_file_lacks_are_explained_on_the_start_page(r
     assert "Channels: Nowhere" in rig.window.start_page.summary.text()
 
 
+def test_the_start_page_says_when_triggers_would_go_nowhere(rig):
+    rig.window.settings = rig.window.settings.changed(rules=[{"stage": "N3"}])
+    rig.window.show_start_page()
+    rig.until(lambda: "only be logged" in rig.visible_text())
+    rig.window.start_page.publish.setChecked(True)
+    assert "only be logged" not in rig.visible_text()
+
+
 def test_a_picture_is_saved(rig, tmp_path):
     rig.live()
     rig.will_save_to(path := tmp_path / "picture.png")
