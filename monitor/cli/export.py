@@ -51,6 +51,4 @@ def export(
         anonymous=anonymous,
         overwrite=overwrite,
     )
-    if anonymous and any(marker.kind == "event" for marker in recording.markers):
-        notices.append("Events from devices and files are kept; `info --json` lists them.")
     print(*notices, f"Wrote {out}", sep="\n", file=sys.stderr)

@@ -19,6 +19,7 @@ from monitor.files.blocks import (
 from monitor.files.edf_format import (
     Signal,
     annotation_bytes,
+    ends_late,
     read_annotations,
     read_digital,
     read_header,
@@ -97,7 +98,7 @@ class EdfRecording(BlockRecording):
     def _find_segments(self, stretch: float) -> list[tuple[int, float]]:
         """Return each unbroken run's first record, and the seconds of gap before it in all."""
         header, segments = self._header, [(0, 0.0)]
-        if not header.discontinuous:
+        if not header.discontinuous and not ends_late(header):
             return segments
         if not header.annotation_signals:
             raise InputError("it has gaps, but no annotation signal to say where; it is damaged")
@@ -111,6 +112,10 @@ class EdfRecording(BlockRecording):
                 if shifts[index] > segments[-1][1] + tolerance:
                     segments.append((first + int(index), round(float(shifts[index]), 9)))
             overlaps |= bool(np.any(np.diff(shifts) < -max(tolerance, self._record_s / 100)))
+        if not header.discontinuous:
+            if 2 * len(segments) > header.records:  # no gaps, but a writer that cannot count
+                return segments[:1]
+            self.notices += ("It is marked as continuous, but its records' times show gaps.",)
         if overlaps:
             self.notices += ("Some records overlap in time; they were put one after another.",)
         return segments

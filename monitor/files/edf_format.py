@@ -1,12 +1,13 @@
 """The bytes of EDF and BDF files: the header, the records and the annotations in them.
 
-edfio would load a whole BDF file, and every record's annotations as objects, so it is not used.
+edfio is not used: it loads a whole BDF file, and every record's annotations as objects.
 """
 
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -23,6 +24,7 @@ SIGNAL_FIELDS = {
     "label": 16, "transducer": 80, "unit": 8, "physical minimum": 8, "physical maximum": 8,
     "digital minimum": 8, "digital maximum": 8, "filter": 80, "sample count": 8, "reserved": 32,
 }  # fmt: skip
+MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 NO_DATE = datetime(1985, 1, 1)
 """What stands in a header whose date was left out."""
 EXPORT_MARK = "sleep-monitor/1"
@@ -125,7 +127,7 @@ def _split(data: bytes, widths: dict[str, int], count: int) -> list[dict[str, st
     position = 0
     for name, width in widths.items():
         for entry in entries:
-            entry[name] = data[position : position + width].decode(errors="replace").strip(" \0")
+            entry[name] = data[position : position + width].decode("latin-1").strip(" \0")
             position += width
     return entries
 
@@ -179,15 +181,13 @@ def _start_time(head: dict[str, str]) -> datetime | None:
         start = NO_DATE.replace(hour=hour, minute=minute, second=min(second, 59))
     except ValueError:
         return None
-    try:
-        day, month, *short_year = map(int, re.findall(r"\d+", head["date"]))
-        if full := re.match(r"Startdate \d\d-\w{3}-(\d{4})", head["recording"]):
-            year = int(full[1])
+    with suppress(ValueError):
+        if full := re.match(r"STARTDATE (\d\d)-(\w{3})-(\d{4})", head["recording"].upper()):
+            day, month, year = int(full[1]), MONTHS.index(full[2]) + 1, int(full[3])
         else:
-            year = 1985 + (short_year[0] - 85) % 100
+            day, month, short_year = map(int, re.findall(r"\d+", head["date"]))
+            year = 1985 + (short_year - 1985) % 100
         start = start.replace(year=year, month=month, day=day)
-    except (ValueError, IndexError):
-        pass
     return None if start == NO_DATE else start
 
 
@@ -232,6 +232,21 @@ def record_onsets(rows: np.ndarray) -> np.ndarray:
         return text.view(f"S{text.shape[1]}")[:, 0].astype(float)
     except ValueError:
         raise InputError("it has gaps, but some records do not say when they begin") from None
+
+
+def ends_late(header: EdfHeader) -> bool:
+    """Whether the last record's own time shows a gap, whatever the header says."""
+    if not header.annotation_signals or not header.record_s:
+        return False
+    last, onsets = header.records - 1, []
+    for number in (0, last):
+        place = header.header_bytes + number * header.record_bytes
+        one = replace(header, header_bytes=place, records=1)
+        ((_, rows),) = annotation_bytes(one, header.annotation_signals[0])
+        if not (found := _ANNOTATION.match(rows.tobytes())):
+            return False
+        onsets.append(_optional_number(found[1].decode()))
+    return onsets[1] - onsets[0] > (last + 0.5) * header.record_s
 
 
 def read_annotations(header: EdfHeader) -> tuple[float, list[Marker]]:

@@ -1,4 +1,7 @@
-"""Writes the bytes of an EDF+ or BDF+ file, a block of records at a time."""
+"""Writes the bytes of an EDF+ or BDF+ file, a block of records at a time.
+
+edfio writes only whole arrays, so its memory would grow with the night.
+"""
 
 import math
 from bisect import bisect_right

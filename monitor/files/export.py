@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby, islice
 from pathlib import Path
@@ -9,8 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from monitor.errors import InputError
+from monitor.files.anonymous import anonymous_markers
 from monitor.files.atomic import atomic_path, require_new
-from monitor.files.edf_format import EXPORT_MARK, NO_DATE
+from monitor.files.cells import unix_scale
+from monitor.files.edf_format import EXPORT_MARK, MONTHS, NO_DATE
 from monitor.files.edf_writer import RecordFile, Records, StreamWriter, header_bytes
 from monitor.files.export_plan import (
     STEP_S,
@@ -32,7 +35,6 @@ from monitor.sleep.stages import EPOCH_S, Hypnogram, stage_name
 MOST_FILLER_BYTES = 1 << 28
 COARSE_MICROVOLTS = 0.5
 _BITS = {".edf": 16, ".bdf": 24}
-_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 
 
 def check_target(path: Path, *, overwrite: bool = False) -> None:
@@ -55,7 +57,7 @@ def export_recording(
     """Write a file that only its owner can read, and return what the user should be told.
 
     `by_model` says that the hypnogram is no scorer's. `anonymous` leaves out the date, the time of
-    day, the participant and the typed notes.
+    day, the participant and whatever may have been typed.
     """
     path = Path(path)
     check_target(path, overwrite=overwrite)
@@ -69,6 +71,12 @@ def export_recording(
         for each in surveys
         for described in zip(each.stream.channels, each.low, each.high, each.whole, strict=True)
     ]
+    if anonymous:  # a channel of Unix times gives the date away
+        lows = [low for each in surveys for low in each.low]
+        scales = [
+            replace(choose_scale(channel, 0, 0, True, bits), factor=0) if unix_scale(low) else scale
+            for channel, low, scale in zip(channels, lows, scales, strict=True)
+        ]
     record_s = record_duration([stream.rate for stream in recording.streams])
     counts = [max(1, round(stream.rate * record_s)) for stream in recording.streams]
     sizes = [count * len(each.low) * width for count, each in zip(counts, surveys, strict=True)]
@@ -76,7 +84,8 @@ def export_recording(
     has_holes = records.count < records.kept[-1][1]
 
     start = NO_DATE if anonymous else recording.start_time or NO_DATE
-    markers = [m for m in recording.markers if m.text and not (anonymous and m.kind == "note")]
+    kept = anonymous_markers(recording, participant) if anonymous else recording.markers
+    markers = [marker for marker in kept if marker.text]
     markers += _filler_marks(surveys, labels, records.kept[-1][1] * record_s)
     if hypnogram is not None:
         markers += _stage_marks(hypnogram, by_model, recording.duration_s)
@@ -113,6 +122,8 @@ def export_recording(
         notices = _write_signals(recording, target, records, counts, scales)
         target.patch(0, sum(sizes), annotations)
 
+    if left_out := len(recording.markers) - len(kept):
+        notices.append(f"Markers left out, as they may identify someone: {left_out}.")
     if has_holes:
         notices.append(
             f"The gaps are too long to fill, so the file is {family}+D. "
@@ -205,7 +216,7 @@ def _stage_marks(hypnogram: Hypnogram, by_model: bool, end_s: float) -> list[Mar
 
 def _identity(start: datetime, participant: str, simulated: bool) -> dict[str, object]:
     dated = start.date() != NO_DATE.date() and 1985 <= start.year <= 2084
-    date = f"{start.day:02}-{_MONTHS[start.month - 1]}-{start.year}" if dated else "X"
+    date = f"{start.day:02}-{MONTHS[start.month - 1]}-{start.year}" if dated else "X"
     return {
         "patient": f"{'_'.join(participant.split())[:70] or 'X'} X X X",
         "recording": f"Startdate {date} X X {EXPORT_MARK}" + " simulated" * simulated,

@@ -129,8 +129,10 @@ def _on_epochs(scoring: Scoring, offset_s: float = 0.0, end_s: float = math.inf)
     durations = scoring.durations[order]
     ends = onsets + np.where(durations > 0, durations, implied)
     last_s = min(ends.max(), end_s + EPOCH_S / 2)
-    if not last_s <= MAX_DURATION_S:
-        raise InputError(f"its stages run for {last_s / DAY_S:.4g} days; check its times")
+    if not (longest_s := max(last_s, onsets[-1])) <= MAX_DURATION_S:
+        raise InputError(
+            f"its stages run for {longest_s / DAY_S:.4g} days; check that its times are in seconds"
+        )
     codes = np.full(max(0, math.ceil(last_s / EPOCH_S - 0.5)), UNKNOWN)
     edges = np.ceil(np.stack([onsets, ends], axis=1) / EPOCH_S - 0.5).clip(0, len(codes))
     for (first, stop), stage in zip(edges.astype(int), stages, strict=True):

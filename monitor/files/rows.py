@@ -40,7 +40,9 @@ class Rows:
         if unread := [int(column.name) for column in frame if column.has_nulls()]:
             for cells in self._parse(self._regular, unread, pl.String):
                 odd = cells.filter(frame[cells.name].is_null()).drop_nulls().unique()
-                values = pl.Series([to_number(cell, self.decimal) for cell in odd], dtype=float)
+                values = pl.Series(
+                    [to_number(cell, self.decimal) for cell in odd], dtype=pl.Float64
+                )
                 mended = cells.replace_strict(odd, values, default=None, return_dtype=pl.Float64)
                 frame = frame.with_columns(frame[cells.name].fill_null(mended))
         return np.stack([frame[str(index)].to_numpy() for index in columns]).T
@@ -52,7 +54,9 @@ class Rows:
         cells = self._parse(self._regular, [column], pl.String).to_series()
         return cells.str.strip_chars().fill_null("")
 
-    def _parse(self, data: bytes, columns: Sequence[int], kind: type) -> "pl.DataFrame":
+    def _parse(
+        self, data: bytes, columns: Sequence[int], kind: "type[pl.DataType]"
+    ) -> "pl.DataFrame":
         import polars as pl
 
         # Polars takes the width from the first line, so a full one goes on top.

@@ -4,26 +4,20 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from monitor.errors import InputError
 from monitor.files.cells import (
-    CLOCK,
-    EPOCH,
-    ClockColumn,
     is_number,
-    iso_time,
-    seconds_per_unit,
     to_number,
-    unix_scale,
 )
-from monitor.files.edf_format import NO_DATE
+from monitor.files.scoring_times import TimeColumns
 from monitor.files.tables import Table, is_value, open_table
 from monitor.signals.streams import Marker
-from monitor.sleep.stages import EPOCH_S, N1, N2, N3, REM, UNKNOWN, WAKE
+from monitor.sleep.stages import N1, N2, N3, REM, UNKNOWN, WAKE
 
 MODEL_STAGES = "Stages by sleep-monitor"
 """The annotation that tells the stages in an exported file from a scorer's."""
@@ -97,7 +91,7 @@ def scoring_from_table(path: Path) -> Scoring:
     table = open_table(path, _is_scored_row, "sleep stages (W, N1, N2, N3, REM or ?)")
     rows = [table.cells(line) for block in table.blocks() for line in block]
     column = _stage_column(table)
-    times = _TimeColumns(table, column)
+    times = TimeColumns(table, column)
     if times.onset is not None:
         # A total or a remark below the table has neither a time nor a stage.
         at = times.onset
@@ -110,16 +104,24 @@ def scoring_from_table(path: Path) -> Scoring:
     if set(stages) == {None}:
         raise InputError("none of its events is a sleep stage; check that it is the right file")
     rows = [row for row, stage in zip(rows, stages, strict=True) if stage is not None]
-    onsets, durations, start_time = times.read(rows)
+    codes = np.array([stage for stage in stages if stage is not None])
+    onsets, durations, start_time = times.read(rows, codes)
     return Scoring(
         onsets,
         durations,
-        np.array([stage for stage in stages if stage is not None]),
+        codes,
         start_time,
-        simulated="simulated" in " ".join([table.preamble, *table.names]).lower(),
+        simulated=_is_simulated(table, rows),
         by_model=_column(table, "p_w") is not None,
         timed=times.onset is not None or times.has_ends,
     )
+
+
+def _is_simulated(table: Table, rows: list[list[str]]) -> bool:
+    """A column `simulated` says so in each row. Otherwise the word in a title or a name does."""
+    if (column := _column(table, "simulated$")) is not None:
+        return any(row[column].lower() not in ("", "false", "no", "0") for row in rows)
+    return "simulated" in " ".join([table.preamble, *table.names]).lower()
 
 
 def _is_scored_row(cells: list[str]) -> bool:
@@ -130,9 +132,8 @@ def _is_scored_row(cells: list[str]) -> bool:
     return 2 * values > len(cells) and not re.search(r"[A-Za-z]{4}", cells[0])
 
 
-def _column(table: Table, pattern: str, *, but: int | None = None) -> int | None:
-    found = (i for i, name in enumerate(table.names) if re.match(pattern, name.lower()))
-    return next((index for index in found if index != but), None)
+def _column(table: Table, pattern: str) -> int | None:
+    return next((i for i, name in enumerate(table.names) if re.match(pattern, name.lower())), None)
 
 
 def _stage_column(table: Table) -> int:
@@ -183,89 +184,3 @@ def _stage_codes(cells: list[str], table: Table, *, others_allowed: bool) -> lis
             "write W, N1, N2, N3, REM or ?"
         )
     return [codes[cell] for cell in cells]
-
-
-class _TimeColumns:
-    """The columns that say when each row begins and ends, found by name or else by position."""
-
-    def __init__(self, table: Table, stage: int) -> None:
-        self._table = table
-        first = table.sample[0]
-        valued = [
-            index
-            for index in range(len(first))
-            if index != stage and any(is_value(row[index]) for row in table.sample[:3])
-        ]
-
-        def named(pattern: str) -> int | None:
-            found = (i for i in valued if re.search(pattern, table.names[i].lower()))
-            return next(found, None)
-
-        self._duration, self._end = named("dur|length"), named(r"^(end|stop)")
-        valued = [i for i in valued if i not in (self._duration, self._end)]
-        by_name = [named(p) for p in ("onset", "start|begin", "time|sec|elapsed|clock|^t$|min")]
-        self._epoch = named("epoch|page|^index|^no|^#|^$") if by_name == [None] * 3 else None
-        self.onset = next((i for i in (*by_name, self._epoch) if i is not None), None)
-        if self.onset is None and valued:
-            raise InputError(
-                f"the meaning of its column {table.names[valued[0]]!r} is unclear; "
-                "name the column of times `onset`, or that of epoch numbers `epoch`"
-            )
-        if not any(table.names) and len(valued) > 1 and is_number(first[valued[1]]):
-            raise InputError(
-                "its columns have no names; add a first line such as 'onset,duration,stage'"
-            )
-        self.has_ends = self._duration is not None or self._end is not None
-
-    def read(self, rows: list[list[str]]) -> tuple[np.ndarray, np.ndarray, datetime | None]:
-        """Return onsets, durations, and the clock time from which the onsets count, if any."""
-        durations = np.zeros(len(rows))
-        if self._duration is not None:
-            durations = np.nan_to_num(self._seconds(rows, self._duration, clock=False))
-        if self.onset is None:
-            durations = durations if durations.any() else durations + EPOCH_S
-            return np.cumsum(durations) - durations, durations, None
-        onsets = self._seconds(rows, self.onset)
-        if not np.isfinite(onsets).all():
-            row = int(np.argmin(np.isfinite(onsets)))
-            raise InputError(f"{rows[row][self.onset]!r}, in row {row + 1}, is no time; correct it")
-        if self._duration is None and self._end is not None:
-            durations = np.nan_to_num(self._seconds(rows, self._end) - onsets) % 86_400
-        name, first = self._table.names[self.onset], rows[0][self.onset]
-        if CLOCK.search(first):
-            return self._from_clock(onsets, durations, first)
-        if scale := unix_scale(onsets[0]):
-            start = datetime.fromtimestamp(onsets[0] * scale)
-            return (onsets - onsets[0]) * scale, durations, start
-        step = np.median(np.diff(onsets)) if len(onsets) > 1 else EPOCH_S
-        if self._epoch is not None and (step == 1 or name):
-            epochs = (onsets - min(onsets.min(), 1)) * EPOCH_S
-            return epochs, durations if durations.any() else durations + EPOCH_S, None
-        if seconds_per_unit(name) is None and not 1 <= abs(step) < 10_000:
-            raise InputError(
-                f"its times go up by {step:g}, which cannot be seconds; "
-                "put the unit in the column's name, as in onset_min or onset_ms"
-            )
-        return onsets, durations, None
-
-    def _seconds(self, rows: list[list[str]], column: int, *, clock: bool = True) -> np.ndarray:
-        cells = [row[column] for row in rows]
-        if cells and CLOCK.search(cells[0]):
-            if not clock:  # a length of 0:30 is in minutes and seconds
-                cells = [f"0:{cell:0>5}" if cell.count(":") == 1 else cell for cell in cells]
-            return ClockColumn(cells[0]).seconds(cells)
-        scale = seconds_per_unit(self._table.names[column]) or 1.0
-        return np.array([to_number(cell, self._table.decimal) for cell in cells]) * scale
-
-    def _from_clock(
-        self, onsets: np.ndarray, durations: np.ndarray, first: str
-    ) -> tuple[np.ndarray, np.ndarray, datetime | None]:
-        if first.count(":") == 1 and "." not in first:
-            raise InputError(
-                f"the time {first!r} may be hours and minutes, or minutes and seconds; "
-                "write times as hh:mm:ss"
-            )
-        zero = EPOCH if iso_time(first) else NO_DATE
-        # Times from 00:00:00 are elapsed ones.
-        start = zero + timedelta(seconds=onsets[0]) if onsets[0] else None
-        return onsets - onsets[0], durations, start

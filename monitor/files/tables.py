@@ -21,7 +21,7 @@ _BLOCK_CHARACTERS = 1 << 21
 _COMMENTS = ("#", "%", '"#', '"%', "//")
 _SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")
 _MISSING = {"NAN", "NA", "N/A", "NULL", "NONE", *_SHEET_ERRORS}
-_UNIT = re.compile(r"[uµμm\ufffd]?v|\w*volts?|m?s|sec|-", re.I)
+_UNIT = re.compile(r"[uµμm\ufffd]?v|\w*volts?|m?s|sec|seconds|-", re.I)
 
 
 @dataclass(frozen=True)
@@ -133,6 +133,9 @@ def open_table(path: Path, is_data: Callable[[list[str]], bool], contents: str) 
     first = _first_data_line(rows, data, usual)
     width = max(len(row) for number, row in data.items() if number >= first)
     header, names = _header(lines[:first], separator, usual)
+    if not names and first - 1 in rows and first - 1 not in data:
+        names = _short_header(rows[first - 1], [data[n] for n in data if n >= first], separator)
+        header = first - 1 if names else header
     width = max(width, len(names))
     sample = [row + [""] * (width - len(row)) for number, row in data.items() if number >= first]
     return Table(
@@ -181,6 +184,8 @@ def _separator(lines: list[str]) -> str:
             return mark
     if most(re.compile(r"[-+\d.,:eE]*\d +(?![AaPp][Mm]|\d+:\d|[A-Za-z]+ \d{4})[^\s,]").match):
         return "," if most(re.compile(r", |,[^\d]|,\d+[.,]").search) else SPACES
+    if most(re.compile(r"[^,]*\d:\d\d[.\d]* +[-+.\d]+( [^,]*)?$").match):  # a clock, then numbers
+        return SPACES
     whole_or_decimal = all(re.fullmatch(r"[-+]?\d+(,\d+)?", line) for line in body)
     return (
         ";"
@@ -214,7 +219,7 @@ def _header(lines: list[str], separator: str, usual: int) -> tuple[int, list[str
     """Return the line of column names and the names, with any row of units joined to them."""
     found: list[tuple[int, list[str]]] = []
     for number, line in enumerate(lines):
-        row = split(line.lstrip("#% "), separator)
+        row = [cell.strip("'") for cell in split(line.lstrip("#% "), separator)]
         if _is_comment(line):
             is_names = len(row) == usual > 1 and "=" not in line and ":" not in line
         else:
@@ -231,3 +236,17 @@ def _header(lines: list[str], separator: str, usual: int) -> tuple[int, list[str
         units = [unit.strip("-") for unit in units]
         row = [f"{name} ({unit})" if unit else name for name, unit in zip(row, units, strict=False)]
     return number, row
+
+
+def _short_header(above: list[str], rows: list[list[str]], separator: str) -> list[str]:
+    """Return the names in a line with too few cells for its rows, or none if it is a title."""
+    width, opening = len(rows[0]), [row[0] for row in rows]
+    if len(above) == width - 1 > 1 and opening == [str(i + 1) for i in range(len(rows))]:
+        return ["", *above]  # R does not name its row numbers
+    is_split = all(cell.isdecimal() for row in rows for cell in row[1::2])
+    if separator == "," and width == 2 * len(above) > 2 and all(above) and is_split:
+        raise InputError(
+            f"it has {len(above)} names over {width} columns, so commas may be both separators and "
+            "decimal marks; save it with semicolons or with decimal points"
+        )
+    return []

@@ -33,6 +33,7 @@ from monitor.signals.timeline import Timeline
 _SLOWEST_RAW_EEG = 50.0
 _CHECKED_ROWS = 100
 _ALLOWED_DRIFT_S = 1.0
+_NOTED_MISMATCH_S = 3.0
 
 _Block = tuple[Rows, np.ndarray, np.ndarray]
 
@@ -91,7 +92,9 @@ class TextRecording(BlockRecording):
             if unix_scale(times[0]):
                 self.start_time = datetime.fromtimestamp(times[0] * scale)
         steps = np.diff(times[np.isfinite(times)])
-        if len(steps) and np.count_nonzero(steps) < len(steps) / 64:
+        # A headset may stamp a whole burst alike, but its bursts are under a second apart.
+        in_bursts = np.any((steps > 0) & (steps * scale < 1))
+        if len(steps) and np.count_nonzero(steps) < len(steps) / 64 and not in_bursts:
             return self._untimed(f"its times, such as {cells[0]!r}, are too coarse to give a rate")
         if not len(steps):
             return self._untimed("it has only one row")
@@ -147,12 +150,13 @@ class TextRecording(BlockRecording):
     def _take_stock(self) -> float:
         """Go through the file, for its samples, length, gaps and markers, and return the rate."""
         clock = _RowClock(None if self._time is None else Timeline(self._rate, fixed=self._fixed))
-        events, before = [], dict.fromkeys(self._layout.events, "")
+        events: list[tuple[int, str]] = []
+        before = dict.fromkeys(self._layout.events, "")
         for rows, stamps, values in _one_ahead(self._parse()):
             kept = np.isfinite(stamps)
             for column in self._layout.events:
                 cells = rows.texts(column)
-                words = [cell for cell in cells.unique() if cell and not is_value(cell)]
+                words = [cell for cell in cells.unique() if self._is_event(cell, column)]
                 is_new = cells.is_in(words) & (cells != cells.shift(fill_value=before[column]))
                 numbers = (clock.rows + np.cumsum(kept) - kept)[is_new.to_numpy()]
                 events += zip(numbers.tolist(), cells.filter(is_new), strict=True)
@@ -160,8 +164,21 @@ class TextRecording(BlockRecording):
             clock.push(stamps[kept])
             self._spool.append(values if kept.all() else values[kept])
         rate, self._firsts, self._shifts = clock.finish(self._rate, fixed=self._fixed)
+        if not any(self._table.names) and len(self._layout.signals) > max(clock.rows, 32):
+            raise InputError(
+                "it has more columns than rows; "
+                "save it with a column for each channel and a row for each sample"
+            )
         self.duration_s = (clock.rows + self._shifts[-1]) / rate
         check_size(rate, self.duration_s)
+        if (
+            self._time is not None
+            and abs(clock.span_s - self.duration_s) > _NOTED_MISMATCH_S + 1 / rate
+        ):
+            self.notices += (
+                f"Its times span {clock.span_s:.0f} s, but its rows were read as "
+                f"{self.duration_s:.0f} s. The clock may have been set, or the rate may be wrong.",
+            )
         self.gaps = tuple(
             Gap((first + earlier) / rate, (shift - earlier) / rate)
             for first, (earlier, shift) in zip(
@@ -171,6 +188,13 @@ class TextRecording(BlockRecording):
         events.sort(key=lambda event: event[0])
         self.markers = tuple(Marker(self._place(row) / rate, text) for row, text in events)
         return rate
+
+    def _is_event(self, cell: str, column: int) -> bool:
+        """Words are events, and so are codes other than 0 in a column that is no channel."""
+        if not is_value(cell):
+            return bool(cell)
+        is_channel = any(signal.index == column for signal in self._layout.signals)
+        return not is_channel and abs(to_number(cell, self._table.decimal)) > 0
 
     def _place(self, row: int) -> int:
         return row + self._shifts[bisect_right(self._firsts, row) - 1]
@@ -194,11 +218,15 @@ class _RowClock:
 
     def __init__(self, timeline: Timeline | None) -> None:
         self.rows = 0
+        self.span_s = self._first = 0.0
         self._timeline = timeline
         self._resumptions: list[tuple[int, int]] = []
         self._end = self._placed = 0
 
     def push(self, stamps: np.ndarray) -> None:
+        if len(stamps):
+            self._first = self._first if self.rows else float(stamps[0])
+            self.span_s = float(stamps[-1]) - self._first
         numbers = np.arange(self.rows, self.rows + len(stamps), dtype=float)
         self.rows += len(stamps)
         if self._timeline:
@@ -239,5 +267,7 @@ def _one_ahead(blocks: Iterator[_Block]) -> Iterator[_Block]:
 
 def _is_sample_row(cells: list[str]) -> bool:
     """Half its cells or more are values, and it does not open with a word, as `Rate,250` does."""
+    if cells and cells[0].lower().startswith("time"):  # `Time,1,2`, as EDFbrowser writes
+        return False
     values = sum(map(is_value, cells))
     return 2 * values > len(cells) or (2 * values == len(cells) > 0 and is_value(cells[0]))

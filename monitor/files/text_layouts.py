@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.files.cells import CLOCK, to_number, unix_scale
+from monitor.errors import InputError
+from monitor.files.cells import CLOCK, seconds_per_unit, to_number, unix_scale
 from monitor.files.tables import Table, is_value
 from monitor.signals.channels import canonical_unit
 from monitor.signals.streams import MICROVOLTS_PER_UNIT
@@ -21,8 +22,9 @@ _BRAINFLOW_EEG = {
     30: range(1, 17),  # Cyton with Daisy, and the synthetic board
     33: range(1, 33),  # FreeEEG32
 }
-_TIME_NAME = re.compile(r"time|^(t|ts|s|ms|sec|secs|seconds|millis\w*|elapsed|clock|date)(\b|_)")
+_TIME_NAME = re.compile(r"time|^(t|ts|s|ms|sec|secs|seconds|millis\w*|elapsed|clock)(\b|_)")
 _ROW_NUMBER_NAME = re.compile(r"(sample|row|index|n|no|nr|#|unnamed)[\W_]*(index|number|no|0)?")
+_CHANNEL_NAME = re.compile(r"(ch|chan|channel|electrode|sensor)[ _]?(name|label|id)?")
 _EVENT_NAME = re.compile(r"marker|event|annot|note|comment|elements|trigger")
 _RATE = re.compile(r"(?:sampl\w*[ _]?(?:rate|freq\w*)|\b(?:fs|srate|sfreq))\W+(?:hz\W+)?([\d.]+)")
 
@@ -59,6 +61,7 @@ def find_layout(table: Table) -> Layout:
         return Layout(_openbci_signals(table, names), time, rate, events)
     if time is not None and not any(names) and (signals := _brainflow_signals(table, time)):
         return Layout(signals, time)
+    _refuse_channels_in_rows(table, names)
     is_muselsl = {"timestamps", "tp9", "af7"} <= set(names)
     signals = [
         _named_column(index, name, "µV" if is_muselsl and index not in events else "")
@@ -66,6 +69,17 @@ def find_layout(table: Table) -> Layout:
         if index != time and _is_signal(table, index)
     ]
     return Layout(signals, time, rate, events)
+
+
+def _refuse_channels_in_rows(table: Table, names: list[str]) -> None:
+    for index, name in enumerate(names):
+        cells = _cells(table, index)
+        holds_names = "value" in names or not any(map(is_value, cells[:1]))
+        if _CHANNEL_NAME.fullmatch(name) and cells and holds_names:
+            raise InputError(
+                f"its column {table.names[index]!r} names a channel in each row; "
+                "save it with a column for each channel and a row for each sample"
+            )
 
 
 def _cells(table: Table, index: int) -> list[str]:
@@ -100,7 +114,8 @@ def _time_column(table: Table, names: list[str]) -> int | None:
     for test in (_is_unix_time, _is_clock):
         if found := [index for index in range(len(names)) if test(table, index)]:
             return found[0]
-    if not names[0] and len(names) > 1 and not _counts_rows(table, 0):
+    may_be_times = not names[0] or seconds_per_unit(table.names[0])
+    if may_be_times and len(names) > 1 and not _counts_rows(table, 0):
         steps = np.diff(_numbers(table, 0))
         if len(steps) > 8 and steps.min() > 0.4 * np.median(steps) > 0:
             return 0
@@ -112,6 +127,8 @@ def _is_signal(table: Table, index: int) -> bool:
     if not name and index == 0 and len(table.names) > 1 and _counts_rows(table, 0):
         return False
     if _ROW_NUMBER_NAME.fullmatch(name) and _counts_rows(table, index):
+        return False
+    if name == "date":
         return False
     if not cells:  # an electrode may have had nothing to give at first
         return bool(name) and not _EVENT_NAME.search(name)
@@ -148,15 +165,17 @@ def _openbci_signals(table: Table, names: list[str]) -> list[Column]:
 def _brainflow_signals(table: Table, time: int) -> list[Column]:
     """Return nothing unless the time stamp comes last but for a marker, after a packet number."""
     width = max(index for index in range(len(table.names)) if _cells(table, index)) + 1
-    electrodes = _BRAINFLOW_EEG.get(time, range(1, time))
-    packets = _numbers(table, 15 if electrodes.start == 0 else 0)
+    skip = int(bool(re.fullmatch(r"\W0\W1\W2\W.*", table.preamble)))  # pandas' row numbers
+    board = _BRAINFLOW_EEG.get(time - skip, range(1, time - skip))
+    electrodes = [index + skip for index in board]
+    packets = _numbers(table, skip + (15 if board.start == 0 else 0))
     if (
         time < max(width - 2, 2)
         or not _is_unix_time(table, time)
         or np.any(np.modf(packets)[0] > 0)
     ):
         return []
-    if time in _BRAINFLOW_EEG:
+    if time - skip in _BRAINFLOW_EEG:
         signals = [Column(i, f"EEG {number + 1}", "µV") for number, i in enumerate(electrodes)]
     else:
         signals = [Column(index, "") for index in electrodes]

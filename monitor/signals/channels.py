@@ -12,8 +12,8 @@ ELECTRODE_KINDS = ("eeg", "eog", "emg", "ecg")
 
 _VOLTAGES = {
     "nV": re.compile(r"nv|nano ?volts?"),
-    # Case folding turns µ into μ. The last two are µ in a mistaken encoding.
-    "µV": re.compile(r"(u|μ|mu|micro|âμ|\ufffd+|\x83ê) ?v(olts?)?"),
+    # Case folding turns µ into μ. After "micro" come µ and μ in mistaken encodings.
+    "µV": re.compile(r"(u|μ|mu|micro|âμ|î¼|\ufffd+|\x83?ê) ?v(olts?)?"),
     "mV": re.compile(r"mv|mill?i ?v(olts?)?"),
     "V": re.compile(r"v|volts?"),
 }

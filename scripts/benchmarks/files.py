@@ -1,4 +1,4 @@
-"""Reading and writing simulated recordings, against edfio, MNE and pandas."""
+"""Reading and writing simulated recordings, against edfio, MNE, pandas and Polars."""
 
 import tempfile
 import tracemalloc
@@ -9,6 +9,7 @@ import edfio
 import mne
 import numpy as np
 import pandas as pd
+import polars as pl
 
 from benchmarks.harness import Row, side_by_side
 from monitor.files.arrays import ArrayRecording
@@ -98,9 +99,12 @@ def _text(path: Path, samples: np.ndarray, repeats: int) -> list[Row]:
     table = np.column_stack([1.7e9 + np.arange(len(samples)) / RATE, samples])
     np.savetxt(path, table, "%.3f", ",", header=",".join(["timestamps", *LABELS]), comments="")
     np.testing.assert_allclose(_last_row(path), pd.read_csv(path).to_numpy()[-1, 1:])
-    ours, theirs = side_by_side(lambda: _last_row(path), lambda: pd.read_csv(path), repeats=repeats)
+    peers = {"pandas": lambda: pd.read_csv(path), "Polars": lambda: pl.read_csv(path).to_numpy()}
+    ours, *theirs = side_by_side(lambda: _last_row(path), *peers.values(), repeats=repeats)
     job = f"Read CSV, {path.stat().st_size / 1e6:.0f} MB"
     return [
-        Row(job, ours, peer="pandas, without finding gaps", theirs=theirs),
-        Row(f"{job}: memory", _peak_megabytes(lambda: _last_row(path)), "MB"),
+        *(
+            Row(job, ours, peer=f"{peer}, without finding gaps", theirs=time)
+            for peer, time in zip(peers, theirs, strict=True)
+        ),
     ]

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import edfio
+import mne
 import pytest
 from typer.testing import CliRunner
 
@@ -65,10 +66,18 @@ def test_export_takes_the_scorers_stages_along_and_not_the_name(night):
     assert b"Smith" not in out.read_bytes()
 
 
-def test_export_of_our_own_recording_has_its_live_stages(tmp_path):
-    run("export", Path(__file__).parents[1] / "files" / "version1.xdf", tmp_path / "a.edf")
-    texts = {note.text for note in read_with_edfio(tmp_path / "a.edf").annotations}
-    assert {"Stages by sleep-monitor", "Sleep stage ?", "BAD_ACQ_SKIP", "tone"} <= texts
+@pytest.mark.parametrize("anonymous", [False, True])
+def test_edfio_and_mne_find_our_recordings_gaps_markers_and_stages(tmp_path, anonymous):
+    source, out = Path(__file__).parents[1] / "files" / "version1.xdf", tmp_path / "a.edf"
+    run("export", source, out, *["--anonymous"] * anonymous)
+    expected = {(0, 0, "Stages by sleep-monitor"), (0, 30, "Sleep stage ?")}
+    expected |= {(32, 3, "BAD_ACQ_SKIP"), (4, 0, "tone")}
+    expected |= set() if anonymous else {(10, 0, "lights off")}
+    file, raw = read_with_edfio(out), mne.io.read_raw(out, verbose="error")
+    assert {(note.onset, note.duration or 0, note.text) for note in file.annotations} == expected
+    assert {(n["onset"], n["duration"], n["description"]) for n in raw.annotations} == expected
+    assert file.duration == raw.n_times / raw.info["sfreq"] == 40
+    assert file.patient.code == ("X" if anonymous else "P1")
 
 
 def test_export_never_replaces_its_input(night):

@@ -39,12 +39,14 @@ def test_annotations_come_once_in_the_batch_that_covers_them(tmp_path, rate):
     assert found == [(0, Marker(0, "lights off")), (6, Marker(6.5, "仰卧", 2))]
 
 
-def test_a_gap_stays_a_gap(tmp_path):
+@pytest.mark.parametrize("said", [b"F+D", b"F+C"])
+def test_a_gap_stays_a_gap(tmp_path, said):
     path = tmp_path / "a.edf"
     data = write_edf(path, seconds=4, annotations=NOTES[:1]).signals[0].data
     moved = path.read_bytes().replace(b"+2\x14\x14\0\0\0", b"+7.5\x14\x14\0")
-    path.write_bytes(moved.replace(b"+3\x14\x14\0\0\0", b"+8.5\x14\x14\0").replace(b"F+C", b"F+D"))
+    path.write_bytes(moved.replace(b"+3\x14\x14\0\0\0", b"+8.5\x14\x14\0").replace(b"F+C", said))
     recording = open_recording(path)
+    assert bool(recording.notices) == (said == b"F+C")
     assert (recording.gaps, recording.duration_s) == ((Gap(2, 5.5),), 9.5)
     expected = np.concatenate([data[:200], np.full(550, np.nan), data[200:]])
     np.testing.assert_allclose(on_grid(recording)[:, 0], expected, atol=1e-9)
@@ -80,6 +82,24 @@ def test_odd_dates_and_foreign_bytes_in_the_header_do_no_harm(tmp_path, date, st
     assert (recording.start_time, recording.duration_s) == (start, 10)
     assert channels_of(recording)[0].unit == "µV"
     assert "ller" not in repr(vars(recording))
+
+
+def test_the_spelt_date_wins_and_labels_may_be_latin_1(tmp_path):
+    write_edf(tmp_path / "a.edf")
+    patch(tmp_path / "a.edf", 88, b"Startdate 04-Mar-2024 X")
+    patch(tmp_path / "a.edf", 168, b"03.04.2422.05.00")
+    patch(tmp_path / "a.edf", 256, "Körper".encode("latin-1"))
+    recording = open_recording(tmp_path / "a.edf")
+    assert recording.start_time == datetime.datetime(2024, 3, 4, 22, 5)
+    assert channels_of(recording)[0].label == "Körper"
+
+
+@pytest.mark.parametrize("unit", [b"\xb5V", "µV".encode(), "μV".encode(), b"\x83\xcaV"])
+def test_microvolts_are_known_in_any_encoding(tmp_path, unit):
+    write_edf(tmp_path / "a.edf")
+    patch(tmp_path / "a.edf", 352, unit)
+    (channel,) = channels_of(open_recording(tmp_path / "a.edf"))
+    assert (channel.unit, channel.unit_guessed) == ("µV", False)
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,31 @@ def test_anonymous_leaves_out_dates_names_and_notes(gappy, tmp_path):
         data = (tmp_path / name).read_bytes()
         secrets = [b"Ann turned", b"P_07", b"MAR-2024", b"04.03.24", b"22.30.15"]
         assert [secret in data for secret in secrets] == [not anonymous] * 5
-        assert b"tone" in data
+
+
+def test_anonymous_export_of_an_earlier_export_has_no_notes_either(gappy, tmp_path):
+    usual = ["Lights Off", "Stimulus/S 12", "200", "Sleep stage 2", "Obstructive Apnea"]
+    typed = ["Ann", "lights off by Bob", "04.03.24", "born 1970", "arousal 23:10", "仰卧", "J B"]
+    gappy.markers += tuple(Marker(80, text) for text in usual + typed)
+    export_recording(gappy, tmp_path / "a.edf", hypnogram=Hypnogram(np.array([0])))
+    notices = export_recording(
+        open_recording(tmp_path / "a.edf"), tmp_path / "b.edf", anonymous=True
+    )
+    texts = {marker.text for marker in open_recording(tmp_path / "b.edf").markers}
+    assert texts == {*usual, "Stages by sleep-monitor", "Sleep stage W"}
+    assert notices == ["Markers left out, as they may identify someone: 9."]
+
+
+def test_anonymous_keeps_a_devices_events_but_no_date_in_them_or_in_a_channel(tmp_path):
+    texts = ["cue_A", "began 2024-03-04", "subject p07", "t=1709596795"]
+    samples = np.column_stack([noise(200), 1.7e9 + np.arange(200) / 100])
+    recording = ArrayRecording(samples, 100, ["C3", "Timestamp"])
+    recording.markers = (*(Marker(1, text) for text in texts), Marker(1, "tone", kind="note"))
+    export_recording(recording, tmp_path / "a.bdf", participant="P07", anonymous=True)
+    file = read_with_edfio(tmp_path / "a.bdf")
+    assert [note.text for note in file.annotations] == ["cue_A"]
+    assert not file.signals[1].data.any()
+    assert file.signals[1].physical_range == (0, 1)
 
 
 @pytest.mark.parametrize("name", ["a.edf", "a.bdf"])

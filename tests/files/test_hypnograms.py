@@ -51,6 +51,13 @@ def night(tmp_path):
         "# 5=W 3=N1 2=N2 1=N3 4=REM 0=?\n5\n5\n3\n2\n1\n4\n0\n2",
         "onset,stage\n0,W\n60,N1\n90,N2\n120,N3\n150,REM\n180,?\n210,N2",
         "onset,stage\n210,N2\n0,W\n30,W\n60,N1\n90,N2\n120,N3\n150,REM",
+        "start_epoch,end_epoch,stage\n1,2,W\n3,3,N1\n4,4,N2\n5,5,N3\n6,6,R\n8,8,N2",
+        "epoch,length,stage\n1,2,W\n3,1,N1\n4,1,N2\n5,1,N3\n6,1,R\n7,1,?\n8,1,N2",
+        "epoch,duration,stage\n"
+        + "\n".join(f"{i + 1},10,{NAMES[i // 3]}" for i in range(3 * len(NAMES))),
+        "time,stage\n" + "\n".join(f"{i},{NAMES[i // 30]}" for i in range(30 * len(NAMES))),
+        rows("epoch,stage", "{t},{s}"),
+        rows("stage,stage_int,confidence", "{s},2,0.9"),
         rows("Scored by AB\n\nStage", "{s}"),
         rows("", "{t},{s}"),
         rows("", "{n} {s}"),
@@ -77,6 +84,8 @@ def test_every_form_of_a_table_gives_the_same_stages(tmp_path, text):
         ("onset,duration,stage\n0,30,W\n30,30,Deep\n60,30,N2\n", "'Deep', in row 2"),
         (rows("time,stage", "{m},{s}"), "cannot be seconds"),
         (rows("time,stage", "{at:%H:%M},{s}"), "hh:mm:ss"),
+        (rows("time,stage", "{i},{s}"), "seconds or epochs"),
+        (rows("onset_sample,stage", "{t}00,{s}"), "counts samples"),
         (rows("first,second", "{s},{s}"), "several columns"),
         (rows("onset,stage", "{t},"), "stages is empty"),
         ("onset,duration,stage\n0,1e12,W\n", "days"),
@@ -144,6 +153,21 @@ def test_stages_inside_the_recording_count_but_event_codes_do_not(night):
 def test_our_own_result_is_never_taken_for_a_scorers(night, name):
     night.with_name(name).write_text(rows("onset_s,stage,p_W,p_N1", "{t},{s},0.5,0.5"))
     assert find_hypnogram(night) is None
+
+
+@pytest.mark.parametrize("word", ["true", "false", "TRUE", "FALSE"])
+def test_a_column_says_whether_stages_are_simulated(tmp_path, word):
+    text = rows("onset_s,stage,p_W,simulated,format_version", "{t},{s},0.5," + word + ",1")
+    (tmp_path / "a.csv").write_text(text)
+    found = read_hypnogram(tmp_path / "a.csv")
+    assert (found.stages.tolist(), found.simulated) == (CODES, word.lower() == "true")
+
+
+def test_times_in_samples_are_not_cut_to_the_recording(night):
+    lines = [f"{7680 * i},{NAMES[i % 8]}" for i in range(900)]
+    night.with_name("a-Hypnogram.csv").write_text("\n".join(["onset,stage", *lines]))
+    with pytest.raises(InputError, match="in seconds"):
+        find_hypnogram(night)
 
 
 def test_real_hypnograms_match_their_annotations(shared):

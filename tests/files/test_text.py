@@ -59,6 +59,17 @@ FORMS = {
     "day first": clock("%d.%m.%Y %H:%M:%S.%f"),
     "month name": clock("%d %b %Y %H:%M:%S.%f"),
     "american": clock("%m/%d/%Y %I:%M:%S.%f %p"),
+    "times named in german": PLAIN.replace("time", "Zeit [s]"),
+    "r": '"time" "C3" "C4"\n' + "".join(
+        f'"{i}" {line}\n' for i, line in enumerate(PLAIN.replace(",", " ").splitlines()[1:], 1)
+    ),
+    "physionet": "'Elapsed time','C3','C4'\n'seconds','uV','uV'\n" + PLAIN.partition("\n")[2],
+    "padded": PLAIN.replace(",", " , ").replace("\n", " \n"),
+    "quoted decimal commas": re.sub(r"[^,\n]+", r'"\g<0>"', PLAIN).replace(".", ","),
+    "stray quote": PLAIN.replace("\n5.00,", '\n"5.00,'),
+    "comments": PLAIN.replace("\n5.00,", "\n#4.995,1,2\n5.00,"),
+    "date column": clock("%Y%m%d,%H:%M:%S.%f").replace("time", "date,time"),
+    "clock and spaces": clock("%Y-%m-%d,%H:%M:%S.%f").replace("time", "day,time").replace(",", " "),
     "minutes and seconds": clock("%M:%S.%f"),
 }  # fmt: skip
 
@@ -198,9 +209,11 @@ def test_mind_monitor_gives_raw_eeg_and_its_events(read):
         (("1," * 2000 + "\n") * 3, "2000 columns"),
         ("time,C3\n0,1\n", "--rate"),
         ("W\nN1\nN2\n", "no rows of numbers"),
+        (PLAIN.replace(".", ","), "both separators and decimal marks"),
+        ("time,channel,value\n0,C3,1\n0,C4,2\n0.01,C3,3\n", "a channel in each row"),
         (PLAIN.encode("utf-16-le").decode(), "UTF-8"),
     ],
-    ids=["header", "long", "wide", "one row", "hypnogram", "UTF-16"],
+    ids=["header", "long", "wide", "one row", "hypnogram", "commas", "stacked", "UTF-16"],
 )
 def test_what_is_no_recording_is_refused(read, text, cause):
     with pytest.raises(InputError, match=cause):
@@ -220,16 +233,59 @@ def test_random_damage_gives_a_recording_or_a_message(read):
     assert outcomes == {True, "refused"}
 
 
-def test_memory_does_not_grow_with_length(read, monkeypatch):
+def test_memory_does_not_grow_with_length(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "_BLOCK_CHARACTERS", 1 << 15)
     peaks = []
-    for rows in (10_000, 50_000):
-        recording = read("time,C3\n" + "".join(f"{i / 250},{i % 7}\n" for i in range(rows)))
+    for rows in (1000, 20_000, 200_000):
+        text = "time,C3\n" + "".join(f"{i / 250},{i % 7}\n" for i in range(rows))
+        (tmp_path / "a.csv").write_text(text)
         tracemalloc.start()
+        recording = open_recording(tmp_path / "a.csv")
         assert sum(len(batch.chunks[0].samples) for batch in recording.batches(5)) == rows
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 1.3 * peaks[0]
+    assert peaks[2] < peaks[1] + 700_000  # half of what the further samples take
+
+
+def test_numbered_channels_are_names(read):
+    recording = read(PLAIN.replace("time,C3,C4", "Time,1,2"))
+    assert [channel.label for channel in channels_of(recording)] == ["1", "2"]
+    np.testing.assert_array_equal(on_grid(recording), SAMPLES)
+
+
+def test_a_row_for_each_channel_is_refused(read):
+    with pytest.raises(InputError, match="more columns than rows"):
+        read("\n".join(",".join(map(str, column)) for column in SAMPLES.T), rate=100)
+
+
+def test_codes_in_a_column_that_starts_empty_are_markers(read):
+    lines = PLAIN.replace("C4", "C4,Marker").splitlines()
+    lines[501] += ",7"
+    assert read("\n".join(lines)).markers == (Marker(5, "7"),)
+
+
+def test_a_clock_that_starts_again_is_told(read):
+    recording = read(PLAIN + PLAIN)
+    assert recording.duration_s == 12
+    assert "span 6 s" in recording.notices[0]
+
+
+def test_brainflow_in_long_bursts_and_saved_by_pandas(read):
+    rows, count = noise(5000, 24).round(3), np.arange(5000)
+    rows[:, 0], rows[:, -2], rows[:, -1] = count % 256, 1.7e9 + count // 120 * 120 / 250, 0
+    lines = [",".join(map(str, [i, *row])) for i, row in enumerate(rows.tolist())]
+    recording = read("\n".join([",".join(["", *map(str, range(24))]), *lines]))
+    assert (recording.duration_s, recording.gaps) == (20, ())
+    np.testing.assert_array_equal(on_grid(recording)[:, :-1], rows[:, 1:9])
+
+
+def test_two_readings_at_once_do_not_disturb_each_other(read, monkeypatch):
+    monkeypatch.setattr(tables, "_BLOCK_CHARACTERS", 300)
+    recording = read(PLAIN)
+    for one, other in zip(recording.batches(1), recording.batches(1), strict=True):
+        (chunk,) = one.chunks
+        np.testing.assert_array_equal(chunk.samples, SAMPLES[chunk.start :][: len(chunk.samples)])
+        np.testing.assert_array_equal(chunk.samples, other.chunks[0].samples)
 
 
 OPENBCI_MEDIANS = [61927, 49799, -16883, -24912, -3174, -13985, -895, -4371]
