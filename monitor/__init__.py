@@ -21,7 +21,7 @@ _EXPORTS = {
     "fit_linear": "monitor.bayes.linear",
     "fit_statistics": "monitor.bayes.linear",
     "fit_harmonics": "monitor.bayes.harmonic",
-    "frequency_posterior": "monitor.bayes.harmonic",
+    "frequency_posterior": "monitor.bayes.frequency_search",
     "sample_frequencies": "monitor.bayes.metropolis",
     "SlidingMultichannelAR": "monitor.bayes.multichannel",
     "fit_multichannel": "monitor.bayes.multichannel",

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from monitor.bayes.distributions import Interval, tail
 from monitor.bayes.linear import LinearFits
+from monitor.bayes.windows import check_counts, check_rate
 from monitor.errors import InputError
 
 _BLOCK = 2**16  # spectrum values computed at a time, so that they stay in the cache
@@ -79,6 +80,7 @@ class ARFits(LinearFits):
 
 def lag_phasors(frequencies: ArrayLike, rate: float, order: int) -> np.ndarray:
     """``exp(−2πi f k / rate)`` for lags ``k`` = 1 … order, (order, frequencies)."""
+    check_rate(rate)
     return np.exp(-2j * np.pi / rate * np.arange(1, order + 1)[:, None] * np.ravel(frequencies))
 
 
@@ -88,10 +90,10 @@ def lagged(signal: ArrayLike, order: int) -> tuple[np.ndarray, np.ndarray]:
     A signal of shape (samples, channels) gives (rows, channels, order) and (rows, channels).
     """
     signal = np.asarray(signal, dtype=float)
-    if order < 1 or len(signal) <= order:
+    check_counts(order=order)
+    if len(signal) <= order:
         raise InputError(
-            f"Order {order} cannot be fitted to {len(signal)} samples; "
-            "give an order of 1 or more, and more samples than that."
+            f"Order {order} cannot be fitted to {len(signal)} samples; give more samples than that."
         )
     rows = sliding_window_view(signal, order + 1, axis=0)
     return rows[..., -2::-1], rows[..., -1]

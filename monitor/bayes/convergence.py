@@ -32,7 +32,7 @@ def chain_lengths(n_draws: int) -> tuple[int, int]:
     """The warm-up steps and the kept steps of each chain, for ``n_draws`` kept in all."""
     if n_draws < 10 * N_CHAINS:
         raise InputError(f"{n_draws} draws are too few; ask for at least {10 * N_CHAINS}.")
-    kept = n_draws // N_CHAINS
+    kept = int(n_draws) // N_CHAINS
     return max(100, kept // 3), kept
 
 

@@ -36,7 +36,7 @@ class EvokedModel:
 
     def __init__(self, n_sites: int, n_times: int) -> None:
         check_counts(n_sites=n_sites, n_times=n_times)
-        check_memory(3 * (n_sites**2 + n_times**2))
+        check_memory(3 * (int(n_sites) ** 2 + int(n_times) ** 2))
         self.n_trials = 0
         self._mean = np.zeros((n_sites, n_times))
         self._squares = np.zeros((n_sites, n_times))

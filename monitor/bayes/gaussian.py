@@ -19,6 +19,9 @@ class Gaussian:
     mean: np.ndarray
     covariance: np.ndarray
 
+    def __post_init__(self) -> None:
+        _as_arrays(self)
+
     def canonical(self) -> "CanonicalGaussian":
         precision = _inverse(self.covariance)
         return CanonicalGaussian(precision @ self.mean, precision)
@@ -30,7 +33,7 @@ class Gaussian:
 
     def conditional(self, given: Variables, values: ArrayLike) -> "Gaussian":
         """The distribution of the other variables when ``given`` have ``values``."""
-        given, rest = _partition(given, len(self.mean))
+        given, values, rest = _observed(given, values, len(self.mean))
         gain, covariance = _eliminate(self.covariance, rest, given)
         return Gaussian(self.mean[rest] + gain @ (values - self.mean[given]), covariance)
 
@@ -91,6 +94,9 @@ class CanonicalGaussian:
     information: np.ndarray
     precision: np.ndarray
 
+    def __post_init__(self) -> None:
+        _as_arrays(self)
+
     def moments(self) -> Gaussian:
         covariance = _inverse(self.precision)
         return Gaussian(covariance @ self.information, covariance)
@@ -103,9 +109,10 @@ class CanonicalGaussian:
 
     def conditional(self, given: Variables, values: ArrayLike) -> "CanonicalGaussian":
         """The distribution of the other variables when ``given`` have ``values``."""
-        given, rest = _partition(given, len(self.information))
-        information = self.information[rest] - self.precision[np.ix_(rest, given)] @ values
-        return CanonicalGaussian(information, self.precision[np.ix_(rest, rest)])
+        given, values, rest = _observed(given, values, len(self.information))
+        kept, n = self.marginal(np.r_[rest, given]), len(rest)
+        information = kept.information[:n] - kept.precision[:n, n:] @ values
+        return CanonicalGaussian(information, kept.precision[:n, :n])
 
     def log_density(self, samples: ArrayLike) -> np.ndarray:
         """Natural log of the density at ``samples`` (..., variables)."""
@@ -134,9 +141,30 @@ def fit_gaussian(samples: ArrayLike, *, shrinkage: float = 0.0) -> Gaussian:
     return Gaussian(samples.mean(axis=0), covariance)
 
 
+def _as_arrays(form: Gaussian | CanonicalGaussian) -> None:
+    """Hold a form's vector and matrix as arrays of floats, however they were given."""
+    for name, value in vars(form).items():
+        object.__setattr__(form, name, np.asarray(value, dtype=float))
+    vector, matrix = vars(form).values()
+    if vector.ndim != 1 or matrix.shape != 2 * vector.shape:
+        raise InputError(f"Shapes {vector.shape} and {matrix.shape} differ; give (n,) and (n, n).")
+
+
 def _partition(chosen: Variables, n: int) -> tuple[np.ndarray, np.ndarray]:
-    indices = np.arange(n)[np.asarray(chosen) if len(chosen) else slice(0)]
+    try:
+        indices = np.arange(n)[np.atleast_1d(chosen) if np.size(chosen) else slice(0)]
+    except IndexError:
+        raise InputError(f"A variable is unknown; give numbers from 0 to {n - 1}.") from None
     return indices, np.setdiff1d(np.arange(n), indices)
+
+
+def _observed(given: Variables, values: ArrayLike, n: int) -> tuple[np.ndarray, ...]:
+    """The given variables that have a finite value, those values, and the variables not given."""
+    given, rest = _partition(given, n)
+    values = np.atleast_1d(np.asarray(values, dtype=float))
+    if values.shape != given.shape:
+        raise InputError(f"The values have shape {values.shape}; give {len(given)} of them.")
+    return given[np.isfinite(values)], values[np.isfinite(values)], rest
 
 
 def _eliminate(

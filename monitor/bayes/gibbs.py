@@ -65,7 +65,10 @@ def fit_robust(
 
     The smaller ``tail_dof``, the heavier the tails. Non-finite rows are left out.
     """
-    rows = np.column_stack([np.asarray(design, dtype=float), np.asarray(target, dtype=float)])
+    design, target = np.asarray(design, dtype=float), np.asarray(target, dtype=float)
+    if design.ndim > 2 or target.shape != design.shape[:1]:
+        raise InputError(f"The target has shape {target.shape}; give a value for each row.")
+    rows = np.column_stack([design, target])
     complete = np.isfinite(rows).all(axis=1)
     rows = np.where(complete, rows.T, 0)[None]
     return _sample(rows, complete, tail_dof, n_draws, np.random.default_rng(seed))

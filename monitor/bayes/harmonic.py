@@ -4,46 +4,22 @@ Amplitudes and noise are integrated out under Zellner's prior with ``g`` = the n
 Non-finite samples are left out.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monitor.bayes.ar_fits import lag_phasors, lagged
-from monitor.bayes.distributions import tail
 from monitor.bayes.factor import zellner_log_evidence
 from monitor.bayes.fourier import fourier_sums, phasors
 from monitor.bayes.linear import LinearFits, fit_linear
+from monitor.bayes.windows import check_rate
 from monitor.errors import InputError
 
 _OVERSAMPLING = 8  # grid points per 1/duration, the width of a weak harmonic's peak
-_ZOOM = 16  # each refinement divides the step about the peak by this
-_DOMINANT = 1 / 3  # of the variance
-
-
-@dataclass(frozen=True, eq=False)
-class FrequencyPosterior:
-    """Where in a band a steady sinusoid lies, if there is one. Frequencies are in Hz."""
-
-    frequencies: np.ndarray  # increasing, and denser about the peak
-    density: np.ndarray  # per Hz
-    peak: float
-    mean: float
-    std: float
-    amplitude: float  # at the peak, in the signal's unit
-    log_odds: float  # natural log of the evidence for a sinusoid in the band, against none
-
-    def interval(self, level: float = 0.95) -> tuple[float, float]:
-        """The central credible interval of the frequency."""
-        steps = np.diff(self.frequencies) * (self.density[1:] + self.density[:-1]) / 2
-        outside = tail(level)
-        low, high = np.interp([outside, 1 - outside], np.r_[0, steps.cumsum()], self.frequencies)
-        return float(low), float(high)
 
 
 def harmonic_design(n_samples: int, rate: float, frequencies: ArrayLike) -> np.ndarray:
     """A cosine and a sine column for each of ``frequencies`` (..., n): (..., n_samples, 2n)."""
-    return np.moveaxis(phasors(-np.atleast_1d(frequencies) / rate, n_samples).view(float), 0, -2)
+    cycles = np.ascontiguousarray(frequencies, dtype=float) / rate
+    return np.moveaxis(phasors(-cycles, n_samples).view(float), 0, -2)
 
 
 def fit_harmonics(signal: ArrayLike, rate: float, frequencies: ArrayLike) -> LinearFits:
@@ -51,16 +27,25 @@ def fit_harmonics(signal: ArrayLike, rate: float, frequencies: ArrayLike) -> Lin
 
     Zero and the Nyquist frequency have only the cosine.
     """
-    signal = as_signal(signal, rate)
-    return fit_linear(_independent_columns(len(signal), rate, np.ravel(frequencies)), signal)
+    signal, cycles = as_signal(signal, rate), _as_cycles(frequencies, rate)
+    keep = np.ones(2 * len(cycles), dtype=bool)
+    keep[1::2] = _has_sine(cycles)
+    return fit_linear(harmonic_design(len(signal), 1, cycles)[:, keep], signal)
 
 
-def fitted_harmonics(signal: np.ndarray, rate: float, frequencies: ArrayLike) -> np.ndarray:
-    """The sum of sinusoids nearest to the signal, even one without noise; NaN where missing."""
-    present = np.isfinite(signal)
-    design = _independent_columns(len(signal), rate, np.ravel(frequencies))
-    amplitudes = np.linalg.lstsq(design[present], signal[present])[0]
-    return np.where(present, design @ amplitudes, np.nan)
+def fitted_harmonics(signals: np.ndarray, rate: float, frequencies: ArrayLike) -> np.ndarray:
+    """The sum of sinusoids at ``frequencies`` (..., n) nearest to ``signals`` (..., samples).
+
+    It exists even where there is no noise, and is NaN where the signal is missing.
+    """
+    present, cycles = np.isfinite(signals), np.atleast_1d(frequencies) / rate
+    design = harmonic_design(signals.shape[-1], 1, cycles).mT.copy()
+    design[..., 1::2, :][~_has_sine(cycles)] = 0
+    design *= present[..., None, :]
+    gram = design @ design.mT
+    np.einsum("...ii->...i", gram)[:] += 1e-14 * gram.diagonal(0, -2, -1) + 1e-300
+    amplitudes = np.linalg.solve(gram, design @ np.where(present, signals, 0)[..., None])
+    return np.where(present, (amplitudes.mT @ design)[..., 0, :], np.nan)
 
 
 def harmonic_evidence(signal: ArrayLike, rate: float, frequencies: ArrayLike) -> np.ndarray:
@@ -68,76 +53,42 @@ def harmonic_evidence(signal: ArrayLike, rate: float, frequencies: ArrayLike) ->
 
     The signal is taken as given. If it is all zero or missing, the evidence is NaN.
     """
-    signal = as_signal(signal, rate)
-    cycles = np.ravel(frequencies).astype(float) / rate
-    if not np.isfinite(cycles).all():
-        raise InputError("A frequency is not finite; give frequencies in Hz.")
-    present = np.isfinite(signal)
-    signal, rows = np.where(present, signal, 0), int(present.sum())
-    total = signal @ signal
-    if not total > 0:
-        return np.full(np.shape(frequencies), np.nan)
-
-    # GᵀG has eigenvalues (rows ± |overlap|) / 2, where overlap = Σ exp(−2iωt).
-    projection = fourier_sums(signal, cycles)
-    if present.all():
-        offset = 2 * cycles - np.round(2 * cycles)
-        overlap = rows * np.sinc(rows * offset) / np.sinc(offset)
-        overlap = overlap * np.exp(-1j * np.pi * offset * (rows - 1))
-    else:
-        overlap = fourier_sums(present.astype(float), 2 * cycles)
-    determinant = rows**2 - np.abs(overlap) ** 2
-    awkward = determinant < 1e-4 * rows**2  # at or beside zero and Nyquist: fit these directly
-    explained = 2 * (rows * np.abs(projection) ** 2 - (projection**2 * overlap.conj()).real)
-    explained /= np.where(awkward, 1, determinant)
-    columns = np.full(len(cycles), 2)
-    for index in np.flatnonzero(awkward):
-        fitted = fitted_harmonics(np.where(present, signal, np.nan), 1, cycles[index])
-        explained[index], columns[index] = np.nansum(fitted**2), 1 + _has_sine(cycles[index])
-    residual = np.maximum(total - explained, 0)
-    evidence = zellner_log_evidence(explained, residual, rows, columns, rows)
-    return evidence.reshape(np.shape(frequencies))
-
-
-def frequency_posterior(
-    signal: ArrayLike, rate: float, band: tuple[float, float], *, whitening_order: int = 2
-) -> FrequencyPosterior | None:
-    """The frequency of one sinusoid within ``band``, under a flat prior.
-
-    The mean is removed, and the background whitened by an autoregression whose order must be
-    low, or it absorbs the peak. Use 0 for a signal that is little but the rhythm, as breathing
-    is. Returns None if the signal is flat or more than half missing.
-    """
-    signal = as_signal(signal, rate)
-    grid = search_grid(len(signal), rate, band)
-    if whitening_order < 0:
-        raise InputError(f"The whitening order is {whitening_order}; give 0 or more.")
+    signal, cycles = as_signal(signal, rate), _as_cycles(frequencies, rate)
     present = signal[np.isfinite(signal)]
-    if len(present) < max(len(signal) / 2, 2 * whitening_order + 5) or np.ptp(present) == 0:
-        return None
-    centred = np.where(np.isfinite(signal), signal - present.mean(), np.nan)
-    white, background = _whiten(centred, rate, grid, whitening_order)
-    rows, total = np.isfinite(white).sum(), np.nansum(white**2)
-    if rows < 5 or not total > 0:
-        return None
+    if not (total := present @ present) > 0:
+        return np.full(np.shape(frequencies), np.nan)
+    idle = zellner_log_evidence(0, total, len(present), 1 + _has_sine(cycles), len(present))
+    return (idle + harmonic_gain(signal[None], cycles)[0]).reshape(np.shape(frequencies))
 
-    frequencies, gain = _scan(white, rate, grid)
-    peak = frequencies[gain.argmax()]
-    sinusoid = fitted_harmonics(white, rate, peak)
-    # In white noise a frequency's gain is exponential with median log 2. Where whitening has left
-    # the band louder than that, the gains are scaled down to the band's own noise.
-    gain /= np.fmax(1, np.median(_gain(white - sinusoid, rate, grid)) / np.log(2))
 
-    density = np.exp(gain - gain.max())
-    area = np.trapezoid(density, frequencies)
-    density /= area
-    mean = np.trapezoid(density * frequencies, frequencies)
-    std = np.sqrt(np.trapezoid(density * (frequencies - mean) ** 2, frequencies))
-    log_odds = gain.max() + np.log(area / np.ptp(frequencies)) - np.log1p(rows)
-    amplitude = np.sqrt(2 * np.nanmean(sinusoid**2))
-    amplitude /= abs(1 - background @ lag_phasors(peak, rate, len(background))[:, 0])
-    figures = map(float, (peak, mean, std, amplitude, log_odds))
-    return FrequencyPosterior(frequencies, density, *figures)
+def harmonic_gain(
+    signals: np.ndarray, cycles: np.ndarray, origins: np.ndarray | None = None
+) -> np.ndarray:
+    """Log evidence beyond that of a harmonic which explains nothing, as (signals, cycles).
+
+    Frequencies are in cycles per sample, from each signal's own entry of ``origins`` if given.
+    """
+    present, n = np.isfinite(signals), signals.shape[1]
+    filled, rows = np.where(present, signals, 0), present.sum(axis=1, keepdims=True)
+    total = np.maximum(np.vecdot(filled, filled), np.finfo(float).tiny)[:, None]
+    shift = 1.0 if origins is None else phasors(origins, n).T
+    projection = fourier_sums(filled * shift, cycles)
+    # GᵀG has eigenvalues (rows ± |overlap|) / 2, where overlap = Σ exp(−2iωt).
+    at = cycles if origins is None else origins[:, None] + cycles
+    if present.all():
+        turn = 2 * at - np.round(2 * at)
+        overlap = n * np.sinc(n * turn) / np.sinc(turn) * np.exp(-1j * np.pi * (n - 1) * turn)
+    else:
+        overlap = fourier_sums(present * shift**2, 2 * cycles)
+    determinant = rows**2 - np.abs(overlap) ** 2
+    awkward = determinant <= 1e-4 * rows**2  # at or beside zero and Nyquist: fit these directly
+    explained = rows * np.abs(projection) ** 2 - (projection**2 * overlap.conj()).real
+    explained *= 2 / np.where(awkward, 1, determinant)
+    for row, column in np.argwhere(awkward & (rows > 0)) if awkward.any() else ():
+        fitted = fitted_harmonics(signals[row], 1, np.broadcast_to(at, awkward.shape)[row, column])
+        explained[row, column] = np.nansum(fitted**2)
+    share = np.minimum(explained / total, 1)
+    return zellner_log_evidence(share, 1 - share, rows, 0, rows)
 
 
 def search_grid(n_samples: int, rate: float, band: tuple[float, float]) -> np.ndarray:
@@ -151,7 +102,7 @@ def search_grid(n_samples: int, rate: float, band: tuple[float, float]) -> np.nd
             f"The band {low:g} to {high:g} Hz cannot be searched at {rate:g} Hz; "
             f"give a rising band within 0 to {rate / 2:g} Hz."
         )
-    count = max(65, int(_OVERSAMPLING * (high - low) * n_samples / rate))
+    count = max(64, int(_OVERSAMPLING * (high - low) * n_samples / rate))
     margin = 0.01 * (high - low) / count
     return np.linspace(low + margin, high - margin, count)
 
@@ -160,53 +111,17 @@ def as_signal(signal: ArrayLike, rate: float) -> np.ndarray:
     signal = np.asarray(signal, dtype=float)
     if signal.ndim != 1 or not len(signal):
         raise InputError(f"The signal has shape {signal.shape}; give one channel's samples.")
-    if not 0 < rate < np.inf:
-        raise InputError(f"The rate is {rate}; give a positive rate in Hz.")
+    check_rate(rate)
     return signal
+
+
+def _as_cycles(frequencies: ArrayLike, rate: float) -> np.ndarray:
+    cycles = np.ravel(frequencies).astype(float) / rate
+    if not np.isfinite(cycles).all():
+        raise InputError("A frequency is not finite; give frequencies in Hz.")
+    return cycles
 
 
 def _has_sine(cycles: np.ndarray) -> np.ndarray:
     """False at zero, at Nyquist and at their aliases, where the sine is zero at every sample."""
     return np.abs(2 * cycles - np.round(2 * cycles)) > 1e-12
-
-
-def _independent_columns(n_samples: int, rate: float, frequencies: np.ndarray) -> np.ndarray:
-    keep = np.ones(2 * len(frequencies), dtype=bool)
-    keep[1::2] = _has_sine(frequencies / rate)
-    return harmonic_design(n_samples, rate, frequencies)[:, keep]
-
-
-def _gain(signal: np.ndarray, rate: float, frequencies: np.ndarray) -> np.ndarray:
-    """Log evidence beyond that of a harmonic which explains nothing."""
-    rows, total = np.isfinite(signal).sum(), np.nansum(signal**2) or np.nan
-    idle = zellner_log_evidence(0, total, rows, 2, rows)
-    return harmonic_evidence(signal, rate, frequencies) - idle
-
-
-def _scan(signal: np.ndarray, rate: float, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Frequencies and their `_gain`, on ``grid`` refined until it resolves the peak."""
-    gain, step = _gain(signal, rate, grid), grid[1] - grid[0]
-    while (gain < gain.max() - 2).sum() > len(gain) - 6:
-        step /= _ZOOM
-        finer = grid[gain.argmax()] + step * (np.arange(-4 * _ZOOM, 4 * _ZOOM) + 0.5)
-        finer = finer[(finer > grid[0]) & (finer < grid[-1])]
-        order = np.argsort(np.r_[grid, finer])
-        grid, gain = np.r_[grid, finer][order], np.r_[gain, _gain(signal, rate, finer)][order]
-    return grid, gain
-
-
-def _whiten(
-    signal: np.ndarray, rate: float, grid: np.ndarray, order: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The signal less what its background's autoregression predicts, and those coefficients."""
-    if not order:
-        return signal, np.zeros(0)
-    # Even a low order would notch out a sinusoid that dominates, so fit what such a one leaves.
-    frequencies, gain = _scan(signal, rate, grid)
-    rest = signal - fitted_harmonics(signal, rate, frequencies[gain.argmax()])
-    dominant = np.nansum(rest**2) < (1 - _DOMINANT) * np.nansum(signal**2)
-    background = fit_linear(*lagged(rest if dominant else signal, order))
-    if not background.valid:
-        return signal, np.zeros(0)
-    design, target = lagged(signal, order)
-    return target - design @ background.mean, background.mean

@@ -95,6 +95,8 @@ class LinearFits:
     def predictive(self, row: ArrayLike) -> StudentT:
         """The distribution of a new target, given its row (..., columns) of the design."""
         row = np.asarray(row, dtype=float)
+        if row.shape[-1:] != self.mean.shape[-1:]:
+            raise InputError(f"The row has shape {row.shape}; give {self.mean.shape[-1]} values.")
         leverage = np.square(self.inverse_root() @ row[..., None]).sum(axis=(-2, -1))
         dof = self._safe_dof
         scale = np.sqrt(self.residual / dof * (1 + leverage))
@@ -113,7 +115,7 @@ class LinearFits:
         Natural log under Zellner's prior, up to a constant that a fit's models share. Without
         ``g``, each model takes the most likely value that is no less than the number of rows.
         """
-        if g is not None and not g >= 0:
+        if g is not None and not 0 <= g < np.inf:
             raise InputError(f"g is {g}; give a positive number, or none to have it estimated.")
         evidence = np.empty((*np.shape(self.rows), self.mean.shape[-1] + 1))
         chosen = np.nan if g is None else float(g)
@@ -172,6 +174,11 @@ def fit_statistics(
 ) -> LinearFits:
     """Fit from ``GᵀG`` (..., columns, columns), ``Gᵀd`` (..., columns), ``dᵀd`` and the rows."""
     gram, cross = np.asarray(gram), np.asarray(cross)
+    if not cross.ndim or gram.shape[-2:] != 2 * cross.shape[-1:]:
+        raise InputError(
+            f"GᵀG of shape {gram.shape} does not match Gᵀd of shape {cross.shape}; "
+            "give (columns, columns) and (columns,)."
+        )
     n_columns = gram.shape[-1]
     shape = np.broadcast_shapes(gram.shape[:-2], cross.shape[:-1], np.shape(total), np.shape(rows))
     i, j = np.tril_indices(n_columns)

@@ -47,18 +47,24 @@ def sample_frequencies(
     rate: float,
     n_harmonics: int,
     *,
-    band: tuple[float, float] | None = None,
+    band: ArrayLike | None = None,
     n_draws: int = 2000,
     seed: int = 0,
 ) -> FrequencyDraws:
     """Draw the frequencies of ``n_harmonics`` sinusoids in white noise, the signal as given.
 
-    The prior is flat over ``band``, by default zero to Nyquist. Amplitudes and noise are
-    integrated out as in `harmonic_evidence`.
+    The prior is flat over ``band``, by default zero to Nyquist: one ``(low, high)`` for all, or
+    one for each. Amplitudes and noise are integrated out as in `harmonic_evidence`.
     """
     signal = as_signal(signal, rate)
     check_counts(n_harmonics=n_harmonics)
-    grid = search_grid(len(signal), rate, band or (0, rate / 2))
+    bands = np.asarray((0, rate / 2) if band is None else band, dtype=float)
+    if bands.shape not in ((2,), (n_harmonics, 2)):
+        raise InputError(f"The band has shape {bands.shape}; give (low, high), or one for each.")
+    grids = [
+        search_grid(len(signal), rate, each) for each in np.broadcast_to(bands, (n_harmonics, 2))
+    ]
+    lows, seconds, highs = np.transpose([grid[[0, 1, -1]] for grid in grids])
     present = signal[np.isfinite(signal)]
     if len(present) <= 3 * n_harmonics + 2 or np.ptp(present) == 0:
         raise InputError(
@@ -73,21 +79,22 @@ def sample_frequencies(
 
     rng = np.random.default_rng(seed)
     warm_up, kept = chain_lengths(n_draws)
-    state = np.array([_start(signal, rate, grid, n_harmonics, rng) for _ in range(N_CHAINS)])
+    state = np.array([_start(signal, rate, grids, rng) for _ in range(N_CHAINS)])
     current = log_evidence(state)
-    directions, steps = np.eye(n_harmonics), np.full(state.shape, grid[1] - grid[0])
+    directions, steps = np.eye(n_harmonics), np.full(state.shape, seconds - lows)
     draws, accepted = np.empty((warm_up + kept, *state.shape)), np.zeros(warm_up + kept)
     for sweep in range(warm_up + kept):
         if sweep == warm_up // 2:  # close frequencies are correlated: step along their axes
-            state.sort()
+            if bands.ndim == 1:
+                state.sort()
             recent = draws[sweep // 3 : sweep] - draws[sweep // 3 : sweep].mean(axis=0)
             directions = np.linalg.svd(recent.reshape(-1, n_harmonics), full_matrices=False).Vh
         for k in range(n_harmonics):
             jump = rng.random(N_CHAINS) < _JUMP_SHARE
             proposal = state + ~jump[:, None] * np.outer(rng.normal(0, steps[:, k]), directions[k])
-            proposal[jump, k] = rng.uniform(grid[0], grid[-1], jump.sum())
+            proposal[jump, k] = rng.uniform(lows[k], highs[k], jump.sum())
             proposed = log_evidence(proposal)
-            accept = ((proposal > grid[0]) & (proposal < grid[-1])).all(axis=1)
+            accept = ((proposal > lows) & (proposal < highs)).all(axis=1)
             accept &= proposed + rng.exponential(size=N_CHAINS) > current
             state[accept], current[accept] = proposal[accept], proposed[accept]
             accepted[sweep] += accept.mean() / n_harmonics
@@ -100,12 +107,13 @@ def sample_frequencies(
 
 
 def _start(
-    signal: np.ndarray, rate: float, grid: np.ndarray, n_harmonics: int, rng: np.random.Generator
+    signal: np.ndarray, rate: float, grids: list[np.ndarray], rng: np.random.Generator
 ) -> list[float]:
     """Draw each frequency in turn from the posterior of what the earlier ones leave."""
-    left, inner = signal, grid[1:-1]
+    left = signal
     found: list[float] = []
-    for _ in range(n_harmonics):
+    for grid in grids:
+        inner = grid[1:-1]
         evidence = harmonic_evidence(left, rate, inner) + rng.gumbel(size=len(inner))
         found.append(inner[evidence.argmax()] + rng.uniform(-0.1, 0.1) * (grid[1] - grid[0]))
         left = signal - fitted_harmonics(signal, rate, found)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monitor.bayes.windows import check_counts, check_memory
+from monitor.bayes.windows import as_samples, check_counts, check_memory
 from monitor.errors import InputError
 
 CONCENTRATION = 1e-3  # of the Dirichlet prior on the weights: small, to favour few components
@@ -35,7 +35,7 @@ class Mixture:
     def responsibilities(self, points: ArrayLike) -> np.ndarray:
         """Each component's probability, (points, components); NaN for a non-finite point."""
         centre = self.weights @ self.means
-        points = np.asarray(points, dtype=float) - centre
+        points = as_samples(points, len(centre)) - centre
         finite = np.isfinite(points).all(axis=1)
         result = np.full((len(points), len(self)), np.nan)
         features = _features(points[finite])

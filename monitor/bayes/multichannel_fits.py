@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from monitor.bayes.ar_fits import lag_phasors
 from monitor.bayes.distributions import Interval, StudentT, draw_interval
 from monitor.bayes.factor import zellner_log_evidence
+from monitor.bayes.windows import check_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +130,7 @@ class MultichannelFits:
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Joint posterior draws of `mean` and of ``Σ``, each with a new first axis."""
+        check_counts(n_draws=n)
         k = self.n_channels
         shape = (n, *self.residual.shape)
         bartlett = np.tril(rng.standard_normal(shape), -1)

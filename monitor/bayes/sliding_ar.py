@@ -23,13 +23,13 @@ class SlidingAR:
 
     def __init__(self, n_channels: int, order: int, window: int, hop: int) -> None:
         check_counts(n_channels=n_channels, order=order, window=window, hop=hop)
+        n_channels, order, window, hop = map(int, (n_channels, order, window, hop))
         if window <= 2 * order + 2:
             raise InputError(
                 f"A window of {window} samples is too short for order {order}; "
                 f"use at least {2 * order + 3} samples, or a lower order."
             )
-        self.n_channels, self.order = int(n_channels), int(order)
-        self.window, self.hop = int(window), int(hop)
+        self.n_channels, self.order, self.window, self.hop = n_channels, order, window, hop
         slots = SLOTS + max(1, (self.window - 2 * self.order) // self.hop)
         self._packed_size, lags = packed_size(self.order), whole_vectors(self.order + 1)
         check_memory(

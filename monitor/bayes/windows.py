@@ -15,6 +15,11 @@ def check_counts(**counts: int) -> None:
             raise InputError(f"{name} is {value!r}; give a whole number of 1 or more.")
 
 
+def check_rate(rate: float) -> None:
+    if not 0 < rate < np.inf:
+        raise InputError(f"The rate is {rate}; give a positive rate in Hz.")
+
+
 def check_memory(n_values: int) -> None:
     """Refuse a model whose state would take more than `MAX_STATE_BYTES`."""
     if 8 * n_values > MAX_STATE_BYTES:
@@ -26,9 +31,12 @@ def check_memory(n_values: int) -> None:
 
 def as_samples(samples: ArrayLike, n_channels: int) -> np.ndarray:
     """``samples`` as contiguous floats, (samples, channels). One channel may come as a vector."""
-    samples = np.ascontiguousarray(samples, dtype=np.float64)
-    if samples.ndim == 1 and n_channels == 1:
-        return samples[:, None]
+    try:
+        samples = np.ascontiguousarray(samples, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"The samples are not rows of {n_channels} numbers; give those.") from None
+    if samples.ndim == 1 and (n_channels == 1 or not len(samples)):
+        return samples.reshape(-1, n_channels)
     if samples.ndim != 2 or samples.shape[1] != n_channels:
         raise InputError(
             f"Samples of shape {samples.shape} do not fit; give (n_samples, {n_channels})."

@@ -6,7 +6,8 @@ from statistics import median
 
 import numpy as np
 
-from monitor.bayes.harmonic import frequency_posterior, harmonic_design
+from monitor.bayes.frequency_search import frequency_posterior
+from monitor.bayes.harmonic import harmonic_design
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.pipeline.plan import MAINS
 from monitor.signals.channels import ELECTRODE_KINDS
@@ -57,8 +58,8 @@ def find_mains(chunks: Sequence[Chunk]) -> Mains | Unavailable:
     )
     if found is None or found.log_odds < _LEAST_LOG_ODDS:
         return NO_HUM
-    figures = found.mean, *found.interval(), found.amplitude
-    return Mains(nominal, *figures, channel.shown_unit, channel.label)
+    mean, low, high, amplitude = map(float, (found.mean, *found.interval(), found.amplitude))
+    return Mains(nominal, mean, low, high, amplitude, channel.shown_unit, channel.label)
 
 
 def mains_of_night(excerpts: Sequence[Sequence[Chunk]]) -> Mains | Unavailable:

@@ -21,6 +21,7 @@ NAMES = ("both steady", "breathing unsteady", "heart unsteady", "both unsteady")
 _ORDER = 4
 _MOST_FITTED = 8192  # samples, taken in pieces spread over the night
 _PIECES = 16
+_WILD = 30.0  # times the usual swing
 _SETTLING_S = 15.0  # the detector also weighs each beat against the next few
 
 
@@ -96,6 +97,9 @@ class Regimes:
             starts = [part[0] for part in np.array_split(present, _PIECES)]
             pieces = [sample[start : start + _MOST_FITTED // _PIECES] for start in starts]
             sample = np.concatenate([np.vstack([piece, [np.nan, np.nan]]) for piece in pieces])
+        # One glitch would otherwise count as the whole night's unsteadiness.
+        distance = np.abs(sample - np.nanmedian(sample, axis=0))
+        sample = np.where(distance > _WILD * np.nanquantile(distance, 0.9, axis=0), np.nan, sample)
         try:
             model = fit_coupled_hmm(sample, order=_ORDER, tolerance=1e-4)
         except InputError:

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.bayes.frequency_search import fit_background, frequency_posteriors, whiten
 from monitor.bayes.harmonic import harmonic_design
-from monitor.bayes.sliding_ar import SlidingAR
-from monitor.insights.harmonic_odds import BACKGROUND_ORDER, sinusoid_log_odds, whiten
 from monitor.insights.track import Track
 from monitor.insights.tracker import Tracker
 from monitor.insights.unavailable import Unavailable
@@ -22,8 +21,10 @@ NO_EEG = Unavailable("There is no EEG channel.")
 
 _BURSTS_AN_EPOCH = 20
 _SCREEN_HZ = np.arange(8.0, 16.1, 0.4)
-_GRID_HZ = np.arange(7.5, 16.51, 0.125)
-_LEAST_LOG_ODDS = 6.0
+_SEARCH_HZ = (7.5, 16.5)
+_LEAST_LOG_ODDS = 6.0  # 20 to 1, after allowing for the choice of one piece among twenty
+_LEAST_GAIN = 12.0  # a piece that screens lower has next to no chance of those odds
+_RINGING_RADIUS = 0.85  # of the background's poles
 _FEWEST_BURSTS = 6  # fewer give no 95% interval
 _ALPHA_HZ, _SPINDLE_HZ, _DIVIDE_HZ = (8.0, 13.0), (11.0, 16.0), 11.5
 
@@ -50,27 +51,25 @@ class Rhythms(Tracker):
 
     def measure(self, samples: np.ndarray, window: int, step: int, layout: Layout) -> np.ndarray:
         epochs, length = samples.reshape(-1, window), window // _BURSTS_AN_EPOCH
-        background = SlidingAR(1, BACKGROUND_ORDER, window, step).push(samples).mean
         pieces = epochs[:, : _BURSTS_AN_EPOCH * length].reshape(len(epochs), -1, length)
-        white = whiten(pieces, background.astype(np.float32))
+        background = fit_background(epochs, 2)
+        if (ringing := background[:, 1] < -(_RINGING_RADIUS**2)).any():
+            # A rhythm that fills the epoch would be notched out; order 1 has no notch.
+            background[ringing] = fit_background(epochs[ringing], 1) * [1, 0]
+        white = whiten(pieces, background[:, None].astype(np.float32))
 
         waves = harmonic_design(white.shape[2], layout.rate, _SCREEN_HZ).astype(np.float32)
         sums = (white.reshape(-1, len(waves)) @ waves).view(np.complex64)
         power = np.abs(sums).max(axis=1).reshape(len(epochs), -1) ** 2
-        share = np.nan_to_num(power / (np.vecdot(white, white) + 1e-30))
-        best = white[np.arange(len(epochs)), share.argmax(axis=1)].astype(float)
+        gain = np.nan_to_num(power / (np.vecdot(white, white) + 1e-30))
 
-        # The log odds are smooth, so a parabola through the top three gives their Gaussian.
-        odds = np.nan_to_num(sinusoid_log_odds(best, layout.rate, _GRID_HZ))
-        top = odds.argmax(axis=1).clip(1, len(_GRID_HZ) - 2)
-        before, peak, after = (odds[np.arange(len(odds)), top + shift] for shift in (-1, 0, 1))
-        found = (peak > before) & (peak >= after)
-        curvature = np.where(found, 2 * peak - before - after, np.nan)
-        spacing = _GRID_HZ[1] - _GRID_HZ[0]
-        mean = _GRID_HZ[top] + spacing * (after - before) / (2 * curvature)
-        deviation = spacing / np.sqrt(curvature)
-        over_band = peak + np.log(np.sqrt(2 * np.pi) * deviation / np.ptp(_GRID_HZ))
-        return np.where(over_band > _LEAST_LOG_ODDS, [mean, deviation], np.nan).T
+        rows = np.full((len(epochs), 2), np.nan)
+        if len(likely := np.flatnonzero(gain.max(axis=1) > _LEAST_GAIN)):
+            best = white[likely, gain[likely].argmax(axis=1)]
+            found = frequency_posteriors(best, layout.rate, _SEARCH_HZ, whitening_order=0)
+            bursts = found.log_odds > _LEAST_LOG_ODDS
+            rows[likely[bursts]] = np.column_stack([found.mean, found.std])[bursts]
+        return rows
 
     def between(
         self, start_s: float = 0.0, end_s: float = np.inf

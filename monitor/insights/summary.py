@@ -81,5 +81,7 @@ def _responses(history: History, label: str) -> tuple[Response, ...] | Unavailab
         return NO_MARKERS
     repeated = [text for text, count in counts.items() if count >= _FEWEST_TRIALS]
     results = (Responses(history, text, label).update() for text in repeated[:_MOST_RESPONSES])
-    found = tuple(result for result in results if isinstance(result, Response))
+    found = tuple(
+        each for each in results if isinstance(each, Response) and each.trials >= _FEWEST_TRIALS
+    )
     return found or Unavailable(f"No marker has {_FEWEST_TRIALS} trials on clean signal.")

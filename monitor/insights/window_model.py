@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.bayes.ar_fits import lagged
 from monitor.bayes.convergence import Convergence
 from monitor.bayes.distributions import StudentT
+from monitor.bayes.frequency_search import frequency_posteriors
 from monitor.bayes.gibbs import fit_robust_ar
-from monitor.bayes.linear import fit_linear
 from monitor.bayes.sliding_ar import ARFits, SlidingAR
 from monitor.errors import InputError
 from monitor.history.night import History
-from monitor.insights.harmonic_odds import BACKGROUND_ORDER, sinusoid_log_odds, whiten
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.pipeline.plan import make_plan
 from monitor.settings import AUTO_MAX_ORDER, Settings
@@ -62,11 +60,11 @@ def model_at(
     history: History, label: str, time_s: float, settings: Settings
 ) -> WindowModel | Unavailable:
     """Fit the window that ends at a moment, as the pipeline does."""
-    if isinstance(found := _window(history, label, time_s, settings), Unavailable):
+    if isinstance(found := window_at(history, label, time_s, settings), Unavailable):
         return found
     samples, fit = found
     rate, order = history.layout_of(label).rate, int(fit.order)
-    top = _TOP_HZ if 2 * _TOP_HZ < rate <= 3 * _TOP_HZ else rate / 2
+    top = top_frequency(rate)
     frequencies = np.linspace(0, top, 361)
     power = fit.spectrum(frequencies, rate), *fit.spectrum_band(frequencies, rate)
     decibels, low, high = 10 * np.log10(power)
@@ -75,10 +73,7 @@ def model_at(
     widest = _fit(samples, highest)
     evidence = (widest if widest.valid else fit).log_evidence()[1:]
 
-    recent = samples[-MOST_SAMPLES:]
-    white = whiten(recent, fit_linear(*lagged(recent, BACKGROUND_ORDER)).mean)
-    steps = int(np.clip(4 * top * len(recent) / rate, 64, 1000))
-    grid = np.linspace(0, top, steps + 1)[1:-1]
+    harmonic = frequency_posteriors(samples[None, -MOST_SAMPLES:], rate, (0, top))[0]
     posterior = fit.coefficients
     return WindowModel(
         rate,
@@ -91,8 +86,8 @@ def model_at(
         fit.poles()[:order],
         StudentT(posterior.centre[:order], posterior.scale[:order], posterior.dof),
         evidence - evidence.max(),
-        grid,
-        sinusoid_log_odds(white[None], rate, grid)[0],
+        harmonic.frequencies,
+        harmonic.log_odds_at,
     )
 
 
@@ -100,7 +95,7 @@ def refit_robustly(
     history: History, label: str, time_s: float, settings: Settings
 ) -> RobustRefit | Unavailable:
     """Refit the window that ends at a moment with heavy-tailed noise, by Gibbs sampling."""
-    if isinstance(found := _window(history, label, time_s, settings), Unavailable):
+    if isinstance(found := window_at(history, label, time_s, settings), Unavailable):
         return found
     samples, order = found[0][-MOST_SAMPLES:], int(found[1].order)
     try:
@@ -120,13 +115,18 @@ def refit_robustly(
     )
 
 
+def top_frequency(rate: float) -> float:
+    return _TOP_HZ if 2 * _TOP_HZ < rate <= 3 * _TOP_HZ else rate / 2
+
+
 def _fit(samples: np.ndarray, order: int) -> ARFits:
     return SlidingAR(1, order, len(samples), len(samples)).push(samples)[0, 0]
 
 
-def _window(
+def window_at(
     history: History, label: str, time_s: float, settings: Settings
 ) -> tuple[np.ndarray, ARFits] | Unavailable:
+    """The samples of the window that ends at a moment, and the pipeline's fit of them."""
     if label not in history.channels:
         return NO_SIGNAL
     layout = history.layout_of(label)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.bayes.harmonic import frequency_posterior
+from monitor.bayes.frequency_search import frequency_posterior
 
 WINDOW_S = 30.0
 MIN_RATE = 1.0
@@ -46,4 +46,4 @@ def breathing_rate(belt: np.ndarray, rate: float) -> BreathingRate | None:
     low, high = posterior.interval()
     if not low <= posterior.peak <= high or posterior.peak < band[0] + 0.5 * rate / len(belt):
         return None  # the skirt of something slower, such as a movement
-    return BreathingRate(60 * posterior.mean, 60 * low, 60 * high)
+    return BreathingRate(*(60 * float(hertz) for hertz in (posterior.mean, low, high)))

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
-from monitor import InputError, fit_gaussian
+from monitor import Gaussian, InputError, fit_gaussian
 
 
 @pytest.fixture
@@ -65,3 +65,14 @@ def test_an_average_reference_needs_shrinkage(samples):
     with pytest.raises(InputError, match="shrinkage"):
         fit_gaussian(samples).partial_correlations()
     assert np.isfinite(fit_gaussian(samples, shrinkage=1e-3).disagreement(samples)).all()
+
+
+def test_a_lost_value_is_marginalised_out_of_a_conditional():
+    gaussian = Gaussian([0, 0, 0], [[1, 0.5, 0.2], [0.5, 1, 0.3], [0.2, 0.3, 1]])
+    given = [1, 2], [2, np.nan]
+    for found in (gaussian.conditional(*given), gaussian.canonical().conditional(*given).moments()):
+        assert_allclose([found.mean.item(), found.covariance.item()], [1, 0.75])
+    with pytest.raises(InputError, match="2 of them"):
+        gaussian.conditional([1, 2], [2])
+    with pytest.raises(InputError, match="from 0 to 2"):
+        gaussian.marginal([3])

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from monitor import InputError, fit_harmonics, frequency_posterior, harmonic_evidence
-from tests.bayes.signals import coverage, simulate_ar
+from monitor.bayes.frequency_search import frequency_posteriors
+from tests.bayes.signals import coverage, from_poles, simulate_ar
 
 
 def sine(frequency, n=500, rate=100, phase=0.4):
@@ -47,28 +48,59 @@ def test_amplitudes_are_recovered_with_only_a_cosine_at_zero(rng):
 @pytest.mark.parametrize("amplitude", [1, 10])
 def test_the_error_bar_covers_in_coloured_noise(amplitude, rng):
     truths, noise = rng.uniform(12, 15, 150), simulate_ar([0.9], (500, 150)).T
-    signals = [amplitude * sine(truth) + each for truth, each in zip(truths, noise, strict=True)]
-    found = [frequency_posterior(signal, 100, (11, 16)) for signal in signals]
-    assert 0.9 < coverage(np.transpose([each.interval() for each in found]), truths) < 1
-    errors = [(each.mean - truth) / each.std for each, truth in zip(found, truths, strict=True)]
-    assert 0.75 < np.std(errors) < 1.2
-    assert np.median([each.amplitude for each in found]) == pytest.approx(amplitude, rel=0.05)
+    found = frequency_posteriors(amplitude * sine(truths[:, None]) + noise, 100, (11, 16))
+    assert 0.9 < coverage(found.interval(), truths) < 1
+    assert 0.75 < np.std((found.mean - truths) / found.std) < 1.2
+    assert np.median(found.amplitude) == pytest.approx(amplitude, rel=0.05)
+
+
+@pytest.mark.parametrize("band", [(11, 16), (0, 50)])
+def test_a_window_has_the_same_posterior_alone_as_among_others(band):
+    windows = simulate_ar([0.9], (500, 12)).T + np.geomspace(0.01, 1e4, 12)[:, None] * sine(13)
+    windows[1], windows[2], windows[9, 50:90] = 0.1, np.nan, np.inf
+    together = frequency_posteriors(windows, 100, band)
+    assert np.isnan(together.mean[1:3]).all()
+    for row in (0, *range(3, 12)):
+        alone, among = frequency_posterior(windows[row], 100, band), together[row]
+        for name in ("mean", "std", "amplitude", "log_odds"):
+            assert getattr(among, name) == pytest.approx(getattr(alone, name), rel=1e-5)
+        assert_allclose(among.interval(), alone.interval(), rtol=1e-7)
+
+
+def test_the_posterior_equals_numerical_integration(rng):
+    signal, grid = sine(13) + rng.normal(size=500), np.linspace(11, 16, 20_001)
+    signal -= signal.mean()
+    odds = np.exp(harmonic_evidence(signal, 100, grid) + 250 * np.log(signal @ signal))
+    found = frequency_posterior(signal, 100, (11, 16), whitening_order=0)
+    quantiles = np.interp([0.025, 0.975], odds.cumsum() / odds.sum(), grid)
+    assert_allclose(found.interval(), quantiles, atol=0.002)
+    assert found.log_odds <= np.log(odds.mean()) + 0.01  # a loud band can only lower it
 
 
 def test_noise_alone_gives_evidence_against_a_harmonic():
-    odds = [
-        frequency_posterior(noise, 100, (11, 16)).log_odds
-        for noise in simulate_ar([1.2, -0.4], (500, 100)).T
-    ]
+    odds = frequency_posteriors(simulate_ar([1.2, -0.4], (500, 100)).T, 100, (11, 16)).log_odds
     assert np.median(odds) < -2
     assert max(odds) < 3
+
+
+@pytest.mark.parametrize("band", [(11, 16), (0, 50)])
+def test_a_broad_hump_that_whitening_leaves_is_seldom_a_harmonic(band):
+    humps = simulate_ar(from_poles([0.8, 0.8], [0.135, 0.35]), (500, 100)).T
+    assert np.mean(frequency_posteriors(humps, 100, band).log_odds > 3) <= 0.05
+
+
+@pytest.mark.parametrize("place", [0, 1, 250, 499])
+def test_a_spike_is_no_harmonic(place, rng):
+    signal = rng.normal(size=500)
+    signal[place] = 2e9
+    assert frequency_posterior(signal, 100, (0, 50)).log_odds < 0
 
 
 @pytest.mark.parametrize("amplitude", [10, 1000])
 def test_a_sine_added_to_real_eeg_is_found_however_strong(night, amplitude):
     windows = night[0][:2_400_000].reshape(-1, 500)[::48] + amplitude * sine(13)
-    found = [frequency_posterior(window, 100, (11, 16)) for window in windows]
-    assert np.mean([abs(each.peak - 13) < 0.2 and each.log_odds > 3 for each in found]) >= 0.95
+    found = frequency_posteriors(windows, 100, (11, 16))
+    assert np.mean((abs(found.peak - 13) < 0.2) & (found.log_odds > 3)) >= 0.95
 
 
 def test_strong_mains_is_found_across_a_gap_and_an_offset():

@@ -93,3 +93,10 @@ def test_mistakes_are_named(problem):
         fit_linear(design, target).interval(95)
     with pytest.raises(InputError, match="orders 0 to 4"):
         fit_linear(design, target).at_order(5)
+
+
+def test_shapes_that_differ_are_refused_and_not_broadcast(problem):
+    with pytest.raises(InputError, match="does not match"):
+        fit_statistics(np.eye(2), [1], 3, 10)
+    with pytest.raises(InputError, match="4 values"):
+        fit_linear(*problem).predictive([1, 2])

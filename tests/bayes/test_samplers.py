@@ -86,3 +86,20 @@ def test_a_flat_signal_is_refused():
         fit_robust_ar(np.zeros(200), 4)
     with pytest.raises(InputError, match="flat"):
         sample_frequencies(np.ones(200), 100, 2)
+
+
+def test_each_harmonic_keeps_to_its_own_band(rng):
+    signal = np.sin(2 * np.pi * np.arange(100)[:, None] * [0.1, 0.2, 0.3]) @ [1, 3, 1]
+    bands = np.array([[9, 11], [29, 31]])
+    draws = sample_frequencies(signal + rng.normal(size=100), 100, 2, band=bands, n_draws=200)
+    assert np.all((bands[:, 0] < draws.draws) & (draws.draws < bands[:, 1]))
+
+
+def test_mistakes_are_named(rng):
+    signal = rng.normal(size=100)
+    with pytest.raises(InputError, match="one for each"):
+        sample_frequencies(signal, 100, 2, band=[[1, 2]] * 3)
+    with pytest.raises(InputError, match="for each row"):
+        fit_robust(np.ones((9, 1)), signal)
+    with pytest.raises(InputError, match="whole number"):
+        fit_robust_ar(signal, 2.5)

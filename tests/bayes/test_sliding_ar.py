@@ -159,3 +159,11 @@ def test_indexing_commutes_with_every_method(key):
 def test_mistakes_are_named(sizes, message):
     with pytest.raises(InputError, match=message):
         SlidingAR(*sizes).push(np.zeros((2, 100)))
+
+
+def test_sizes_may_be_small_integers_and_a_push_an_empty_list():
+    samples, fitter = simulate_ar(EEG_LIKE, (700, 2)), SlidingAR(*np.uint8([2, 6, 250, 25]))
+    assert len(fitter.push([])) == 0
+    assert_array_equal(fitter.push(samples).mean, SlidingAR(2, 6, 250, 25).push(samples).mean)
+    with pytest.raises(InputError, match="rows of 2 numbers"):
+        fitter.push([[1, 2], [3]])

@@ -70,6 +70,13 @@ def test_regimes_are_found_and_filtered_live():
     assert isinstance(regimes.update(), Unavailable)
 
 
+def test_a_glitch_does_not_hide_the_regimes():
+    signals = switching_body()
+    signals[2600, 1] = 1e4
+    found = Regimes(of_array(signals, 2, ["Heart rate", "Chest"])).update()
+    assert found.probabilities[1300:1700, 3].mean() > 0.9
+
+
 def test_leads_that_go_dead_give_no_rates():
     body, time_s = Body(np.zeros(40, int), np.random.default_rng(0)), np.arange(90_000) / 100
     signals = np.column_stack([body.ecg(time_s), 100 * body.breathing(time_s)])

@@ -1,20 +1,11 @@
 import numpy as np
 import pytest
 
-from monitor.bayes.harmonic import harmonic_evidence
-from monitor.insights.harmonic_odds import sinusoid_log_odds
 from monitor.insights.mains import NO_HUM, find_mains, mains_of_night
 from monitor.insights.rhythms import Rhythms
 from monitor.insights.unavailable import Unavailable
 from monitor.signals.streams import Channel, Chunk, Stream
 from tests.insights.nights import coloured, of_array, simulated
-
-
-def test_odds_of_many_windows_equal_the_harmonic_evidence():
-    windows, grid = np.random.default_rng(0).standard_normal((3, 150)), np.linspace(8, 16, 9)
-    for window, odds in zip(windows, sinusoid_log_odds(windows, 100, grid), strict=True):
-        none = -75 * np.log(window @ window)
-        np.testing.assert_allclose(odds, harmonic_evidence(window, 100, grid) - none, atol=1e-8)
 
 
 def test_the_simulated_alpha_and_spindles_are_told_apart():
@@ -61,3 +52,10 @@ def test_no_mains_is_claimed_without_it():
 def test_the_nights_mains_says_how_often_it_was_there():
     assert mains_of_night([raw(250, 60, size) for size in (0, 20, 30, 90)]).share == 0.75
     assert mains_of_night(simulated()[1].raw_excerpts).nominal == 50
+
+
+def test_a_rhythm_that_fills_the_epoch_is_not_whitened_away():
+    wave = 500 * np.sin(2 * np.pi * 0.102 * np.arange(30_000))
+    history = of_array(coloured(np.random.default_rng(0), 30_000) + wave, 100, ["C3"])
+    (found,) = Rhythms(history, "C3").between()
+    assert len(found.bursts.value) == 10 and found.frequency == pytest.approx(10.2, abs=0.02)

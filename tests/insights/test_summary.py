@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from monitor.files.report.charts import Clock
+from monitor.files.report.model_figures import sections
 from monitor.history.night import History
 from monitor.insights.summary import summarise
 from monitor.insights.unavailable import Unavailable
@@ -20,6 +22,7 @@ def test_a_full_night_has_every_insight():
     insights = summarise(simulated()[1])
     assert available(insights) == set(vars(insights))
     assert [response.marker for response in insights.responses] == ["tone"]
+    assert "stood out most on" in sections(insights, Clock(None, 1800))["Mains"].sentences[1]
 
 
 def test_an_empty_history_has_none():
@@ -58,3 +61,17 @@ def test_256_channels_are_summarised():
     assert insights.electrodes.partial_correlations.shape == (256, 256)
     assert not insights.electrodes.suspects
     assert len(insights.responses[0].labels) <= 32
+
+
+def test_the_report_claims_no_more_than_was_found():
+    random = np.random.default_rng(0)
+    signals = random.normal(0, 10, (6000, 2))
+    signals[1:, 1] += signals[:-1, 0]
+    signals[1900:4100] = np.nan
+    signals = np.vstack([signals, signals[:1900], signals[:1900]])
+    markers = [Marker(time_s, "tone") for time_s in (5, 10, 25, 30, 35)]
+    history = of_array(signals, 100, eeg_labels(2), markers=markers)
+    found = sections(summarise(history), Clock(None, history.duration_s))
+    assert [row[1] == "none found" for row in found["Coupling"].table[1:]] == [False, True]
+    assert [row[-1] for row in found["Agreement between electrodes"].table[1:]] == ["–", "–"]
+    assert "5 trials on clean signal" in found["Responses to markers"]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from monitor.insights.window_model import model_at, refit_robustly
+from monitor.insights.window_rhythms import rhythms_at
 from monitor.settings import Settings
 from tests.insights.nights import SETTINGS, coloured, of_array, simulated
 
@@ -23,10 +24,26 @@ def test_evidence_finds_the_order_and_a_sinusoid():
     model = model_at(of_array(noise, 100, ["C3"], settings), "C3", 30, settings)
     assert model.order_log_odds.argmax() == 0 and len(model.poles) == 1
     assert model.harmonic_log_odds.max() < 5
-    humming = of_array(noise + 5 * np.sin(2 * np.pi * 0.13 * np.arange(3000)), 100, ["C3"])
-    model = model_at(humming, "C3", 30, SETTINGS)
-    best = model.harmonic_frequencies[model.harmonic_log_odds.argmax()]
-    assert best == pytest.approx(13, abs=0.1)
+    for amplitude in (5, 5000):
+        wave = amplitude * np.sin(2 * np.pi * 0.13 * np.arange(3000))
+        model = model_at(of_array(noise + wave, 100, ["C3"]), "C3", 30, SETTINGS)
+        best = model.harmonic_frequencies[model.harmonic_log_odds.argmax()]
+        assert best == pytest.approx(13, abs=0.1) and model.harmonic_log_odds.max() > 10
+
+
+@pytest.mark.parametrize(("hertz", "amplitude"), [([13], 8), ([10, 10.3], 10), ([6, 21], 500)])
+def test_a_windows_rhythms_are_counted_and_located(hertz, amplitude):
+    waves = amplitude * np.sin(2 * np.pi * np.outer(np.arange(1000) / 100, hertz)).sum(axis=1)
+    history = of_array(coloured(np.random.default_rng(0), 1000) + waves, 100, ["C3"])
+    draws = rhythms_at(history, "C3", 10, SETTINGS).frequencies
+    assert draws.convergence.converged and len(draws.mean) == len(hertz)
+    assert np.all(abs(draws.mean - hertz) < 3 * draws.std) and draws.std.max() < 0.02
+
+
+def test_noise_has_no_rhythm():
+    history = of_array(coloured(np.random.default_rng(0), 6000), 100, ["C3"])
+    for time_s in range(10, 61, 5):
+        assert "No steady rhythm" in rhythms_at(history, "C3", time_s, SETTINGS).reason
 
 
 def test_the_robust_refit_marks_spikes_and_recovers_what_they_hide():
@@ -39,7 +56,7 @@ def test_the_robust_refit_marks_spikes_and_recovers_what_they_hide():
     assert refit.convergence.converged
 
 
-@pytest.mark.parametrize("job", [model_at, refit_robustly])
+@pytest.mark.parametrize("job", [model_at, rhythms_at, refit_robustly])
 def test_a_window_with_no_fit_gets_a_reason(job):
     history = of_array(np.zeros(3000), 100, ["C3"])
     assert "flat" in job(history, "C3", 30, SETTINGS).reason

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import permutations
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from monitor.files.report.charts import SERIES_COLOURS, Chart, Clock, Figure, range_of, stretches
 from monitor.files.report.night_figures import banded, hypnogram, shares
 from monitor.insights.clusters import Clusters
-from monitor.insights.coupling import Coupling
+from monitor.insights.coupling import STRONG_LOG_ODDS, Coupling
 from monitor.insights.electrodes import NightElectrodes
 from monitor.insights.mains import Mains
 from monitor.insights.regimes import NAMES as REGIME_NAMES
@@ -21,6 +22,9 @@ from monitor.insights.summary import NightInsights
 from monitor.insights.track import Track
 from monitor.insights.unavailable import Unavailable
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, stage_name
+
+_HEART_NOTE = "The mean of each 30 s, shaded from its lowest to its highest."
+_BREATHING_NOTE = "Of evenly spaced 30 s windows, in its 95% band; blank where none is steady."
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,8 @@ def sections(insights: NightInsights, clock: Clock) -> dict[str, Section | str]:
         "States found without labels": (insights.clusters, _clusters),
         "Spindle and alpha frequency": (insights.rhythms, _rhythms),
         "Mains": (insights.mains, _mains),
-        "Heart rate": (insights.heart_rate, _track),
-        "Breathing rate": (insights.breathing_rate, _track),
+        "Heart rate": (insights.heart_rate, partial(_track, _HEART_NOTE)),
+        "Breathing rate": (insights.breathing_rate, partial(_track, _BREATHING_NOTE)),
         "Heart and breathing regimes": (insights.regimes, _regimes),
         "Coupling": (insights.coupling, _coupling),
         "Agreement between electrodes": (insights.electrodes, _electrodes),
@@ -63,7 +67,8 @@ def _clusters(clusters: Clusters, clock: Clock) -> Section:
         starts, ends = stretches(clusters.cluster == number)
         colour = SERIES_COLOURS[number % len(SERIES_COLOURS)]
         chart.bars(starts * EPOCH_S, ends * EPOCH_S, -number, 9, colour)
-    sentences = [f"A mixture over the AR coefficients of {clusters.label} kept {count} clusters."]
+    kept = f"{count} cluster{'s' * (count > 1)}"
+    sentences = [f"A mixture over the AR coefficients of {clusters.label} kept {kept}."]
     figures = [Figure("Cluster of each epoch", chart.svg())]
     if np.isfinite(clusters.kappa):
         whose = "file's" if clusters.scored else "live"
@@ -87,24 +92,36 @@ def _rhythms(rhythms: tuple[Rhythm, ...], clock: Clock) -> Section:
         ends = np.column_stack([bursts.low, bursts.high, np.full(len(bursts.low), np.nan)])
         chart.line(np.repeat(bursts.time_s, 3), ends.ravel(), colour, 1.5)
     return Section(
-        [f"{r.name}: {r.frequency:.2f} Hz (95%: {r.low:.2f} to {r.high:.2f})." for r in rhythms],
-        [Figure("Bursts (Hz)", chart.svg(), "Each stroke is one burst's 95% interval.", legend)],
+        [
+            f"{rhythm.name}: {rhythm.frequency:.2f} Hz (95%: {rhythm.low:.2f} to "
+            f"{rhythm.high:.2f}), the median of {len(rhythm.bursts.value)} bursts."
+            for rhythm in rhythms
+        ],
+        [
+            Figure(
+                "Bursts (Hz)",
+                chart.svg(),
+                "An epoch's clearest burst, as its 95% interval.",
+                legend,
+            )
+        ],
     )
 
 
 def _mains(mains: Mains, clock: Clock) -> Section:
     return Section(
         [
-            f"Hum at {mains.frequency:.2f} Hz (95%: {mains.low:.2f} to {mains.high:.2f}), in "
-            f"{mains.share:.0%} of the excerpts examined. It was largest on {mains.label}, at "
-            f"{mains.amplitude:.3g} {mains.unit} before filtering."
+            f"Hum at {mains.nominal} Hz was found in {mains.share:.0%} of the excerpts examined.",
+            f"In a typical one it lay at {mains.frequency:.2f} Hz (95%: {mains.low:.2f} to "
+            f"{mains.high:.2f}) and stood out most on {mains.label}, with an amplitude of "
+            f"{mains.amplitude:.3g} {mains.unit} before filtering.",
         ]
     )
 
 
-def _track(track: Track, clock: Clock) -> Section:
+def _track(note: str, track: Track, clock: Clock) -> Section:
     chart = banded(clock, track.time_s, [(track.value, track.low, track.high)])
-    return Section(figures=[Figure(f"{track.name} ({track.unit})", chart.svg())])
+    return Section(figures=[Figure(f"{track.name} ({track.unit})", chart.svg(), note)])
 
 
 def _regimes(regimes: JointRegimes, clock: Clock) -> Section:
@@ -114,7 +131,8 @@ def _regimes(regimes: JointRegimes, clock: Clock) -> Section:
         f"{name} {share:.0%}" for name, share in zip(REGIME_NAMES, regimes.shares, strict=True)
     )
     legend = list(zip(names, colours, strict=True))
-    return Section(figures=[Figure("Probabilities", chart.svg(), legend=legend)])
+    note = "Steady and unsteady are relative to this night, and no diagnosis."
+    return Section(figures=[Figure("Probabilities", chart.svg(), note, legend)])
 
 
 def _coupling(coupling: Coupling, clock: Clock) -> Section:
@@ -131,35 +149,43 @@ def _coupling(coupling: Coupling, clock: Clock) -> Section:
     table = [("Influence", "Error removed", "95% interval", "F", "Log odds")]
     for source, target in permutations(range(len(names)), 2):
         at = target, source
+        # A strength is never negative, so its interval leaves out zero even with no influence.
+        shown = coupling.log_odds[at] > STRONG_LOG_ODDS
+        interval = f"{coupling.strength_low[at]:.1%} to {coupling.strength_high[at]:.1%}"
         table.append(
             (
                 f"{names[source]} → {names[target]}",
-                f"{coupling.strength[at]:.1%}",
-                f"{coupling.strength_low[at]:.1%} to {coupling.strength_high[at]:.1%}",
+                f"{coupling.strength[at]:.1%}" if shown else "none found",
+                interval if shown else "–",
                 f"{coupling.f_statistic[at]:.1f}",
                 f"{coupling.log_odds[at]:.1f}",
             )
         )
     span = f"From {clock.label(coupling.start_s)} to {clock.label(coupling.end_s)}."
     figure = Figure("Coherence by frequency (Hz)", chart.svg(), "In 95% bands.", legend)
-    return Section([span], [figure], table)
+    return Section([span, "Influence is prediction, and need not be cause."], [figure], table)
 
 
 def _electrodes(electrodes: NightElectrodes, clock: Clock) -> Section:
     table = [("Electrode", "Predicted by the others", "Closest partner", "Moments in disagreement")]
     for row, label in enumerate(electrodes.labels):
-        partial = np.nan_to_num(electrodes.partial_correlations[row])
-        partial[row] = 0
-        partner, explained = int(np.abs(partial).argmax()), electrodes.explained[row]
+        links = np.nan_to_num(electrodes.partial_correlations[row])
+        links[row] = 0
+        partner, explained = int(np.abs(links).argmax()), electrodes.explained[row]
+        judged = len(electrodes.labels) > 2 and not np.isnan(explained)
         table.append(
             (
                 label,
                 "lost" if np.isnan(explained) else f"{explained:.0%}",
-                f"{electrodes.labels[partner]} ({partial[partner]:+.2f})" if partial.any() else "",
-                f"{electrodes.suspects.get(label, 0)} of {electrodes.moments}",
+                f"{electrodes.labels[partner]} ({links[partner]:+.2f})" if links.any() else "",
+                f"{electrodes.suspects.get(label, 0)} of {electrodes.moments}" if judged else "–",
             )
         )
-    return Section(["Partners are by partial correlation."], table=table)
+    sentences = [
+        "Medians over 20 s stretches spread through the night.",
+        "Partners are by partial correlation. Naming one as disagreeing takes three electrodes.",
+    ]
+    return Section(sentences, table=table)
 
 
 def _responses(responses: tuple[Response, ...], clock: Clock) -> Section:

@@ -1,4 +1,4 @@
-"""The Model tab: the fit of the present or the picked window, and its robust refit."""
+"""The Model tab: the fit of the present or the picked window, its rhythms and its robust refit."""
 
 from typing import Any
 
@@ -7,11 +7,13 @@ import numpy as np
 from monitor.history.night import History
 from monitor.insights.unavailable import Unavailable
 from monitor.insights.window_model import RobustRefit, WindowModel, model_at, refit_robustly
+from monitor.insights.window_rhythms import WindowRhythms, rhythms_at
 from monitor.ui.theme import Theme
-from monitor.ui.views.chart import extent
+from monitor.ui.views.chart import Chart, extent
 from monitor.ui.views.computed import Moment, Page, PagedView
 
 _LOWEST_LOG_ODDS = -30.0
+_WINDOW_AXIS = "Time before the window's end (s)"
 
 
 class FitPage(Page):
@@ -121,6 +123,51 @@ class FitPage(Page):
         self.by_order.key = [("in use", self.theme.warning)]
 
 
+class RhythmsPage(Page):
+    name = "Rhythms"
+
+    def __init__(self, history: History, theme: Theme) -> None:
+        super().__init__(history, theme)
+        self.signal = self.add_chart(
+            (0, 0, 2, 1),
+            "Window",
+            "The samples, and the sum of the steady rhythms that were found in them.",
+            x=_WINDOW_AXIS,
+            y="",
+        )
+        self.frequencies = [
+            self.add_chart(
+                (place, 1),
+                title,
+                "The posterior of this rhythm's frequency, with its 95% interval shaded.",
+                x="Frequency (Hz)",
+                y="Density",
+            )
+            for place, title in enumerate(("First rhythm", "Second rhythm"))
+        ]
+        self.stretch(3, 2)
+
+    def compute(self, moment: Moment, choice: Any) -> WindowRhythms | Unavailable:
+        return rhythms_at(self.history, moment.label, moment.time_s, moment.settings)
+
+    def draw(self, found: WindowRhythms) -> str:
+        theme, draws = self.theme, found.frequencies
+        _draw_window(self.signal, found, theme.muted)
+        self.signal.line(found.time_s, found.fitted, theme.accent)
+        self.signal.key = [("signal", theme.muted), ("rhythms", theme.accent)]
+        self.frequencies[1].explain("No second rhythm stands out.")
+        rhythms = zip(self.frequencies, draws.draws.T, *draws.interval(), strict=False)
+        for chart, hertz, low, high in rhythms:
+            span = max(0, low - (high - low) / 2), high + (high - low) / 2
+            density, edges = np.histogram(hertz, 30, span, density=True)
+            decimals = max(0, 1 - int(np.floor(np.log10(high - low))))
+            title = "{1:.{0}f} to {2:.{0}f} Hz".format(decimals, low, high)
+            chart.begin(span, (0, 1.1 * density.max()), y_ticks=[], title=title)
+            chart.boxes((low, high), (0, 2 * density.max()), theme.accent, 0.15)
+            chart.boxes((edges[:-1], edges[1:]), (0, density), theme.accent, 0.8)
+        return f"Metropolis–Hastings {draws.convergence}"
+
+
 class RobustPage(Page):
     name = "Robust refit"
 
@@ -130,7 +177,7 @@ class RobustPage(Page):
             (0, 0),
             "Window",
             "The samples that were refitted; the robust fit all but ignores the marked ones.",
-            x="Time before the window's end (s)",
+            x=_WINDOW_AXIS,
             y="",
         )
         self.coefficients = self.add_chart(
@@ -147,9 +194,7 @@ class RobustPage(Page):
 
     def draw(self, refit: RobustRefit) -> str:
         theme, marked = self.theme, refit.discounted
-        self.signal.begin((refit.time_s[0], 0), extent(refit.samples))
-        self.signal.set_texts(y=f"Signal ({refit.unit or 'no unit'})")
-        self.signal.line(refit.time_s, refit.samples, theme.accent)
+        _draw_window(self.signal, refit, theme.accent)
         self.signal.dots(refit.time_s[marked], refit.samples[marked], theme.danger, size=7)
         self.signal.key = [("discounted", theme.danger)]
 
@@ -170,7 +215,13 @@ class RobustPage(Page):
 
 
 class ModelView(PagedView):
-    PAGES = (FitPage, RobustPage)
+    PAGES = (FitPage, RhythmsPage, RobustPage)
+
+
+def _draw_window(chart: Chart, window: RobustRefit | WindowRhythms, shade: str) -> None:
+    chart.begin((window.time_s[0], 0), extent(window.samples))
+    chart.set_texts(y=f"Signal ({window.unit or 'no unit'})")
+    chart.line(window.time_s, window.samples, shade)
 
 
 def _rounded(*values: Any, step: float) -> tuple[float, float]:

@@ -51,6 +51,11 @@ def pages(view, settle, *moment):
         yield page
 
 
+def two_rhythms():
+    waves = 20 * np.sin(2 * np.pi * np.outer(np.arange(1000), [0.06, 0.13])).sum(axis=1)
+    return of_array(np.random.default_rng(0).normal(waves, 10), 100, ["C4"])
+
+
 def choose(chooser, text):
     chooser.menu().aboutToShow.emit()
     next(action for action in chooser.menu().actions() if action.text() == text).trigger()
@@ -58,8 +63,8 @@ def choose(chooser, text):
 
 @pytest.mark.parametrize("kind", VIEWS)
 def test_every_chart_is_drawn_explained_and_follows_the_theme(make, settle, kind):
-    view = make(kind, simulated()[1])
-    for page in pages(view, settle, 1800, "C4"):
+    view = make(kind, two_rhythms() if kind is ModelView else simulated()[1])
+    for page in pages(view, settle, 10 if kind is ModelView else 1800, "C4"):
         assert page.caption
         for theme in (LIGHT, DARK):
             view.apply_theme(theme)
