@@ -97,7 +97,7 @@ def open_start_page() -> bool:
 
 def _has_window() -> bool:
     if problem := window_problem():
-        say(f"{problem} Carrying on in the terminal.")
+        say(f"{problem}. Carrying on in the terminal.")
     return not problem
 
 
