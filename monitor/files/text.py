@@ -151,9 +151,11 @@ class TextRecording(BlockRecording):
         """Go through the file, for its samples, length, gaps and markers, and return the rate."""
         clock = _RowClock(None if self._time is None else Timeline(self._rate, fixed=self._fixed))
         events: list[tuple[int, str]] = []
+        untimed = 0
         before = dict.fromkeys(self._layout.events, "")
         for rows, stamps, values in _one_ahead(self._parse()):
             kept = np.isfinite(stamps)
+            untimed += np.isfinite(values[~kept]).any(axis=1).sum()
             for column in self._layout.events:
                 cells = rows.texts(column)
                 words = [cell for cell in cells.unique() if self._is_event(cell, column)]
@@ -186,7 +188,11 @@ class TextRecording(BlockRecording):
             )
         )
         events.sort(key=lambda event: event[0])
-        self.markers = tuple(Marker(self._place(row) / rate, text) for row, text in events)
+        self.markers = tuple(
+            Marker(self._place(row) / rate, " ".join(text.split())) for row, text in events
+        )
+        if untimed:
+            self.notices += (f"Rows left out, as they have samples but no time: {untimed}.",)
         return rate
 
     def _is_event(self, cell: str, column: int) -> bool:

@@ -154,7 +154,7 @@ def test_a_drifting_clock_changes_the_rate_in_the_end_and_never_the_samples(read
 def test_names_give_units_and_words_become_markers(read):
     lines = PLAIN.splitlines()
     lines[0] = "time,C3 (mV),EOG(L),Event"
-    lines[251] += ',"lights off, at last"'
+    lines[251] += ',"lights\xa0off, at last"'
     recording = read("\n".join(lines))
     assert [(each.label, each.unit) for each in channels_of(recording)] == [
         ("C3", "mV"),
@@ -262,6 +262,12 @@ def test_codes_in_a_column_that_starts_empty_are_markers(read):
     lines = PLAIN.replace("C4", "C4,Marker").splitlines()
     lines[501] += ",7"
     assert read("\n".join(lines)).markers == (Marker(5, "7"),)
+
+
+def test_a_row_with_no_time_is_a_gap_and_is_told(read):
+    recording = read(PLAIN.replace("\n3.00,", "\n#N/A,"))
+    assert recording.gaps == (Gap(3, 0.01),)
+    assert recording.notices == ("Rows left out, as they have samples but no time: 1.",)
 
 
 def test_a_clock_that_starts_again_is_told(read):
