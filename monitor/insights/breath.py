@@ -1,8 +1,7 @@
 """The night's breathing rate."""
 
-from dataclasses import astuple
-
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor.history.night import History
 from monitor.insights.roles import belt_label
@@ -10,7 +9,7 @@ from monitor.insights.track import Track
 from monitor.insights.tracker import Tracker
 from monitor.insights.unavailable import Unavailable
 from monitor.pipeline.results import Layout
-from monitor.signals.breathing import WINDOW_S, BreathingRate, breathing_rate
+from monitor.signals.breathing import WINDOW_S, BreathingRate, breathing_rate, breathing_rates
 
 NO_BELT = Unavailable("There is no breathing belt or airflow channel.")
 
@@ -26,9 +25,7 @@ class BreathingRates(Tracker):
         return round(WINDOW_S * layout.rate), round(self._step_s * layout.rate), 3
 
     def measure(self, samples: np.ndarray, window: int, step: int, layout: Layout) -> np.ndarray:
-        starts = range(0, len(samples) - window + 1, step)
-        rates = (breathing_rate(samples[start : start + window], layout.rate) for start in starts)
-        return np.array([astuple(rate) if rate else (np.nan,) * 3 for rate in rates])
+        return breathing_rates(sliding_window_view(samples, window)[::step], layout.rate)
 
     def track(self) -> Track | Unavailable:
         self.update()

@@ -13,6 +13,7 @@ from monitor.insights.common_rate import SETTLING_SAMPLES, read_at
 from monitor.insights.heart import NO_HEART, Heart
 from monitor.insights.roles import belt_label, ecg_label
 from monitor.insights.unavailable import Unavailable
+from monitor.signals.quality import FLAT
 
 SHORTEST_S = 300.0
 NAMES = ("both steady", "breathing unsteady", "heart unsteady", "both unsteady")
@@ -66,6 +67,9 @@ class Regimes:
         if (count := int((history.duration_s - waiting_s) * rate) - done) > 0:
             beating = self._heart.signal(done / rate, count, rate)
             fresh = np.column_stack([beating, read_at(history, [belt], done / rate, count, rate)])
+            seconds = (np.arange(done, done + count) / rate).astype(int)
+            grades = history.quality([belt], int(seconds[0]), int(seconds[-1]) + 1)[:, 0]
+            fresh[grades[seconds - seconds[0]] == FLAT, 1] = np.nan  # a dead belt is not steady
             self._signals = np.concatenate([self._signals, fresh])
 
         complete = np.isfinite(self._signals).all(axis=1)

@@ -16,6 +16,7 @@ _MOST_RHYTHMS = 2
 _LEAST_LOG_ODDS = 5.0
 _FEWEST_CYCLES = 2  # anything slower is a drift
 _REACH = 1.5  # cycles a window, by which a frequency may move from where it was found
+_REMNANT = 0.1  # of a rhythm's amplitude
 _BACKGROUND_ORDER = 2
 
 
@@ -38,22 +39,27 @@ def rhythms_at(
         return window
     samples, rate = window[0][-MOST_SAMPLES:], history.layout_of(label).rate
     resolution, top = rate / len(samples), top_frequency(rate)
-    slowest = _FEWEST_CYCLES * resolution
-    peaks: list[float] = []
+    slowest, reach = _FEWEST_CYCLES * resolution, _REACH * resolution
+    peaks: dict[float, float] = {}  # amplitudes by frequency
     rhythms: list[float] = []
     rest = samples
-    while len(rhythms) < _MOST_RHYTHMS and len(peaks) <= _MOST_RHYTHMS:
+    for _ in range(_MOST_RHYTHMS + 1):  # one may be a drift
         found = frequency_posterior(rest, rate, (0, top))
         if found is None or found.log_odds < _LEAST_LOG_ODDS:
             break
-        peaks.append(float(found.peak))
+        beside = [size for peak, size in peaks.items() if abs(peak - found.peak) < 2 * reach]
+        if found.amplitude < _REMNANT * max(beside, default=0):
+            break  # only what an earlier one's fit left behind
+        peaks[float(found.peak)] = float(found.amplitude)
         rhythms = sorted(peak for peak in peaks if peak > slowest)
-        rest = samples - fitted_harmonics(samples, rate, peaks)
+        rest = samples - fitted_harmonics(samples, rate, list(peaks))
+        if len(rhythms) == _MOST_RHYTHMS:
+            break
     if not rhythms:
         return Unavailable(f"No steady rhythm stands out in this window of {label}.")
 
     white = whiten(samples, fit_background(rest[None], _BACKGROUND_ORDER)[0])
-    bands = np.add.outer(rhythms, [-_REACH * resolution, _REACH * resolution]).clip(slowest, top)
+    bands = np.add.outer(rhythms, [-reach, reach]).clip(slowest, top)
     draws = sample_frequencies(white, rate, len(rhythms), band=bands)
     return WindowRhythms(
         history.channels[label].shown_unit,

@@ -77,6 +77,14 @@ def test_a_glitch_does_not_hide_the_regimes():
     assert found.probabilities[1300:1700, 3].mean() > 0.9
 
 
+def test_a_dead_belt_has_no_regime():
+    signals = switching_body()
+    signals[2000:, 1] = 3
+    found = Regimes(of_array(signals, 2, ["Heart rate", "Chest"])).update()
+    assert np.isfinite(found.probabilities[100:1900]).all()
+    assert np.isnan(found.probabilities[2100:]).all()
+
+
 def test_leads_that_go_dead_give_no_rates():
     body, time_s = Body(np.zeros(40, int), np.random.default_rng(0)), np.arange(90_000) / 100
     signals = np.column_stack([body.ecg(time_s), 100 * body.breathing(time_s)])

@@ -31,7 +31,7 @@ def test_evidence_finds_the_order_and_a_sinusoid():
         assert best == pytest.approx(13, abs=0.1) and model.harmonic_log_odds.max() > 10
 
 
-@pytest.mark.parametrize(("hertz", "amplitude"), [([13], 8), ([10, 10.3], 10), ([6, 21], 500)])
+@pytest.mark.parametrize(("hertz", "amplitude"), [([12.73], 1e5), ([10, 10.3], 10), ([6, 21], 500)])
 def test_a_windows_rhythms_are_counted_and_located(hertz, amplitude):
     waves = amplitude * np.sin(2 * np.pi * np.outer(np.arange(1000) / 100, hertz)).sum(axis=1)
     history = of_array(coloured(np.random.default_rng(0), 1000) + waves, 100, ["C3"])
