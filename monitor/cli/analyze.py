@@ -21,6 +21,12 @@ def analyze(
     fits_every: Annotated[
         float, typer.Option(min=0.01, metavar="SECONDS", help="Time between rows of the fits.")
     ] = 5.0,
+    inspect: Annotated[
+        list[float] | None,
+        typer.Option(
+            min=0, max=1e7, metavar="SECONDS", help="A moment to refit robustly. Repeatable."
+        ),
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results.")] = False,
     channels: options.Channels = None,
     stage_channels: options.StageChannels = None,
@@ -47,7 +53,9 @@ def analyze(
     settings_for = partial(options.settings_from, dict(context.params))
     own_settings = options.settings_given(context.params)
     work = [
-        Job(path, out, stem, settings_for, own_settings, fits_every, overwrite)
+        Job(
+            path, out, stem, settings_for, own_settings, fits_every, overwrite, tuple(inspect or ())
+        )
         for path, stem in zip(files, unique_stems(files), strict=True)
     ]
     failed = 0

@@ -36,6 +36,7 @@ class Job:
     own_settings: bool = False
     fits_every_s: float = FIT_INTERVAL_S
     overwrite: bool = False
+    inspect_s: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
         start_time=start_time,
         settings=settings,
         origin="simulated" if recording.simulated else "replay",
+        inspect_s=job.inspect_s,
     )
 
     with ExitStack() as stack:  # no file appears until all are written

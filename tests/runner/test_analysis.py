@@ -69,6 +69,19 @@ def test_users_text_stays_text_and_the_patient_stays_private(tmp_path):
     assert not re.search(r'(src|href)="(?!data:)', page)
 
 
+def test_a_picked_moment_is_refitted_robustly_with_its_rhythm(tmp_path):
+    samples = eeg(40, 100)[:, 0] + 15 * np.sin(2 * np.pi * 11 * np.arange(4000) / 100)
+    samples[[1700, 1800, 1900]] += 300
+    edfio.Edf([edfio.EdfSignal(samples, 100, label="C4", physical_dimension="uV")]).write(
+        tmp_path / "a.edf"
+    )
+    assert analyse(tmp_path / "a.edf", tmp_path, Settings(mains="off"), inspect_s=(20, 99)).summary
+    page = (tmp_path / "a.report.html").read_text(encoding="utf-8")
+    assert 3 <= int(re.search(r"discounted (\d+) of 500", page)[1]) < 15
+    assert float(re.search(r"Steady rhythms: ([\d.]+) Hz", page)[1]) == pytest.approx(11, abs=0.1)
+    assert "The recording ends before this" in page
+
+
 def test_a_file_cut_short_is_analysed_and_replayed_with_a_notice(tmp_path):
     path = write_night(tmp_path / "a.edf", 70)
     path.write_bytes(path.read_bytes()[:-3000])

@@ -1,6 +1,7 @@
 """The morning report: one HTML file that needs nothing else, and prints well."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 from monitor.files.atomic import atomic_path
 from monitor.files.report import model_figures, night_figures
 from monitor.files.report.charts import STAGE_COLOURS, Clock
+from monitor.files.report.moments import moment_sections
 from monitor.history.night import History
 from monitor.history.review import Review, review
 from monitor.insights.roles import eeg_label
@@ -32,7 +34,7 @@ def write_report(
     settings: Settings,
     origin: str,
     scorer: Hypnogram | None = None,
-    overwrite: bool = True,
+    overwrite: bool = False,
 ) -> None:
     """Write the report of a night so far, whole or not at all."""
     night = review(history, load_model(settings.model), scorer)
@@ -51,7 +53,9 @@ def render_report(
     start_time: datetime | None,
     settings: Settings,
     origin: str,
+    inspect_s: Sequence[float] = (),
 ) -> str:
+    """Return the page. `inspect_s` are moments to look at closely."""
     clock = Clock(start_time, history.duration_s)
     label = eeg_label(history, "") or next(iter(history.channels), None)
     scored = night.scorer.stages[: len(night.live)] if night.scorer else None
@@ -79,7 +83,8 @@ def render_report(
         stage_charts=night_figures.stage_charts(night, history, clock),
         signal_charts=night_figures.signal_charts(history, label, clock) if label else [],
         quality=night_figures.quality(history, clock),
-        sections=model_figures.sections(summarise(history, hypnogram=scored), clock),
+        sections=model_figures.sections(summarise(history, hypnogram=scored), clock)
+        | moment_sections(history, label or "", settings, clock, inspect_s),
         markers=markers,
         max_listed=MAX_LISTED,
         # A model's folder would give away the user's name.
