@@ -34,8 +34,9 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
     stage: str
     name: str = ""
-    probability: float = 0.9
-    hold: float = 60.0
+    probability: float | None = None
+    """None becomes the stage's default."""
+    hold: float = 30.0
     pause: float = 60.0
     max_count: int | None = None
     after: Any = None
@@ -49,7 +50,10 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         if stage not in STAGES:
             raise InputError(f"stage is {self.stage!r}; it must be one of {', '.join(STAGES)}")
         after, before = self._moment("after"), self._moment("before")
-        for name, value in (("stage", stage), ("after", after), ("before", before)):
+        settled: dict[str, Any] = {"stage": stage, "after": after, "before": before}
+        if self.probability is None:
+            settled["probability"] = 0.92 if stage == "N3" else 0.9
+        for name, value in settled.items():
             msgspec.structs.force_setattr(self, name, value)
         _require("probability", self.probability, 0.5, 1)
         for name in ("hold", "pause", "into_episode"):

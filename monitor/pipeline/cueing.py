@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, time
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 from monitor.pipeline.doubts import ChinWatch, EegWatch
 from monitor.pipeline.results import Results
@@ -152,7 +152,7 @@ def conditions_of(rules: tuple[Rule, ...], start_time: datetime | None) -> list[
         conditions[name] = Condition(
             name,
             STAGES.index(rule.stage),
-            rule.probability,
+            cast(float, rule.probability),
             rule.hold,
             rule.pause,
             rule.max_count,
