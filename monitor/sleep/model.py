@@ -20,6 +20,9 @@ FORMAT_VERSION = 1
 MAX_BYTES = 64 * 2**20
 SHIPPED = Path(__file__).with_name("stager.npz")
 
+IMPORTANCE = np.array([1, 1.3, 1, 2, 1.1], np.float32)
+"""Each stage's weight in training. On a new recorder N3 goes missing, so it counts double."""
+
 
 @dataclass(frozen=True, eq=False)
 class Model:

@@ -7,7 +7,7 @@ they would in a true Markov model.
 
 import numpy as np
 
-from monitor.sleep.model import Model, load_model
+from monitor.sleep.model import IMPORTANCE, Model, load_model
 
 TRANSITION_POWER = 0.5
 EVIDENCE_POWER = 0.3
@@ -23,5 +23,6 @@ def smooth(probabilities: np.ndarray, model: Model | None = None) -> np.ndarray:
     for epoch in range(len(future) - 1, 0, -1):
         message = transitions @ (evidence[epoch] * future[epoch])
         future[epoch - 1] = message / message.sum()
-    revised = (probabilities * future) ** SHARPNESS
+    # Later answers lean the same way as this one, so half of training's lean is taken back.
+    revised = (probabilities * future / np.sqrt(IMPORTANCE)) ** SHARPNESS
     return revised / revised.sum(axis=1, keepdims=True)

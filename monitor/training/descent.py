@@ -9,14 +9,13 @@ import numpy as np
 import optax
 
 from monitor.sleep import network
+from monitor.sleep.model import IMPORTANCE
 from monitor.sleep.network import Array, Weights
 from monitor.sleep.stages import STAGES
 from monitor.training.lessons import LANES, Lesson
 
 DROPOUT = 0.2
 NEIGHBOUR_WEIGHT = 0.3
-# Each stage's weight in the loss. On a new recorder N3 is what goes missing, so it counts double.
-IMPORTANCE = np.array([1, 1.3, 1, 2, 1.1], np.float32)
 
 # Its step is scaled afterwards, so that one compiled update serves every schedule.
 _OPTIMISER = optax.contrib.muon(1.0, ns_steps=4, weight_decay=0.1)
