@@ -1,6 +1,7 @@
 """What the posterior of an autoregression says about the signal: its spectrum and its poles."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Any, Self
 
@@ -81,7 +82,15 @@ class ARFits(LinearFits):
 def lag_phasors(frequencies: ArrayLike, rate: float, order: int) -> np.ndarray:
     """``exp(−2πi f k / rate)`` for lags ``k`` = 1 … order, (order, frequencies)."""
     check_rate(rate)
-    return np.exp(-2j * np.pi / rate * np.arange(1, order + 1)[:, None] * np.ravel(frequencies))
+    return _phasors(np.asarray(frequencies, dtype=float).tobytes(), float(rate), order)
+
+
+@lru_cache(maxsize=4)  # the stager asks for the same grid every second
+def _phasors(frequencies: bytes, rate: float, order: int) -> np.ndarray:
+    lags = np.arange(1, order + 1)[:, None]
+    phasors = np.exp(-2j * np.pi / rate * lags * np.frombuffer(frequencies))
+    phasors.flags.writeable = False
+    return phasors
 
 
 def lagged(signal: ArrayLike, order: int) -> tuple[np.ndarray, np.ndarray]:
