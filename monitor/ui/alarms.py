@@ -66,11 +66,11 @@ class Alarms:
         }
         if session.error is not None:
             found.add(("Monitoring stopped", str(session.error) or repr(session.error)))
+        if night.playback is None and seen.state in ("not responding", "behind"):
+            found.add(("Analysis fault", seen.detail))
         if night.playback is not None or seen.ended or session.source.catching_up:
             return found
         found |= {("Signal lost", f"{name} went silent") for name in status.stalled}
-        if seen.state == "not responding":
-            found.add(("Analysis fault", seen.detail))
         now_s = int(status.time_s)
         if seen.headline == "Unknown" and night.history.staging and now_s >= 2 * UNUSABLE_S:
             recent = night.history.probabilities(now_s - UNUSABLE_S, now_s)

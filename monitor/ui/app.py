@@ -36,7 +36,7 @@ def run_window(
     The session has ended, with everything saved, when this returns.
     """
     from monitor.ui.night import Night
-    from monitor.ui.window import MainWindow
+    from monitor.ui.window import FIRST_SIZE, MainWindow
 
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     app = application()
@@ -47,7 +47,8 @@ def run_window(
                 window.show_start_page()
             else:
                 window.show_night(Night(session, history, scorer))
-            window.show()
+            cramped = not window.display.geometry and window.size() != FIRST_SIZE
+            (window.showMaximized if cramped else window.show)()
             app.exec()
         finally:
             window.shutdown()

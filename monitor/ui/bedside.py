@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING
 
 from pyqtgraph.Qt import QtWidgets
 
-from monitor.ui.clock import duration
 from monitor.ui.events import Events
 from monitor.ui.focus import Focus
-from monitor.ui.glance import Glance, quality_summary
+from monitor.ui.glance import Glance, quality_summary, sleep_so_far
 from monitor.ui.header import Badges, present_time, trigger_state
 from monitor.ui.night import Night
 from monitor.ui.plots import plain_label
@@ -49,9 +48,8 @@ class Bedside(QtWidgets.QWidget):
         self.signal.apply_theme(theme)
 
     def show_status(self, status: "Status", glance: Glance) -> None:
-        self.stage.show_glance(glance)
         self.badges.show_status(status, glance)
         self.triggers.say(trigger_state(self._night, status, glance), "warning")
         self.clock.setText(present_time(self._night, status))
-        self.asleep.setText(duration(status.asleep_s))
+        self.asleep.setText(sleep_so_far(status, glance))
         self.quality.setText(quality_summary(status, glance) or "–")

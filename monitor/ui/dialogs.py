@@ -36,15 +36,6 @@ def file_to_save(parent: QtWidgets.QWidget, suggestion: str, kinds: str) -> Path
     return Path(names[0]) if names else None
 
 
-def confirm_end(parent: QtWidgets.QWidget, *, recording: bool) -> str:
-    """Ask whether to end a live night. Return `keep`, `report` or `end`."""
-    text = "The night is not being recorded: all but its report will be lost."
-    if recording:
-        text = "The night is being recorded. Ending it keeps everything so far."
-    answers = ["Keep monitoring", "End and save the report…", "End the night"]
-    return ("keep", "report", "end")[ask(parent, "End the night?", text, answers)]
-
-
 def choose_sound(parent: QtWidgets.QWidget, *, on: bool) -> bool:
     """Return whether alarms should beep, which they may only once the user has heard a test."""
     title = "Alarm sound"

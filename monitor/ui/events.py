@@ -69,6 +69,11 @@ class Events:
             index = bisect_left(self.all, found[-1].time_s + apart_s, index + 1, key=_TIME)
         return found
 
+    def during(self, time_s: float) -> list[Event]:
+        """Return the events that began before a moment and last beyond it."""
+        begun = self.all[: bisect_left(self.all, time_s, key=_TIME)]
+        return [event for event in begun if event.time_s + event.duration_s > time_s]
+
 
 def _event(item: Marker | TriggerEvent | Gap) -> Event | None:
     if isinstance(item, Gap):

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Literal
 from monitor.signals.quality import GRADES
 from monitor.ui.clock import duration
 from monitor.ui.night import Night
+from monitor.ui.settings_fields import name_fields
 
 if TYPE_CHECKING:
     from monitor.runner.status import Status
 
 STALE_S = 2.0
-# The compiled loops are first needed, and so compiled, within this much signal.
-COMPILED_BY_S = 60.0
+LATE_S = 30.0
+# The compiled loops are first needed within this much signal, and compile within this long.
+COMPILED_BY_S, COMPILING_S = 60.0, 120.0
 STAGE_NAMES = {
     "W": "Awake",
     "N1": "Light sleep",
@@ -54,14 +56,17 @@ def glance(night: Night, status: "Status") -> Glance:
         return Glance("ended", "muted", "Ended", "nothing is being monitored")
     if playback is not None and playback.at_end:
         return Glance("end of file", "muted", "End of file", "click the night to look back")
-    if session.source.catching_up and status.time_s:
-        return Glance("catching up", "warning", "Catching up", "with the night so far")
-    loading = playback is not None and status.state == "waiting"
-    if loading or time.monotonic() - status.updated > STALE_S:
-        if status.time_s < COMPILED_BY_S:
-            detail = "the first launch compiles the analysis, which takes some seconds"
-            return Glance("preparing", "warning", "Preparing", detail)
+    silent_s, catching_up = time.monotonic() - status.updated, session.source.catching_up
+    starting = catching_up or status.time_s < COMPILED_BY_S
+    if silent_s > STALE_S + COMPILING_S * starting:
         return Glance("not responding", "danger", "No answer", "the analysis is not responding")
+    if catching_up and status.time_s:
+        return Glance("catching up", "warning", "Catching up", "with the night so far")
+    if silent_s > STALE_S or (playback is not None and status.state == "waiting"):
+        detail = "the first launch compiles the analysis, which takes some seconds"
+        return Glance("preparing", "warning", "Preparing", detail)
+    if session.source.origin == "live" and night.pace.lag_s(status) > LATE_S:
+        return Glance("behind", "danger", "Behind", "the analysis is late; try fewer channels")
     if status.state == "stalled":
         return Glance("stalled", "danger", "No signal", "the stream is silent")
     if status.state == "waiting":
@@ -74,7 +79,7 @@ def glance(night: Night, status: "Status") -> Glance:
         if status.reason.startswith("warming up"):
             return Glance(state, tone, "Warming up", "a stage needs 30 s of signal")
         faults = set(status.reason.split(", ")) <= set(GRADES)
-        return Glance(state, tone, "Unknown", "bad signal: " * faults + status.reason)
+        return Glance(state, tone, "Unknown", "bad signal: " * faults + name_fields(status.reason))
     # Rounding must not claim certainty.
     sure = f"{min(max(status.probabilities), 0.99):.0%}"
     headline = "Paused" if paused else STAGE_NAMES[status.stage]
@@ -91,9 +96,14 @@ def recording_state(night: Night, status: "Status") -> tuple[str, Tone]:
         return "RECORDING FAULT", "danger"
     if status.state == "finished":
         return "recording saved" if source.recording_path else "not recorded", "muted"
-    if source.recording_path is not None:
+    if source.recording_path is not None and status.state != "waiting":
         return f"● REC {duration(status.time_s)}", "good"
     return ("will record", "muted") if source.recorded else ("NOT RECORDING", "warning")
+
+
+def sleep_so_far(status: "Status", seen: Glance) -> str:
+    """No sleep is a finding, so it is not claimed while nothing can be staged."""
+    return duration(status.asleep_s) if status.asleep_s or seen.stage else "–"
 
 
 def grades(status: "Status", seen: Glance) -> dict[str, str]:
@@ -116,6 +126,8 @@ def veil(night: Night, status: "Status", seen: Glance) -> str:
         return f"Catching up… {night.clock.text(status.time_s, seconds=False)}"
     if seen.state == "waiting":
         return "No signal yet"
+    if seen.state == "behind":
+        return f"Only analysed up to {night.clock.text(status.time_s)}"
     if seen.tone == "danger" or (seen.ended and night.playback is None):
         return f"Nothing since {night.clock.text(status.time_s)}"
     return ""

@@ -53,7 +53,7 @@ class Header(QtWidgets.QWidget):
         self.note = QtWidgets.QLineEdit(placeholderText="Add a note (M)", maxLength=500)
         self.note.setFocusPolicy(QtCore.Qt.FocusPolicy.ClickFocus)
         self.note.setFixedWidth(170)
-        self.note.returnPressed.connect(self._add_note)
+        self.note.returnPressed.connect(self.add_note)
         self.arm = button("", self.switch_triggers)
         self.arm.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)  # a stray Space must not arm
         settings = button("Settings", open_settings, tip="Channels, model, filters and triggers")
@@ -97,9 +97,9 @@ class Header(QtWidgets.QWidget):
         self.arm.setEnabled(bool(session.settings.rules or text) and session.running)
         set_role(self.arm, "armed" if text else "")
 
-    def _add_note(self) -> None:
+    def add_note(self) -> None:
         if text := self.note.text().strip():
-            self._night.session.mark(text)
+            self._night.mark(text)
         self.drop_note()
 
     def drop_note(self) -> None:

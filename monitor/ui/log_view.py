@@ -7,6 +7,7 @@ from monitor.ui.events import Events
 from monitor.ui.focus import Focus
 from monitor.ui.night import Night
 from monitor.ui.plots import colour, plain_tip
+from monitor.ui.settings_fields import name_fields
 from monitor.ui.theme import Theme
 from monitor.ui.widgets import column, table
 
@@ -34,7 +35,7 @@ class LogView(QtWidgets.QWidget):
         self._listed, place = listed, self.list.verticalScrollBar().value()
         self.list.clear()
         for notice in reversed(history.notices[-MOST_ROWS:]):
-            self._add("", "notice", notice, theme.muted)
+            self._add("", "notice", name_fields(notice), theme.muted)
         for event in reversed(events[-MOST_ROWS:]):
             when = self._night.clock.text(event.time_s)
             self._add(when, event.kind, event.text, event.colour(theme), event.time_s)

@@ -37,7 +37,7 @@ class Command:
 
 
 def _marker(text: str, key: str) -> Command:
-    return Command(text.capitalize(), key, lambda w: w.page.night.session.mark(text), "running")
+    return Command(text.capitalize(), key, lambda w: w.page.night.mark(text), "running")
 
 
 def _tab(index: int) -> Command:

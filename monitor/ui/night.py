@@ -1,24 +1,34 @@
 """A night as the window sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from monitor.runner.playback import Playback
 from monitor.sleep.stages import Hypnogram
 from monitor.ui.clock import Clock
+from monitor.ui.pace import Pace
 
 if TYPE_CHECKING:
     from monitor.history.night import History
     from monitor.runner.session import Session
 
 
-@dataclass(frozen=True)
+@dataclass
 class Night:
     """A session, the history that it writes, and a scorer's stages if there are any."""
 
     session: "Session"
     history: "History"
     scorer: Hypnogram | None = None
+    pace: Pace = field(default_factory=Pace)
+    noted: bool = False
+    """Whether the user has added a note."""
+    reported: bool = False
+    """Whether a saved report has all of the night and its notes."""
+
+    def mark(self, text: str) -> None:
+        self.session.mark(text)
+        self.noted, self.reported = True, False
 
     @property
     def playback(self) -> Playback | None:
@@ -34,6 +44,14 @@ class Night:
     def irreplaceable(self) -> bool:
         """Whether ending it now would cut a live night short."""
         return self.playback is None and self.session.running and self.history.duration_s > 0
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether only the window has it: a live night with no recording, or a replay's notes."""
+        if self.playback is not None:
+            return self.noted and not self.reported
+        recorded = self.session.source.recording_path is not None
+        return self.history.duration_s > 0 and not (recorded or self.reported)
 
     @property
     def scorer_name(self) -> str:

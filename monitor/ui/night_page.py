@@ -15,6 +15,7 @@ from monitor.ui.log_view import LogView
 from monitor.ui.night import Night
 from monitor.ui.night_view import NightView
 from monitor.ui.preferences import Display
+from monitor.ui.settings_fields import name_fields
 from monitor.ui.side_panel import SidePanel
 from monitor.ui.signal_view import SPANS_S, SignalView
 from monitor.ui.theme import Theme
@@ -121,10 +122,11 @@ class NightPage(QtWidgets.QStackedWidget):
         for part in (self.side, *self.views):
             part.shutdown()
 
-    def show_status(self, status: "Status", glance: Glance) -> None:
-        # The stage goes first, so that no error in another panel can leave an old one standing.
+    def show_stage(self, glance: Glance) -> None:
         for panel in (self.side.stage, self.bedside.stage):
             panel.show_glance(glance)
+
+    def show_status(self, status: "Status", glance: Glance) -> None:
         for signal in (self.signal, self.bedside.signal):
             signal.set_veil(veil(self.night, status, glance))
         if self.at_bedside:
@@ -150,7 +152,7 @@ class NightPage(QtWidgets.QStackedWidget):
         self.events.update()
         notices = self.night.history.notices
         if len(notices) > self._notices_seen:
-            self.latest.setText(notices[-1])
+            self.latest.setText(name_fields(notices[-1]))
         elif len(self.events.all) != before:
             texts = (f"{self.night.clock.text(e.time_s)}  {e.text}" for e in self.events.all[-1:])
             self.latest.setText(next(texts, ""))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from pyqtgraph.Qt import QtGui
 
+from monitor.signals.quality import GRADES
 from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN, likeliest
 from monitor.ui import lanes
 from monitor.ui.events import Event
@@ -82,6 +83,11 @@ def draw_night(
     mean, margin = fits.mean[:, :MOST_COEFFICIENTS], 1.96 * fits.std[:, :MOST_COEFFICIENTS]
     with np.errstate(divide="ignore"):
         noise = np.log10([fits.noise_std, fits.noise_low, fits.noise_high])[..., None]
+    # What is fitted to a flat signal is the filters' dying echo, which would set the lanes' scales.
+    grades = history.quality([channel.label], first, stop + math.ceil(FIT_INTERVAL_S) + 1)[:, 0]
+    seconds = np.clip(np.ceil(fits.time_s).astype(int) - 1 - first, 0, len(grades) - 1)
+    flat = grades[seconds] == GRADES.index("flat")
+    mean, noise[:, flat] = np.where(flat[:, None], np.nan, mean), np.nan
     weights, levels = (
         np.array([canvas.means(fits.time_s, part, FIT_INTERVAL_S) for part in parts])
         for parts in ((mean, mean - margin, mean + margin), noise)
@@ -124,7 +130,7 @@ def _coefficients(canvas: Canvas, height: int, weights: np.ndarray) -> Lane:
     ticks = _ticks(low, high, height)
     rules = [place for place, _ in ticks]
     image = lanes.bands(canvas, height, (weights - low) / (high - low), shades, rules)
-    legend = [(f"a{index + 1}", shade) for index, shade in enumerate(shades)]
+    legend = [(f"b{index + 1}", shade) for index, shade in enumerate(shades)]
     return Lane(image, ticks, "no unit", legend, weights[0])
 
 

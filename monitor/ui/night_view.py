@@ -100,6 +100,7 @@ class NightView(QtWidgets.QWidget):
             height = (box.bottom() - place.y()) / box.height()
             lines += read_out(self.picture, time_s, height, self._night.scorer_name)
         near = self._events.between(*(self.time_at(place.x() + px) for px in (-4, 4)), apart_s=0)
+        near += [event for event in self._events.during(time_s) if event not in near]
         return lines + [(event.kind.capitalize(), event.text) for event in near[:3]]
 
     def _whole_s(self) -> float:

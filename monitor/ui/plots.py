@@ -109,28 +109,3 @@ def band_path(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> QtGui.QPainte
 def runs(mask: np.ndarray) -> list[list[int]]:
     """List the start and stop of each run of True."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
-
-
-class Band:
-    """A curve with a shaded credible band, added to a plot."""
-
-    def __init__(self, plot: pg.PlotWidget, shade: str) -> None:
-        self.area = QtWidgets.QGraphicsPathItem()
-        self.area.setPen(pg.mkPen(None))
-        self.curve = pg.PlotCurveItem(connect="finite", antialias=True)
-        plot.addItem(self.area)
-        plot.addItem(self.curve)
-        self.set_colour(shade)
-
-    def set_colour(self, shade: str) -> None:
-        self.area.setBrush(colour(shade, 0.28))
-        self.curve.setPen(shade)
-
-    def set_data(
-        self, x: np.ndarray, middle: np.ndarray, low: np.ndarray, high: np.ndarray
-    ) -> None:
-        self.area.setPath(band_path(x, low, high))
-        self.curve.setData(x, middle)
-
-    def clear(self) -> None:
-        self.set_data(*np.empty((4, 0)))

@@ -11,6 +11,8 @@ from monitor.ui.alarm_bar import OfferBar
 from monitor.ui.night import Night
 from monitor.ui.worker import Worker
 
+LAST_SECONDS_S = 10.0
+
 
 class Saver:
     """Writes on worker threads, and says in the bar how it went."""
@@ -43,11 +45,26 @@ class Saver:
         if path is not None:
             self._pictures.submit(lambda: write(path), self._saved, self._failed)
 
-    def save_report(self, night: Night) -> None:
+    def save_report(self, night: Night, *, ending: bool = False) -> None:
+        """The report of a night that is `ending` waits for its last seconds."""
+        whole = ending or not night.irreplaceable
+
+        def write(path: Path) -> Path:
+            if ending:
+                night.session.wait(LAST_SECONDS_S)
+            return _write_report(path, night)
+
+        def saved(path: Path) -> None:
+            night.reported = whole
+            self._saved(path)
+
+        def failed(error: Exception) -> None:
+            self._bar.offer(f"Not saved: {error}", "Try again…", lambda: self.save_report(night))
+
         suggestion = _suggestion(night, ".report.html")
         if path := dialogs.file_to_save(self._window, suggestion, "Web page (*.html)"):
             self._bar.offer("Writing the report…")
-            self._reports.submit(lambda: _write_report(path, night), self._saved, self._failed)
+            self._reports.submit(lambda: write(path), saved, failed)
 
     def _saved(self, path: Path) -> None:
         url = QtCore.QUrl.fromLocalFile(str(path))
@@ -76,5 +93,6 @@ def _write_report(path: Path, night: Night) -> Path:
         settings=session.settings,
         origin=source.origin,
         scorer=night.scorer,
+        overwrite=True,  # the dialog has asked
     )
     return path

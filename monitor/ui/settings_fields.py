@@ -92,6 +92,12 @@ RULE = (
 )
 
 
+def name_fields(message: str) -> str:
+    """Reword a remedy that names an option of the commands, for someone who has only the window."""
+    message = message.replace("with --stage-channels", "in Settings ▸ Stage from")
+    return re.sub(r"with --(unit|rate)\b", "in Settings ▸ Corrections", message)
+
+
 def to_text(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{label}={item}" for label, item in value.items())

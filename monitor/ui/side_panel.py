@@ -7,9 +7,8 @@ from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.sleep.agreement import agreement
 from monitor.sleep.stages import likeliest
-from monitor.ui.clock import duration
 from monitor.ui.focus import Focus
-from monitor.ui.glance import Glance, grades, quality_summary
+from monitor.ui.glance import Glance, grades, quality_summary, sleep_so_far
 from monitor.ui.lazy_view import LazyView
 from monitor.ui.night import Night
 from monitor.ui.plots import colour, plain_label, plain_tip
@@ -72,8 +71,7 @@ class SidePanel(QtWidgets.QWidget):
         self.vitals.shutdown()
 
     def show_status(self, status: "Status", glance: Glance) -> None:
-        self.stage.show_glance(glance)
-        self.asleep.setText(duration(status.asleep_s))
+        self.asleep.setText(sleep_so_far(status, glance))
         self.staged_from.setText(", ".join(status.staged_from) if glance.stage else "–")
         notes = [status.staging_note] if glance.stage else []
         if any(channel.unit_guessed for channel in self._night.history.channels.values()):

@@ -36,10 +36,10 @@ class StagePanel(QtWidgets.QWidget):
 
     @property
     def shade(self) -> str:
-        glance = self.glance
+        glance, theme = self.glance, self._theme
         if glance.stage is not None and glance.flowing:
-            return self._theme.stages[STAGES.index(glance.stage)]
-        return self._theme.danger if glance.tone == "danger" else self._theme.muted
+            return theme.accent if theme.one_hue else theme.stages[STAGES.index(glance.stage)]
+        return theme.danger if glance.tone == "danger" else theme.muted
 
     def paintEvent(self, _event: QtGui.QPaintEvent) -> None:
         theme, glance, width = self._theme, self.glance, self.width()

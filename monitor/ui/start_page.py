@@ -137,7 +137,7 @@ class StartPage(QtWidgets.QWidget):
         foot = row(None, button("Settings", open_settings), (self.summary, 1), spacing=12)
         sheet = QtWidgets.QWidget()
         sheet.setMaximumSize(1100, 680)
-        column(sheet, title, (self.choices, 1), self.message, foot, spacing=16)
+        column(sheet, title, (self.choices, 1), self.message, foot, spacing=10)
         column(
             self, None, (row(None, None, (sheet, 100), None), 100), None, margins=(24, 16, 24, 24)
         )
@@ -199,7 +199,6 @@ class StartPage(QtWidgets.QWidget):
     def say(self, text: str, *, busy: bool = False) -> None:
         """Show what is being opened, or why it could not be."""
         self.message.setText(text)
-        self.message.setVisible(bool(text))
         set_role(self.message, "muted" if busy else "danger")
         self.choices.setEnabled(not busy)
 

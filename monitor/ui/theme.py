@@ -32,6 +32,8 @@ class Theme:
     """For channels, coefficients and clusters; see `series_colour`."""
     heat: tuple[str, ...]
     """A colour map's evenly spaced stops, from low to high."""
+    one_hue: bool = False
+    """Whether the stages differ only in lightness, so that some are too dark for text."""
 
     def stage_colour(self, code: int) -> str:
         return self.muted if code == UNKNOWN else self.stages[code]
@@ -103,5 +105,6 @@ DIM_RED = Theme(
     stages=_colours("f08018 d05a1a b42c12 881a0c f43418"),
     series=_colours("d9481c f08018 9c200e f03018 b85a14 7c1a0c e06a2c b03410"),
     heat=_colours("000000 2a0502 5c0f06 94200c c8401a f08018"),
+    one_hue=True,
 )
 THEMES = {theme.name: theme for theme in (DARK, LIGHT, DIM_RED)}

@@ -13,6 +13,7 @@ from monitor.settings import Overrides, Settings
 from monitor.ui import dialogs, preferences
 from monitor.ui.alarm_bar import AlarmBar, OfferBar
 from monitor.ui.alarms import Alarm, Alarms
+from monitor.ui.ending import confirm_end, wait_until_saved
 from monitor.ui.garbage import reconsider_everything
 from monitor.ui.glance import glance
 from monitor.ui.menus import build_menus
@@ -22,6 +23,7 @@ from monitor.ui.opener import Opener
 from monitor.ui.preferences import MOST_RECENT, Display
 from monitor.ui.saving import Saver
 from monitor.ui.settings_dialog import SettingsDialog
+from monitor.ui.settings_fields import name_fields
 from monitor.ui.start_page import StartPage
 from monitor.ui.style import apply_style
 from monitor.ui.theme import DARK, THEMES
@@ -35,6 +37,8 @@ log = logging.getLogger(__name__)
 
 TITLE = "Sleep monitor"
 STATUS_MS = 200
+FIRST_SIZE = QtCore.QSize(1440, 900)
+MOST_OF_SCREEN = 0.92  # the title bar needs the rest
 
 
 class MainWindow(QtWidgets.QMainWindow):
@@ -62,7 +66,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self._body = column(self.centralWidget(), self.alarm_bar, self.offer_bar, spacing=0)
         self.commands = build_menus(self)
         QtGui.QShortcut(QtGui.QKeySequence("Esc"), self).activated.connect(self._escape)
-        self.resize(QtCore.QSize(1440, 900).boundedTo(self.screen().availableSize()))
+        self.resize(FIRST_SIZE.boundedTo(self.screen().availableSize() * MOST_OF_SCREEN))
         self.restoreGeometry(QtCore.QByteArray.fromBase64(self.display.geometry.encode()))
         if problem:
             self.offer_bar.offer(problem)
@@ -117,7 +121,7 @@ class MainWindow(QtWidgets.QMainWindow):
             self.show_start_page()
 
     def end_night(self) -> None:
-        if self._may_end() and self.page is not None:
+        if self.page is not None and (not self.page.night.irreplaceable or self._may_end()):
             self.page.night.session.stop()
 
     def open_settings(self) -> SettingsDialog:
@@ -174,6 +178,7 @@ class MainWindow(QtWidgets.QMainWindow):
             if page is not None:
                 night, status = page.night, page.night.session.status
                 seen, shown = glance(night, status), self.isVisible() and not self.isMinimized()
+                page.show_stage(seen)  # first, so that no error can leave an old one standing
                 self.alarms.watch(night, status, seen)
                 page.set_drawing(shown)
                 if shown:
@@ -198,7 +203,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self._opener.shutdown()
         self._clear()
         for session in self._sessions:
-            session.wait()
+            wait_until_saved(session)
         self.saver.shutdown()
         self.display.geometry = bytes(self.saveGeometry().toBase64()).decode()
         self._remember()
@@ -218,15 +223,17 @@ class MainWindow(QtWidgets.QMainWindow):
             QtCore.QTimer.singleShot(0, partial(self.open_file, Path(url.toLocalFile())))
 
     def _may_end(self) -> bool:
-        """Ask before ending a live night. If the user wants its report, end it and stay."""
-        if self.page is None or not self.page.night.irreplaceable:
+        """Ask before anything is lost. If the user wants the report, stay for it."""
+        if self.page is None:
             return True
-        session = self.page.night.session
-        answer = dialogs.confirm_end(self, recording=session.source.recording_path is not None)
+        self.page.header.add_note()  # one that is typed but not yet entered
+        night = self.page.night
+        answer = confirm_end(self, night)
         if answer == "report":
-            session.stop()
+            if ending := night.irreplaceable:
+                night.session.stop()
             self.set_bedside(False)
-            self.saver.save_report(self.page.night)
+            self.saver.save_report(night, ending=ending)
         return answer == "end"
 
     def _note_end(self, night: Night) -> None:
@@ -238,7 +245,7 @@ class MainWindow(QtWidgets.QMainWindow):
             self.quit()
         elif isinstance(session.error, InputError) and not night.history.duration_s:
             self.alarms.acknowledge()
-            self.show_start_page(str(session.error))
+            self.show_start_page(name_fields(str(session.error)))
         elif night.playback is None and night.history.duration_s:
             self.saver.offer_report(night)
 
@@ -255,7 +262,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self._opener.open(builder, opened, *arguments, self.settings, **options)
 
     def _refuse(self, error: Exception) -> None:
-        (self.start_page.say if self.start_page else self.offer_bar.offer)(str(error))
+        (self.start_page.say if self.start_page else self.offer_bar.offer)(name_fields(str(error)))
 
     def _apply_settings(self, settings: Settings, display: Display | None) -> None:
         if self.page is not None and self.page.night.session.running:
@@ -277,6 +284,8 @@ class MainWindow(QtWidgets.QMainWindow):
             self.offer_bar.offer(f"The settings could not be remembered: {error}")
 
     def _clear(self) -> None:
+        if self.page is not None:
+            self.page.header.add_note()
         for session in self._sessions:
             session.stop()
         if self.page is not None:

@@ -79,7 +79,8 @@ class Rig:
         self.qtbot, self._monkeypatch = qtbot, monkeypatch
         for module, name in ((window, "STATUS_MS"), (night_page, "VIEW_MS")):
             monkeypatch.setattr(module, name, 30)
-        monkeypatch.setattr(glance, "STALE_S", 600)  # a loaded machine is not a frozen analysis
+        for name in ("STALE_S", "LATE_S"):  # a loaded machine is not a frozen analysis
+            monkeypatch.setattr(glance, name, 600)
         self._open()
 
     def _open(self):

@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from pyqtgraph.Qt import QtCore, QtWidgets
 
+from monitor.runner.status import Status
 from monitor.settings import Rule, Settings
 from monitor.sleep.stages import STAGES
 from monitor.ui import glance
+from monitor.ui.pace import Pace
 from tests.ui.rig import Amplifier, Key, has_colour
 
 CONTROL = QtCore.Qt.KeyboardModifier.ControlModifier
+DIRECT = QtCore.Qt.FindChildOption.FindDirectChildrenOnly
 
 
 def shows_a_stage_colour(rig):
@@ -24,6 +27,7 @@ def test_a_stage_is_shown_only_while_it_is_current(rig):
     amplifier.send(10)
     rig.until(lambda: rig.glance.headline == "Warming up")
     assert not shows_a_stage_colour(rig)
+    assert rig.page.side.asleep.text() == "–"
 
     amplifier.send(30)
     rig.until(lambda: rig.glance.stage)
@@ -52,13 +56,55 @@ def test_a_frozen_analysis_takes_the_stage_away_and_raises_an_alarm(rig, monkeyp
     assert "Analysis fault" in rig.visible_text()
 
 
-def test_a_slow_start_is_explained_and_is_no_alarm(rig, monkeypatch):
+def test_a_slow_start_is_explained_and_is_an_alarm_only_if_it_never_ends(rig, monkeypatch):
     monkeypatch.setattr(glance, "STALE_S", 0.01)
     amplifier = Amplifier()
     amplifier.awake.clear()
     rig.show(amplifier)
     rig.until(lambda: "compiles" in rig.glance.detail)
     assert not rig.window.alarms.pending
+    monkeypatch.setattr(glance, "COMPILING_S", 0.01)
+    rig.until(lambda: "Analysis fault" in rig.visible_text())
+
+
+def test_an_analysis_that_answers_but_falls_behind_shows_no_stage(rig, monkeypatch):
+    amplifier = rig.live()
+    monkeypatch.setattr(glance, "LATE_S", 0.05)
+    rig.until(lambda: rig.glance.state == "behind")
+    assert rig.session.status.stage is not None and not shows_a_stage_colour(rig)
+    assert "Analysis fault" in rig.visible_text()
+    monkeypatch.setattr(glance, "LATE_S", 30)
+    amplifier.send(100)
+    rig.until(lambda: rig.glance.stage)
+
+
+def test_lag_is_measured_but_a_slow_clock_or_an_outage_is_none():
+    pace = Pace()
+
+    def lag_s(now_s, time_s, state="streaming"):
+        return pace.lag_s(Status(state=state, time_s=time_s, updated=now_s))
+
+    assert max(lag_s(500 + time_s * 1.0005, time_s) for time_s in range(0, 36_000, 60)) == 0
+    assert lag_s(40_000, 36_000, "stalled") == lag_s(40_001, 36_001) == 0
+    assert lag_s(40_101, 36_051) == pytest.approx(50, abs=0.2)
+    assert lag_s(40_111, 36_111) == 0
+
+
+def test_an_error_elsewhere_in_the_window_cannot_leave_an_old_stage_standing(rig, monkeypatch):
+    amplifier = rig.live()
+    rig.window.findChild(QtCore.QTimer, options=DIRECT).stop()
+    monkeypatch.setattr(rig.window.alarms, "watch", lambda *_: 1 / 0)
+    amplifier.silent = True
+    rig.until(lambda: rig.session.status.state == "stalled")
+    with pytest.raises(ZeroDivisionError):
+        rig.window.poll()
+    assert not shows_a_stage_colour(rig)
+
+
+def test_with_no_eeg_no_sleep_is_claimed_and_the_remedy_is_in_the_window(rig):
+    rig.replay(5, np.random.default_rng(0).normal(0, 20, (1000, 1)), labels=["ECG"])
+    assert "Settings" in rig.glance.detail and "--" not in rig.glance.detail + rig.visible_text()
+    assert rig.page.side.asleep.text() == "–"
 
 
 @pytest.mark.parametrize(("simulated", "badge"), [(False, "REPLAY"), (True, "SIMULATED")])

@@ -97,6 +97,22 @@ def test_the_night_shows_the_stages_and_reads_out_the_fits(rig):
     rig.until(lambda: rig.page.side.agreement.text().endswith(f"κ {kappa:.2f}"))
 
 
+def test_a_flat_stretch_does_not_set_the_scale_of_the_noise_level(rig):
+    samples = np.random.default_rng(0).normal(0, 20, 400 * RATE)
+    samples[100 * RATE : 300 * RATE] = 0
+    rig.replay(390, samples, labels=["C3"])
+    lanes = drawn_night(rig).picture.lanes
+    assert all(1 <= float(text) <= 100 for _, text in lanes["noise"].ticks)
+    assert [text for text, _ in lanes["coefficients"].legend] == [f"b{n}" for n in range(1, 7)]
+
+
+def test_the_cursor_names_an_event_for_as_long_as_it_lasts(rig):
+    rig.replay(100, markers=[Marker(10, "snoring", duration_s=60)])
+    view = drawn_night(rig)
+    read = [dict(view.readings(QtCore.QPointF(view.x_of(at_s), 9))) for at_s in (50, 90)]
+    assert [lines.get("Marker") for lines in read] == ["snoring", None]
+
+
 def test_the_spectrogram_puts_a_rhythm_at_its_frequency(rig):
     time_s = np.arange(120 * RATE) / RATE
     noise = np.random.default_rng(0).normal(0, 5, len(time_s))

@@ -11,7 +11,7 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.folders import user_folder
 from monitor.simulator.demo import demo_path
-from monitor.ui import preferences
+from monitor.ui import ending, preferences
 from monitor.ui.app import run_window
 from monitor.ui.availability import window_problem
 from monitor.ui.menus import MENUS, ShortcutList
@@ -71,6 +71,44 @@ def test_a_live_night_from_the_start_page_to_its_report_and_back(rig, tmp_path):
     start_live(rig, sender, "resume")
     rig.until(lambda: rig.history.duration_s > 5)
     assert list(user_folder("data").glob("*.xdf")) == [rig.session.source.recording_path] == [path]
+
+
+def test_a_night_that_was_not_recorded_is_not_closed_unasked_until_it_has_a_report(rig, tmp_path):
+    rig.live().stop()
+    rig.until(lambda: "It was not recorded" in rig.visible_text())
+    rig.will_save_to(tmp_path)  # a folder, so that saving fails
+    asked = rig.answer("Save the report…")
+    assert not rig.window.close() and "not recorded" in asked[0]
+    rig.until(lambda: "Not saved" in rig.visible_text())
+    rig.answer("Go back")
+    assert not rig.window.close()
+    (report := tmp_path / "night.html").write_text("older")
+    rig.will_save_to(report)
+    rig.click(rig.window.offer_bar.button)
+    rig.until(lambda: "Saved" in rig.visible_text())
+    assert rig.window.close()
+    assert "bed 1" in report.read_text(encoding="utf-8")
+
+
+def test_closing_keeps_a_note_that_was_still_being_typed_and_asks_about_a_replays(rig):
+    rig.replay(5)
+    rig.page.header.note.setText("snoring")
+    asked = rig.answer("Go back")
+    assert not rig.window.close() and "Your notes" in asked[0]
+    rig.page.transport.toggle()
+    rig.until(lambda: [marker.text for marker in rig.history.markers] == ["snoring"])
+
+
+def test_closing_finishes_the_recording_even_if_the_analysis_hangs(rig, monkeypatch):
+    amplifier, closed = Amplifier(), []
+    amplifier.awake.clear()
+    rig.show(amplifier)
+    with monkeypatch.context() as patch:
+        patch.setattr(ending, "HUNG_S", 0.01)
+        patch.setattr(amplifier, "stop", lambda: None)
+        patch.setattr(amplifier, "close", lambda: closed.append(True))
+        rig.window.shutdown()
+    assert closed
 
 
 def test_the_demo_plays_from_the_start_page(rig):
