@@ -4,7 +4,7 @@ import pkgutil
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pyqtgraph.Qt import QtGui, QtWidgets
+from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.settings import Settings
 from monitor.ui.theme import Theme
@@ -14,6 +14,8 @@ from monitor.ui.worker import Worker
 
 if TYPE_CHECKING:
     from monitor.history.night import History
+
+RECOLOUR_MS = 60
 
 
 class LazyView(QtWidgets.QWidget):
@@ -26,6 +28,8 @@ class LazyView(QtWidgets.QWidget):
         self._applied = theme
         self.view: View | None = None
         self._layout = column(self)
+        self._later = QtCore.QTimer(self, interval=RECOLOUR_MS, singleShot=True)
+        self._later.timeout.connect(self._recolour)
 
     def refresh(self, time_s: float, label: str, settings: Settings) -> None:
         if self.view is not None:
@@ -35,19 +39,22 @@ class LazyView(QtWidgets.QWidget):
             self._importer.submit(partial(pkgutil.resolve_name, self._name), self._build)
 
     def apply_theme(self, theme: Theme) -> None:
-        """A hidden view waits until it is shown: recolouring them all would stall the window."""
+        """Recolour a moment later, or when next shown: all at once would stall the window."""
         self._theme = theme
-        if self.view is not None and self.isVisible() and theme != self._applied:
-            self._applied = theme
-            self.view.apply_theme(theme)
+        self._later.start()
 
     def showEvent(self, _event: QtGui.QShowEvent) -> None:
-        self.apply_theme(self._theme)
+        self._recolour()
 
     def shutdown(self) -> None:
         self._importer.shutdown()
         if self.view is not None:
             self.view.shutdown()
+
+    def _recolour(self) -> None:
+        if self.view is not None and self.isVisible() and self._theme != self._applied:
+            self._applied = self._theme
+            self.view.apply_theme(self._theme)
 
     def _build(self, kind: Any) -> None:
         self.view, self._applied = kind(self._history, self._theme), self._theme

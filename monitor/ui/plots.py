@@ -73,8 +73,9 @@ class Plot(pg.PlotWidget):
         given = {"title": title, "bottom": x, "left": y}
         texts = self._texts | {place: text for place, text in given.items() if text is not None}
         if texts != self._texts:
+            changed = [place for place, text in texts.items() if text != self._texts[place]]
             self._texts = texts
-            self._write_texts()
+            self._write_texts(*changed)
 
     def apply_theme(self, theme: Theme) -> None:
         """Recolour the frame. Whoever added items recolours those."""
@@ -83,11 +84,12 @@ class Plot(pg.PlotWidget):
         for side in ("left", "bottom"):
             self.plotItem.getAxis(side).setPen(theme.grid)
             self.plotItem.getAxis(side).setTextPen(theme.muted)
-        self._write_texts()
+        self._write_texts(*self._texts)
 
-    def _write_texts(self) -> None:
+    def _write_texts(self, *places: str) -> None:
         size = f"{small_font().pointSizeF():g}pt"
-        for place, text in self._texts.items():
+        for place in places:
+            text = self._texts[place]
             if place == "title":
                 style = {"color": self._theme.text, "size": size, "bold": True, "justify": "left"}
                 self.plotItem.setTitle(html.escape(text) or None, **style)
