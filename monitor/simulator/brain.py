@@ -24,7 +24,7 @@ _BACKGROUND_DENSITY = (  # µV²/Hz at the knots, by stage
 _RHYTHMS = {  # the centre and width in Hz, and the deviation in each stage
     ALPHA: (10.0, 0.7, (9.0, 1.5, 0.8, 0.8, 1.0)),
     VERTEX: (13.0, 0.8, (0.3, 0.4, 1.4, 1.3, 0.2)),
-    SLOW: (0.8, 0.45, (1.0, 1.0, 4.0, 20.0, 1.0)),
+    SLOW: (0.8, 0.45, (1.0, 1.0, 4.0, 32.0, 1.0)),
     EYES: (0.2, 0.15, (35.0, 16.0, 3.0, 3.0, 8.0)),
     MUSCLE: (45.0, 22.0, (7.0, 1.0, 0.7, 0.7, 0.3)),
 }
