@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from monitor.files.atomic import atomic_path
+from monitor.files.night_tables import as_text
 from monitor.sleep.trigger_event import TriggerEvent
 
 FORMAT_VERSION = 1
@@ -40,14 +41,9 @@ def _row(event: TriggerEvent, start_time: datetime | None) -> tuple[object, ...]
         "" if event.lsl_time is None else f"{event.lsl_time:.6f}",
         event.sample,
         event.action,
-        _as_text(event.rule),
+        as_text(event.rule),
         event.stage or "?",
-        _as_text(event.reason),
+        as_text(event.reason),
         str(event.sham).lower(),
         FORMAT_VERSION,
     )
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from taking it for a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
