@@ -15,6 +15,7 @@ _EXPORTS = {
     "stage": "monitor.runner.api",
     "open_recording": "monitor.files.readers",
     "ArrayRecording": "monitor.files.arrays",
+    "SimulatedNight": "monitor.simulator.night",
     "SlidingAR": "monitor.bayes.sliding_ar",
     "harmonic_evidence": "monitor.bayes.harmonic",
     "ARFits": "monitor.bayes.ar_fits",

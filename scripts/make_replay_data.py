@@ -5,7 +5,7 @@ from pathlib import Path
 import edfio
 import numpy as np
 
-from monitor.simulator import SimulatedNight
+from monitor.simulator.night import SimulatedNight
 from monitor.sleep.stages import EPOCH_S
 
 FOLDER = Path(__file__).parents[1] / "replay_data"

@@ -13,7 +13,7 @@ from monitor.pipeline.core import Pipeline
 from monitor.pipeline.cueing import conditions_of
 from monitor.settings import Rule, Settings
 from monitor.signals.streams import Chunk, Marker
-from monitor.simulator import SimulatedNight
+from monitor.simulator.night import SimulatedNight
 from monitor.sleep.model import load_model
 from monitor.sleep.stages import N3
 

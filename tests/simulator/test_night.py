@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import find_peaks, welch
 
 from monitor.errors import InputError
-from monitor.simulator import SimulatedNight
+from monitor.simulator.night import SimulatedNight
 from monitor.sleep.stages import N3, REM, STAGES, WAKE
 
 

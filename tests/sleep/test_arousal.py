@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from monitor.simulator import SimulatedNight
+from monitor.simulator.night import SimulatedNight
 from monitor.sleep.arousal import ALPHA, CHIN, FAST, MISSING, ChinArousals, EegArousals
 
 TIME = np.arange(400) / 100

@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from monitor.simulator import SimulatedNight
+from monitor.simulator.night import SimulatedNight
 from monitor.sleep.stager import RATE, Stager, Stages, load_model
 
 SECONDS = 240

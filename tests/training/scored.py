@@ -6,7 +6,7 @@ import edfio
 import numpy as np
 
 from monitor.settings import Settings
-from monitor.simulator import SimulatedNight
+from monitor.simulator.night import SimulatedNight
 from monitor.sleep.measures import MEASURES
 from monitor.sleep.stages import stage_name
 from monitor.training.nights import ScoredNight, measure_recording

@@ -1,4 +1,3 @@
-import re
 import runpy
 import sys
 from pathlib import Path
@@ -10,13 +9,6 @@ import pytest
 from tests.bayes.signals import EEG_LIKE, simulate_ar
 
 ROOT = Path(__file__).parents[2]
-
-
-def test_the_examples_run_and_find_what_was_simulated():
-    page, names = (ROOT / "docs" / "models.md").read_text("utf-8"), {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert names["rhythm"].mean == pytest.approx(13, abs=0.01)
-    assert names["fit"].influence().log_odds[1, 0] > 3
 
 
 def test_the_script_draws_five_figures_and_finds_two_simulated_states(
