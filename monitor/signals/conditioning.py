@@ -114,7 +114,7 @@ def _filter(
             highest, at_highest = tally[HIGHEST], tally[AT_HIGHEST]
             for i in range(begin, ends[stretch]):
                 raw = samples[i, channel]
-                if not abs(raw) < 1e100:
+                if not abs(raw) < 1e30:  # more would overflow where it is stored
                     filtered[channel, lead + i] = np.nan
                     absent += 1
                     continue

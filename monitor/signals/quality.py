@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor.signals.channels import ELECTRODE_KINDS
 from monitor.signals.conditioning import AT_HIGHEST, AT_LOWEST, HIGHEST, HUM_ENERGY, LOWEST, PRESENT
+from monitor.signals.noise import NoiseFinder
 from monitor.signals.streams import Channel
 
 GRADES = ("good", "flat", "railed", "loose", "noisy", "mains", "movement", "missing")
@@ -22,16 +23,14 @@ LOOSE_UV = 350.0  # RMS; the largest slow waves reach about half of it
 RAIL_UV = 1000.0  # a constant beyond this is an amplifier's limit, and not a dead input
 RAILED_SHARE = 0.25  # of a second's samples at its extremes
 MIN_CLIPPED_RANGE_UV = 50.0  # below this, repeated extremes are coarse quantisation
-UNEVENNESS = 26.0  # a χ² of 4 or 5 degrees of freedom, which white noise passes once in 10,000
-RINGING_UV2 = 0.5  # per Hz; slow power this faint may be the high-pass settling after a fault
-WANDER_RATIO = 12.0  # the density below 1 Hz over the rest, which white noise reaches as seldom
+POP_RATIO = 20.0  # a second's largest step over its median one; EEG has about 4
+MIN_POP_UV = 15.0
 TONE_SHARE = 0.995  # of the power, in one narrow peak
 HUM_RATIO = 25.0  # the power removed as mains, over what is left
 SURPRISE_RATIO = 12.0  # the prediction error's variance, over that of the seconds before
-BAND_EDGES_HZ = np.array([1, 3, 7, 15, 28, 43])
-INDEPENDENT_BINS = np.diff(BAND_EDGES_HZ) / 1.94  # a Hann window makes neighbours alike
+FREQUENCIES = np.arange(1, 43)
 
-_FAULT, _SURPRISE, _HUM, _MEAN, _BANDS = 0, 1, 2, 3, slice(4, None)
+_MEASURES = _FAULT, _NOISE, _SURPRISE, _HUM = range(4)
 
 
 class Grader:
@@ -50,7 +49,8 @@ class Grader:
         """Forget the past, and take the next sample as the one with this index."""
         channels = len(self._eeg)
         self._pending = [np.full((position % self._length, channels), np.nan)]
-        self._earlier = np.full((SPAN - 1, channels, 4 + len(INDEPENDENT_BINS)), np.nan)
+        self._earlier = np.full((SPAN - 1, channels, len(_MEASURES)), np.nan)
+        self._noise = NoiseFinder(len(self._spectral), self._length, len(FREQUENCIES))
 
     def push(self, samples: np.ndarray, tallies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the grade of each completed stretch, and whether it can be staged from."""
@@ -73,13 +73,12 @@ class Grader:
         raw_count = np.maximum(tallies[..., PRESENT], 1)
         extent = tallies[..., HIGHEST] - tallies[..., LOWEST]
         clipped = (tallies[..., AT_LOWEST] + tallies[..., AT_HIGHEST]) / raw_count > RAILED_SHARE
-
-        measures = np.full((*power.shape, self._earlier.shape[2]), np.nan)
-        fault = measures[..., _FAULT]
-        fault[:] = GOOD
-        if len(self._spectral):
-            measures[:, self._spectral] = self._measure_spectra(seconds[:, self._spectral])
         hum = tallies[..., HUM_ENERGY] / raw_count
+
+        measures = np.zeros((*power.shape, len(_MEASURES)))
+        fault, eeg = measures[..., _FAULT], self._spectral
+        if len(eeg):
+            measures[:, eeg] = self._measure_spectra(seconds[:, eeg], (hum > power)[:, eeg])
         measures[..., _HUM] = self._electrodes & (hum > HUM_RATIO * power + 1)
         fault[self._eeg & (power > LOOSE_UV**2)] = LOOSE
         fault[self._eeg & clipped & (extent > MIN_CLIPPED_RANGE_UV)] = RAILED
@@ -88,21 +87,25 @@ class Grader:
         fault[2 * present < self._length] = MISSING
         return measures
 
-    def _measure_spectra(self, seconds: np.ndarray) -> np.ndarray:
+    def _measure_spectra(self, seconds: np.ndarray, hum: np.ndarray) -> np.ndarray:
         parts = (seconds.reshape(-1, self._length) @ self._waves).reshape(*seconds.shape[:2], 2, -1)
         density = np.einsum("scpf,scpf->scf", parts, parts) + 1e-30  # µV² per Hz
-        bands = np.add.reduceat(density, BAND_EDGES_HZ[:-1] - BAND_EDGES_HZ[0], axis=2)
-        measures = np.zeros((*seconds.shape[:2], self._earlier.shape[2]))
+        measures = np.zeros((*seconds.shape[:2], len(_MEASURES)))
+        fault = measures[..., _FAULT]
 
+        steps = np.sort(abs(np.diff(seconds, axis=2)))
+        pops = steps[..., -1] > np.maximum(POP_RATIO * steps[..., self._length // 2], MIN_POP_UV)
         peak = density.argmax(axis=2, keepdims=True)
         around = np.take_along_axis(density, (peak + np.arange(-2, 3)) % density.shape[2], axis=2)
-        tone = (peak[..., 0] >= 3) & (around.sum(axis=2) > TONE_SHARE * bands.sum(axis=2))
-        measures[..., _FAULT][tone] = NOISY
-        measures[..., _FAULT][bands[..., 1:].sum(axis=2) < FLAT_UV**2] = FLAT
+        fault[pops] = LOOSE
+        fault[(peak[..., 0] >= 3) & (around.sum(axis=2) > TONE_SHARE * density.sum(axis=2))] = NOISY
+        fault[density[..., 2:].sum(axis=2) < FLAT_UV**2] = FLAT
+        white, drift, tones = self._noise.push(seconds, density, pops, hum)
+        measures[..., _NOISE] = np.select(
+            [tones & hum, white | tones, drift], [MAINS, NOISY, LOOSE]
+        )
         # The mean log spectrum is the log variance of the best linear prediction's error.
         measures[..., _SURPRISE] = np.log(density).mean(axis=2)
-        measures[..., _MEAN] = seconds.mean(axis=2)
-        measures[..., _BANDS] = bands / np.diff(BAND_EDGES_HZ)
         return measures
 
 
@@ -110,7 +113,7 @@ def _waves(length: int) -> np.ndarray:
     """Hann-tapered cosines and then sines at whole frequencies, made blind to offset and drift."""
     time = np.arange(length) / length
     taper = np.sin(np.pi * time)[:, None] ** 2
-    waves = np.exp(2j * np.pi * np.outer(time, np.arange(BAND_EDGES_HZ[0], BAND_EDGES_HZ[-1])))
+    waves = np.exp(2j * np.pi * np.outer(time, FREQUENCIES))
     trends = np.vander(time, 2)
     waves -= trends @ np.linalg.solve(trends.T @ (taper * trends), trends.T @ (taper * waves))
     waves *= taper
@@ -118,28 +121,17 @@ def _waves(length: int) -> np.ndarray:
     return np.hstack([waves.real, waves.imag])
 
 
-def _is_white(densities: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """Whether power is even over both bands and seconds. Tense muscle is seldom both."""
-    slowest, next_up = densities[:, :, :1], densities[:, :, 1:2]
-    ringing = slowest < RINGING_UV2
-    densities = np.concatenate([np.where(ringing, next_up, slowest), densities[:, :, 1:]], axis=2)
-    by_band = densities.mean(axis=3)
-    by_second = np.einsum("scbt,b->sct", densities, INDEPENDENT_BINS) / INDEPENDENT_BINS.sum()
-    level = by_second.mean(axis=2, keepdims=True)
-    across_bands = 2 * SPAN * np.log(level / by_band) @ INDEPENDENT_BINS
-    across_seconds = 2 * INDEPENDENT_BINS.sum() * np.log(level / by_second).sum(axis=2)
-    # The density below 1 Hz, from third differences, which ignore the high-pass settling.
-    wander = (np.diff(means, 3) ** 2).mean(axis=2) / 10
-    steady = wander < WANDER_RATIO * level[..., 0] + RINGING_UV2
-    return steady & (np.maximum(across_bands, across_seconds) < UNEVENNESS)
-
-
 def _judge(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Grade the last second of each span, `(seconds, channels, measures, SPAN)`."""
     faults, surprise = spans[:, :, _FAULT], spans[:, :, _SURPRISE]
     grades = faults[..., -1].astype(np.int8)
     lasting = np.count_nonzero(faults > GOOD, axis=2) >= LASTING
-    grades[_is_white(spans[:, :, _BANDS], spans[:, :, _MEAN]) & (grades == GOOD)] = NOISY
+    # Noise now and then fails its own test, so a lasting finding is held for a second.
+    noise = spans[:, :, _NOISE]
+    held = (noise[..., -1] == GOOD) & (noise[..., :-1] > GOOD).all(axis=2)
+    noise = np.where(held, noise[..., -2], noise[..., -1])
+    found = (noise > GOOD) & np.isin(grades, (GOOD, LOOSE, NOISY))
+    grades[found], lasting[found] = noise[found], True
 
     # A brief excursion is movement, which belongs to a night and is evidence of wake.
     usable = (grades == GOOD) | (~lasting & np.isin(grades, (LOOSE, RAILED, MISSING)))

@@ -1,0 +1,168 @@
+"""Recognises what a lead that has lost the scalp gives: noise of a textbook shape, or bare hum.
+
+EEG waxes and wanes, and its spectrum has humps. Electronic noise is steady, and is white, a random
+walk, or a power law between the two. A second's cosine transform has nearly independent Gaussian
+terms under all of these, so each shape has a likelihood-ratio test, whatever the signal's size.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+SHORT, MIDDLE, LONG = 8, 16, 28  # the seconds that a test weighs
+LEAST_CALM = 4  # seconds without a pop that a test needs
+LEAST_POPS = 2
+MISFIT, WIDE_MISFIT = 23.0, 30.0  # χ² that noise exceeds once in 200, and once in 2,000
+UNEVEN_SIGMAS = 5.0
+CHANGE = 1.2  # the mean change of the bands' log power that marks another signal
+DRIFT_RATIO = 10_000.0  # of the power below 0.5 Hz to that from 5 to 15 Hz; N3 has a tenth of it
+STILL_RATIO = 20.0  # of the same; white noise has about 1, and waking EEG about 100
+FAINT_UV2 = 0.05  # per Hz; noise this faint is made uneven by a converter's steps
+STEADY_SHARE = 0.15  # of the power that changes between seconds; for any noise it is a half
+HUM_TILT = 2.0  # beside hum, slow power under this many times the fast is not EEG
+
+_EDGES = np.array([0, 1, 3, 6, 10, 16, 23, 31, 43, 57, 81])  # of the bands, in half hertz
+_TERMS = np.diff(_EDGES)
+_BANDS = len(_TERMS)
+_UNFILTERED = slice(0, -1)  # below 28 Hz, where a recorder's low-pass changes little
+_UNRUNG = slice(1, -1)  # and above 0.5 Hz, clear of the high-pass
+_FAST = slice(3, -1)  # or above 3 Hz, clear of drift
+_RHYTHMS = slice(4, 7)
+_TREND_TERMS = 4
+
+
+class NoiseFinder:
+    """Follows channels a second at a time. A missing second comes as zeros, and fits nothing."""
+
+    def __init__(self, channels: int, length: int, frequencies: int) -> None:
+        self._basis, self._laws = _basis(length), _laws(length)
+        self._mean = np.full((1, channels), np.nan)
+        self._earlier = np.full((LONG - 1, channels, 2 * _BANDS + 1), np.nan)
+        self._densities = np.full((SHORT - 1, channels, frequencies), np.nan)
+
+    def push(
+        self, seconds: np.ndarray, densities: np.ndarray, pops: np.ndarray, hum: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return whether each second ends a stretch of white noise, of drift, and of tones.
+
+        `seconds` is `(s, channels, samples)`, and `densities` their spectra from 1 Hz in steps of
+        1 Hz. `pops` marks the seconds to leave out, and `hum` those that mains dominates.
+        """
+        rows = np.concatenate([self._earlier, np.dstack([self._band_powers(seconds), ~pops])])
+        densities = np.concatenate([self._densities, densities])
+        self._earlier, self._densities = rows[1 - LONG :].copy(), densities[1 - SHORT :].copy()
+        plain, level, calm = rows[..., :_BANDS], rows[..., _BANDS:-1], rows[..., -1]
+        white, walk, pink, between = (law[:, 0] for law in self._laws)
+        short, middle, long = (_Span(plain, calm, length) for length in (SHORT, MIDDLE, LONG))
+        levelled, steady = _Span(level, calm, SHORT), short.even()
+        rhythms = levelled.power[..., _RHYTHMS].mean(axis=-1)
+        faintest = FAINT_UV2 * (seconds.shape[2] / 2) ** 2
+        faint = rhythms < faintest
+
+        noisy = (steady | faint) & short.fits(white, _UNRUNG, WIDE_MISFIT)
+        drifting = steady & short.fits(walk, _UNFILTERED)
+        wander = short.power[..., 0] / rhythms
+        drifting |= wander > DRIFT_RATIO
+
+        # A few seconds of EEG can pass for the other shapes, so those need more evidence.
+        drifting |= middle.even() & middle.fits(pink)
+        drifting |= long.even() & long.fits(between, misfit=WIDE_MISFIT)
+        before = _recent(np.log(plain), LONG)[..., : LONG - MIDDLE]
+        alive = before[:, :, 1:4].mean(axis=2).min(axis=-1) > np.log(faintest)
+        rise = (np.log(short.power) - before.mean(axis=-1))[..., _UNFILTERED].mean(axis=-1)
+        drifting |= alive & (rise > CHANGE) & steady & short.fits(between)
+
+        # The high-pass rings after a fault's onset, and a pop has a tail. Both are mere trends.
+        popping = (_recent(calm, MIDDLE) == 0).sum(axis=-1) >= LEAST_POPS
+        level_white, *_, level_between = (law[:, 1] for law in self._laws)
+        level_steady = levelled.even(_FAST)
+        changed = alive & (abs(rise) > CHANGE)
+        noisy |= changed & (level_steady | faint) & levelled.fits(level_white, _FAST, WIDE_MISFIT)
+        drifting |= popping & level_steady & levelled.fits(np.r_[level_white, level_between], _FAST)
+        still = (wander < STILL_RATIO) | (rhythms < 4 * faintest)
+        return noisy, drifting, _tones(densities, hum & steady & still)
+
+    def _band_powers(self, seconds: np.ndarray) -> np.ndarray:
+        """Each band's power as it is, and then with the second's trend taken out."""
+        count, channels, length = seconds.shape
+        terms = (seconds.reshape(-1, length) @ self._basis).reshape(count, channels, 2, -1)
+        means = np.concatenate([self._mean, terms[:, :, 0, 0]])
+        self._mean, terms[:, :, 0, 0] = means[-1:], np.diff(means, axis=0)
+        powers = np.add.reduceat(terms**2, _EDGES[:-1], axis=-1) / _TERMS
+        return powers.reshape(count, channels, -1) + 1e-30
+
+
+class _Span:
+    """The calm seconds among the last `length`."""
+
+    def __init__(self, powers: np.ndarray, calm: np.ndarray, length: int) -> None:
+        self._powers, self._calm = _recent(powers, length), _recent(calm, length)
+        count = self._calm.sum(axis=-1)
+        self._count = np.where(count >= max(LEAST_CALM, length // 2), count, np.nan)
+        self.power = np.einsum("scbt,sct->scb", self._powers, self._calm) / self._count[..., None]
+
+    def fits(
+        self, laws: np.ndarray, bands: slice = slice(None), misfit: float = MISFIT
+    ) -> np.ndarray:
+        """Whether the spectrum has the shape of any row of `laws`."""
+        terms, power, laws = _TERMS[bands], self.power[..., bands], laws[:, bands]
+        sizes = power @ (terms / laws).T / terms.sum()
+        best = (terms.sum() * np.log(sizes) + np.log(laws) @ terms).min(axis=-1)
+        return self._count * (best - np.log(power) @ terms) < misfit
+
+    def even(self, bands: slice = _UNFILTERED) -> np.ndarray:
+        """Whether every second has the same power."""
+        terms = _TERMS[bands]
+        weights = terms / terms.sum() / self.power[..., bands]
+        sizes = np.einsum("scbt,scb->sct", self._powers[:, :, bands], weights)
+        misfit = -terms.sum() * np.einsum("sct,sct->sc", np.log(sizes), self._calm)
+        return misfit < self._count + UNEVEN_SIGMAS * np.sqrt(2 * self._count)
+
+
+def _recent(rows: np.ndarray, length: int) -> np.ndarray:
+    """The last `length` seconds at each new one, on a further axis."""
+    return sliding_window_view(rows[LONG - length :], length, axis=0)
+
+
+def _tones(densities: np.ndarray, hum: np.ndarray) -> np.ndarray:
+    """Harmonics of the mains can alias to any frequency, where no notch awaits them."""
+    fast = densities[..., 2:]
+    moved, total = abs(np.diff(fast, axis=0)).sum(axis=2), (fast[1:] + fast[:-1]).sum(axis=2)
+    tones = sliding_window_view(moved < STEADY_SHARE * total, SHORT - 1, axis=0).sum(axis=2)
+    tones = tones >= SHORT - 2
+    if hum.any():
+        spectra = sliding_window_view(densities, SHORT, axis=0)[hum].mean(axis=2)
+        slow, fast = spectra[:, :3].mean(axis=1), np.median(spectra[:, 14:], axis=1)
+        tones[hum] |= slow < HUM_TILT * fast
+    return tones
+
+
+@cache
+def _basis(length: int) -> np.ndarray:
+    """Cosines at each half hertz, and then the same made blind to a cubic trend."""
+    time = (np.arange(length) + 0.5) / length
+    cosines = np.cos(np.pi * np.outer(time, np.arange(_EDGES[-1])))
+    trends = np.linalg.qr(np.vander(time, _TREND_TERMS))[0]
+    return np.hstack([cosines, cosines - trends @ (trends.T @ cosines)])
+
+
+@cache
+def _laws(length: int) -> tuple[np.ndarray, ...]:
+    """The band powers of white noise, walks, pink noise and all between: `(shapes, 2, bands)`."""
+    size = 32 * length
+    hertz = np.fft.rfftfreq(size, 1 / length)[1:]
+    gains = abs(np.fft.rfft(_basis(length), size, axis=0)[1:]) ** 2
+    gains[:, 0] *= 4 * np.sin(np.pi * hertz) ** 2 / (1 + (0.1 / hertz) ** 4)
+    gains = np.add.reduceat(gains.reshape(len(hertz), 2, -1), _EDGES[:-1], axis=-1) / _TERMS
+
+    def slopes(*exponents: float) -> np.ndarray:
+        return hertz ** -np.c_[list(exponents)]
+
+    def walks(*corners: float) -> np.ndarray:
+        """Random walks that sink into white noise at these frequencies."""
+        return hertz**-2 + np.c_[list(corners)] ** -2
+
+    between = np.r_[slopes(*np.arange(0.8, 2.05, 0.05)), walks(*np.geomspace(2, 60, 16))]
+    spectra = slopes(0.0), walks(50.0, 200.0), slopes(1.0), between
+    return tuple(np.tensordot(shapes, gains, 1) for shapes in spectra)
