@@ -8,7 +8,7 @@ import numpy as np
 
 
 class BlockStore:
-    """Rows written in order, read back by range and column. Rows never written read as NaN.
+    """Rows in any order, read back by range and column. Rows never written read as NaN.
 
     Each block is stored column by column, so one channel's night is read without the others.
     """
@@ -24,11 +24,10 @@ class BlockStore:
 
     def write(self, start: int, rows: np.ndarray) -> None:
         """Store `(n, columns, *cell)` values from row `start` on."""
-        self.end_row = start + len(rows)
-        for index, inside, outside in self._blocks(start, self.end_row):
+        self.end_row = max(self.end_row, start + len(rows))
+        for index, inside, outside in self._blocks(start, start + len(rows)):
             if index != self._open_index:
-                self._spill()
-                self._open_index = index
+                self._turn_to(index)
             self._open[:, inside] = rows[outside].swapaxes(0, 1)
 
     def read(self, start: int, stop: int, columns: Sequence[int]) -> np.ndarray:
@@ -57,9 +56,15 @@ class BlockStore:
             )
         return blocks
 
-    def _spill(self) -> None:
+    def _turn_to(self, index: int) -> None:
+        """Put the open block in the file, and open another with what it already holds."""
         if self._open_index is not None:
-            offset = self._file.seek(0, 2)
+            offset = self._offsets.get(self._open_index, len(self._offsets) * self._open.nbytes)
+            self._file.seek(offset)
             self._file.write(self._open.data)
             self._offsets[self._open_index] = offset
-            self._open.fill(np.nan)
+        self._open_index = index
+        self._open.fill(np.nan)
+        if index in self._offsets:
+            self._file.seek(self._offsets[index])
+            self._file.readinto(self._open.data)

@@ -76,14 +76,16 @@ class History(Sink):
             for fitted in results.fitted:
                 self._keep_fits(fitted)
             for staged in results.staged:
-                seconds = np.rint(staged.stages.time_s).astype(int) - 1
-                _scatter(self._stages, seconds, staged.stages.probabilities[:, None])
+                # A stream that takes over the staging may lag, and has no answers yet.
+                known = ~np.isnan(staged.stages.probabilities[:, 0])
+                seconds = np.rint(staged.stages.time_s[known]).astype(int) - 1
+                _scatter(self._stages, seconds, staged.stages.probabilities[known, None])
             self.layouts, self.staging = results.layouts, results.staging
             self.markers += results.markers
             self.gaps += results.gaps
             self.triggers += results.triggers
             self.notices += results.notices
-            self.duration_s = results.time_s
+            self.duration_s = max(self.duration_s, results.time_s)
 
     @property
     def channels(self) -> dict[str, Channel]:

@@ -37,6 +37,6 @@ def review(history: History, model: Model, scorer: Hypnogram | None = None) -> R
         smoothed,
         sleep_statistics(smoothed, history.markers),
         scorer,
-        scorer and agreement(scorer.stages, live, probabilities),
-        scorer and agreement(scorer.stages, smoothed),
+        agreement(scorer.stages, live, probabilities) if scorer else None,
+        agreement(scorer.stages, smoothed) if scorer else None,
     )

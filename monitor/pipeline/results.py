@@ -12,6 +12,9 @@ from monitor.signals.streams import Channel, Chunk, Gap, Marker, Stream
 from monitor.sleep.stager import Stages
 from monitor.sleep.trigger_event import TriggerEvent
 
+LATE_S = 5.0
+"""How far a stream may lag the others before its last answers stop counting as current."""
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -29,6 +32,10 @@ class Layout:
     @cached_property
     def labels(self) -> tuple[str, ...]:
         return tuple(channel.label for channel in self.channels)
+
+    def is_silent(self, heard_s: float, time_s: float) -> bool:
+        """Whether a stream that was last heard at `heard_s` has ended or is in a gap by now."""
+        return time_s > heard_s + self.grade_samples / self.rate + LATE_S
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 
 from monitor.pipeline.results import Conditioned, Fitted, Layout, Results, Staged
 from monitor.pipeline.staging import WARMING_UP
-from monitor.signals.quality import GRADES
-from monitor.signals.streams import Marker
+from monitor.signals.quality import GRADES, MISSING
+from monitor.signals.streams import Gap, Marker
 from monitor.sleep.stages import STAGES
 from monitor.sleep.trigger_event import TriggerEvent
 
@@ -56,6 +56,7 @@ class Updates:
         self._stage_until_s = 0.0
         self._fits: dict[str, tuple] = {}
         self._quality: dict[str, str] = {}
+        self._heard_s: dict[str, float] = {}
         self._markers: list[Marker] = []
         self._triggers: list[TriggerEvent] = []
         self._time_s = 0.0
@@ -77,15 +78,19 @@ class Updates:
             rank = 2 if fitted.layout is lead else 1
             events += [(t, rank, fitted, row) for row, t in enumerate(fitted.time_s.tolist())]
         events.sort(key=lambda event: (round(event[0], 6), event[1]))
+        gaps = [gap for gap in results.gaps if gap.stream != lead.stream.name]
 
         for time_s, rank, part, row in events:
             if isinstance(part, Staged):
                 self._take_stage(part, row)
+            elif any(_covers(gap, part.layout, time_s) for gap in gaps):
+                continue  # a gap is known only once it ends, so smaller batches would lack these
             elif isinstance(part, Fitted):
                 self._take_fits(part, row)
             else:
                 grades = (GRADES[grade] for grade in part.quality[row].tolist())
                 self._quality.update(zip(part.layout.labels, grades, strict=True))
+                self._heard_s[part.layout.stream.name] = time_s
             if rank == 2:
                 yield self._update(time_s, results)
         if results.lead_stalled and not self._stalled:
@@ -116,45 +121,39 @@ class Updates:
             else:
                 self._fits.pop(channel.label, None)
 
-    def _update(self, time_s: float, results: Results, silent: tuple[str, ...] = ()) -> Update:
+    def _update(self, time_s: float, results: Results, *, stalled: bool = False) -> Update:
         channels = {}
         for layout in results.layouts:
-            if layout.stream.name in (silent or set(results.stalled) - {_lead_name(results)}):
+            name = layout.stream.name
+            silent = name in results.stalled and (stalled or layout is not results.layouts[0])
+            if silent or layout.is_silent(self._heard_s.get(name, time_s), time_s):
                 for label in layout.labels:
                     self._fits.pop(label, None)
-                    self._quality[label] = "missing"
+                    self._quality.pop(label, None)
+                self._heard_s.pop(name, None)
             for channel in layout.channels:
                 mean, std, noise = self._fits.get(channel.label, (None, None, None))
-                quality = self._quality.get(channel.label, "missing")
+                quality = self._quality.get(channel.label, GRADES[MISSING])
                 channels[channel.label] = ChannelUpdate(mean, std, noise, channel.unit, quality)
         stage = self._stage
         if results.staging is None:
             stage = Update(reason=results.staging_note)
         elif time_s > self._stage_until_s:
-            stage = Update()
+            stage = Update(reason=GRADES[MISSING]) if self._stage_until_s else Update()
         self._time_s = time_s
         markers, triggers = _due(self._markers, time_s), _due(self._triggers, time_s)
         return replace(stage, time_s=time_s, channels=channels, markers=markers, triggers=triggers)
 
     def _stall(self, lead: Layout, results: Results) -> Update:
         """One update that says so, a moment after the last, since no further window has ended."""
-        update = self._update(self._time_s + 0.5 / lead.rate, results, results.stalled)
-        triggers, self._triggers = update.triggers + self._triggers, []
-        return Update(
-            update.time_s,
-            "stalled",
-            None,
-            None,
-            "stalled",
-            [],
-            update.channels,
-            update.markers,
-            triggers,
-        )
+        last = self._update(self._time_s + 0.5 / lead.rate, results, stalled=True)
+        triggers, self._triggers = last.triggers + self._triggers, []
+        stall = Update(last.time_s, "stalled", reason="stalled")
+        return replace(stall, channels=last.channels, markers=last.markers, triggers=triggers)
 
 
-def _lead_name(results: Results) -> str:
-    return results.layouts[0].stream.name
+def _covers(gap: Gap, layout: Layout, time_s: float) -> bool:
+    return gap.stream == layout.stream.name and 0 < time_s - gap.start_s <= gap.length_s
 
 
 def _due(pending: list, time_s: float) -> list:

@@ -31,7 +31,7 @@ class Status:
     quality: dict[str, str] = field(default_factory=dict)
     layouts: tuple[Layout, ...] = ()
     fitted: tuple[Fitted, ...] = ()
-    """The latest fits of each stream that is not stalled."""
+    """The latest fits of each stream that is not silent."""
     stalled: tuple[str, ...] = ()
     awaited: tuple[str, ...] = ()
     gap_count: int = 0
@@ -53,16 +53,18 @@ class StatusTracker(Sink):
         self.status = Status()
         self._stage = UNKNOWN
         self._stage_since_s = 0.0
+        self._heard_s: dict[str, float] = {}
 
     def write(self, results: Results) -> None:
         latest = {fitted.layout: fitted for fitted in self.status.fitted + results.fitted}
-        alive = (at for at in results.layouts if at.stream.name not in results.stalled)
+        silent = self._silent(results)
+        alive = (at for at in results.layouts if at.stream.name not in silent)
         status = replace(
             self.status,
             state="streaming" if results.layouts else "waiting",
             time_s=results.time_s,
             staging_note=results.staging_note,
-            quality=self._quality(results),
+            quality=self._quality(results, silent),
             layouts=results.layouts,
             fitted=tuple(latest[layout] for layout in alive if layout in latest),
             stalled=results.stalled,
@@ -81,12 +83,23 @@ class StatusTracker(Sink):
             status = replace(_unknown(status, "no signal"), state="stalled")
         elif results.layouts and results.staging is None:
             status = _unknown(status, results.staging_note)
+        elif results.staging and results.staging.stream.name in silent:
+            status = _unknown(status, "no signal")
         self.status = status
 
     def close(self) -> None:
         self.status = replace(_unknown(self.status, "finished"), state="finished", cueing=())
 
-    def _quality(self, results: Results) -> dict[str, str]:
+    def _silent(self, results: Results) -> set[str]:
+        """Name the streams that have stalled, ended or fallen into a gap."""
+        for chunk in results.raw:
+            self._heard_s[chunk.stream.name] = chunk.end_s
+        layouts = filter(None, (*results.layouts, results.staging))
+        heard = ((at, self._heard_s.get(at.stream.name, results.time_s)) for at in layouts)
+        late = {at.stream.name for at, heard_s in heard if at.is_silent(heard_s, results.time_s)}
+        return late.union(results.stalled)
+
+    def _quality(self, results: Results, silent: set[str]) -> dict[str, str]:
         quality = self.status.quality
         if results.layouts is not self.status.layouts:
             labels = (label for layout in results.layouts for label in layout.labels)
@@ -96,7 +109,7 @@ class StatusTracker(Sink):
                 grades = (GRADES[grade] for grade in signal.quality[-1])
                 quality = quality | dict(zip(signal.layout.labels, grades, strict=True))
         for layout in results.layouts:
-            if layout.stream.name in results.stalled:
+            if layout.stream.name in silent:
                 quality = quality | dict.fromkeys(layout.labels, "missing")
         return quality
 

@@ -21,7 +21,7 @@ def history_of(results):
 def test_a_block_store_reads_like_an_array(seed):
     rng = np.random.default_rng(seed)
     store, expected = BlockStore(4, 16, (2,)), np.full((600, 4, 2), np.nan, np.float32)
-    for start, stop in np.sort(rng.choice(500, 20, replace=False)).reshape(-1, 2):
+    for start, stop in np.sort(rng.choice(500, (20, 2), replace=False)):  # in any order
         expected[start:stop] = rng.normal(size=(stop - start, 4, 2))
         store.write(start, expected[start:stop])
         low, high = np.sort(rng.integers(600, size=2))
@@ -56,6 +56,20 @@ def test_a_long_gap_reads_as_missing():
         GOOD,
     ]
     assert len(history.gaps) == 1
+
+
+def test_staging_from_a_stream_that_lags_erases_no_stage():
+    ahead, behind = stream(), stream(["C3"], name="other")
+    streams = (ahead, behind)
+    feed = [replace(batch, streams=streams) for batch in batches(ahead, eeg(60))]
+    late = batches(behind, eeg(20), start=40 * 200)
+    feed += [replace(b, streams=streams, settings=Settings(stage_channels=("C3",))) for b in late]
+    assert np.isfinite(history_of(results_of(feed)).epoch_probabilities()).all()
+
+
+def test_a_value_too_large_to_store_reads_as_missing():
+    history = history_of(results_of(batches(stream(), 1e60 * eeg(10))))
+    assert (history.quality(["C4-M1"], 0, 10) == MISSING).all()
 
 
 def test_the_past_outlives_a_change_of_order_and_channels():

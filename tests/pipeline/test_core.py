@@ -6,6 +6,7 @@ import pytest
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
+from monitor.runner.status import StatusTracker
 from monitor.settings import Settings
 from monitor.signals.streams import Chunk, Gap
 from tests.nights import batches, between, eeg, results_of, stream, table, updates_of
@@ -81,6 +82,38 @@ def test_streams_at_several_rates_share_each_update():
     last = updates_of([Batch((slow, fast), chunks)])[-1]
     assert (last.time_s, last.staged_from) == (31, ["C4-M1"])
     assert last.channels["Resp"].coefficients
+
+
+def two_streams(step_s, silent_name):
+    """90 s of EEG and breathing, in which one stream sends nothing from 40 to 60 s."""
+    streams = stream(), stream(["Resp"], 25, name="belt")
+    rest = Batch(streams, ())
+    for source in streams:
+        samples, rate = eeg(90, source.rate), int(source.rate)
+        for start, stop in [(0, 40), (60, 90)] if source.name == silent_name else [(0, 90)]:
+            chunk = Chunk(source, start * rate, samples[start * rate : stop * rate])
+            rest = replace(rest, chunks=(*rest.chunks, chunk))
+    for end_s in range(step_s, 91, step_s):
+        head, rest = rest.split(end_s)
+        yield head
+
+
+def test_a_silent_streams_old_fit_is_not_shown_as_current_at_any_pace():
+    paced, at_once = (updates_of(two_streams(step_s, "belt")) for step_s in (1, 90))
+    np.testing.assert_allclose(table(paced, "Resp"), table(at_once, "Resp"), atol=1e-6)
+    silent = [update.channels["Resp"] for update in between(paced, 47, 60)]
+    assert all((belt.coefficients, belt.quality) == (None, "missing") for belt in silent)
+    assert paced[-1].channels["Resp"].coefficients
+
+
+def test_the_status_drops_the_stage_and_fit_of_a_stream_that_fell_silent():
+    tracker, seen = StatusTracker(), {}
+    for results in results_of(two_streams(5, "amp")):
+        tracker.write(results)
+        seen[results.time_s] = tracker.status
+    assert seen[40].stage and seen[90].stage
+    assert (seen[55].stage, seen[55].quality["C4-M1"]) == (None, "missing")
+    assert [fitted.layout.labels for fitted in seen[55].fitted] == [("Resp",)]
 
 
 def test_auto_order_follows_the_evidence():
