@@ -3,6 +3,7 @@
 import datetime
 import math
 import tomllib
+from collections import Counter
 from contextlib import suppress
 from numbers import Real
 from pathlib import Path
@@ -97,6 +98,8 @@ class Overrides(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
 
     def __post_init__(self) -> None:
         _require("rate", self.rate, 0.001, MAX_RATE)
+        if self.unit is not None and not self.unit.strip():
+            raise InputError("unit is empty; give nV, uV, mV or V, or leave it out")
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -194,6 +197,8 @@ def _folded(value: Any, key: str = "") -> Any:
         return {label: str(kind).lower() for label, kind in value.items()}
     if key != "units" and isinstance(value, dict):
         names = {name: name.lower().replace("-", "_") for name in value}
+        if twice := [name for name, count in Counter(names.values()).items() if count > 1]:
+            raise InputError(f"{twice[0]} is set twice, in two spellings; keep one")
         return {names[name]: _folded(item, names[name]) for name, item in value.items()}
     if isinstance(value, list):
         return [_folded(item) for item in value]

@@ -1,6 +1,7 @@
 """The `analyze` command."""
 
 import os
+import signal
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ import typer
 
 from monitor.cli import options
 from monitor.cli.messages import progress_bar, say
+from monitor.errors import InputError
 
 
 def analyze(
@@ -19,7 +21,8 @@ def analyze(
         int | None, typer.Option(min=1, metavar="N", help="Files at once. [default: one a core]")
     ] = None,
     fits_every: Annotated[
-        float, typer.Option(min=0.01, metavar="SECONDS", help="Time between rows of the fits.")
+        float,
+        typer.Option(min=0.01, max=3600, metavar="SECONDS", help="Time between rows of the fits."),
     ] = 5.0,
     inspect: Annotated[
         list[float] | None,
@@ -43,9 +46,12 @@ def analyze(
     from monitor.files.night_tables import add_to_summary, read_summary
     from monitor.files.readers import find_recordings
     from monitor.runner.analysis import Job, run_jobs, unique_stems
+    from monitor.sleep.stager import load_model
 
     # Mistakes in these would fail every file, so they are refused before any is read.
-    options.settings_from(context.params)
+    load_model(options.settings_from(context.params).model)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; give --out a folder")
     summary = out / "summary.csv"
     read_summary(summary)
 
@@ -58,15 +64,16 @@ def analyze(
         )
         for path, stem in zip(files, unique_stems(files), strict=True)
     ]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up, too
     failed = 0
     with progress_bar("Analysing", len(work)) as progress:
         for outcome in run_jobs(work, jobs or os.cpu_count() or 1, progress):
-            for message in outcome.messages:
-                say(message if outcome.summary else f"Error: {message}")
             if outcome.summary:
                 add_to_summary(summary, outcome.summary)
             else:
                 failed += 1
+            for message in outcome.messages:
+                say(message if outcome.summary else f"Error: {message}")
     if failed < len(work):
         say(f"Analysed {len(work) - failed} of {len(work)}; the results are in {out}")
     raise typer.Exit(1 if failed else 0)

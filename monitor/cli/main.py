@@ -1,12 +1,14 @@
 """The `sleep-monitor` command: gathers the subcommands and reports mistakes in one line."""
 
 import importlib
+import io
 import os
 import sys
 from typing import Annotated
 
 import typer
 
+from monitor.cli.messages import printable, say
 from monitor.errors import InputError
 from monitor.version import __version__
 
@@ -58,11 +60,22 @@ def build_app(names: list[str]) -> typer.Typer:
 def main() -> None:
     # The matrices are small: more BLAS threads would only spin beside the acquisition.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most characters
+        sys.stdout.reconfigure(errors="replace")
     chosen = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
-        build_app(chosen or list(COMMANDS))(prog_name="sleep-monitor")
+        app = build_app(chosen or list(COMMANDS))
+        status = app(prog_name="sleep-monitor", standalone_mode=False)
+    except typer.TyperException as error:
+        command = " ".join(["sleep-monitor", *chosen])
+        say(f"Error: {error.format_message().rstrip('.')}. See `{command} --help`.")
+        status = error.exit_code
     except InputError as error:
-        sys.exit(f"Error: {error}")
+        status = printable(f"Error: {error}")
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"Error: {where}{error.strerror or error}")
+        status = printable(f"Error: {where}{error.strerror or error}")
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    if status:
+        sys.exit(status)

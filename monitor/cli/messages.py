@@ -5,9 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
+def printable(text: str) -> str:
+    """Blank any control characters that a label, marker or file name may hold."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def say(message: str) -> None:
-    """Print a message without any control characters that a label or marker may hold."""
-    print("".join(c if c.isprintable() else " " for c in message), file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 @contextmanager

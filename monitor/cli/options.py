@@ -68,7 +68,7 @@ def _chosen(parameters: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any
             value = [item.strip() for item in value.split(",") if item.strip()]
         elif name == "order":
             value = value.lower()
-            if value != "auto" and not value.lstrip("-").isdecimal():
+            if value != "auto" and not value.removeprefix("-").isdecimal():
                 raise InputError(f"the order is {value!r}; give a whole number, or auto")
         elif name == "model":
             value = str(Path(value).resolve())

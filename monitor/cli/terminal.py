@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from monitor.cli.messages import say
+from monitor.cli.messages import printable, say
 from monitor.pipeline.results import Results, Sink
 from monitor.pipeline.updates import Updates
 from monitor.runner.session import Session
@@ -64,8 +64,10 @@ def follow(session: Session, *, show_status: bool) -> None:
         from rich.text import Text
 
         with Live(auto_refresh=False) as live:
+            block = "#" if live.console.options.ascii_only else "█"
             for status in _statuses(session):
-                live.update(Text("\n".join(_panel(session, status))), refresh=True)
+                lines = map(printable, _panel(session, status, block))
+                live.update(Text("\n".join(lines)), refresh=True)
         return
     shown, shown_at = None, -PLAIN_REPEAT_S
     for status in _statuses(session):
@@ -111,10 +113,10 @@ def _fit(status: Status, label: str) -> str:
     return ""
 
 
-def _panel(session: Session, status: Status) -> list[str]:
+def _panel(session: Session, status: Status, block: str) -> list[str]:
     lines = [_headline(session, status)]
     for stage, probability in zip(STAGES, status.probabilities or (), strict=False):
-        lines.append(f"  {stage:<4}{'█' * round(30 * probability):<31}{probability:4.0%}")
+        lines.append(f"  {stage:<4}{block * round(30 * probability):<31}{probability:4.0%}")
     width = max(map(len, status.quality), default=0)
     for label, quality in list(status.quality.items())[:SHOWN_CHANNELS]:
         used = "staged" if label in status.staged_from else ""

@@ -1,11 +1,14 @@
 """Analyses files, across cores, and writes their results."""
 
 import multiprocessing
+import signal
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
-from contextlib import ExitStack
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from multiprocessing.synchronize import Event
 from pathlib import Path
 
 from monitor.errors import InputError
@@ -23,6 +26,9 @@ from monitor.sleep.stager import load_model
 
 OUTPUTS = ("hypnogram.csv", "fits.csv", "report.html")
 TRIGGERS = "triggers.csv"
+POLL_S = 0.2  # Windows does not interrupt an endless wait
+
+_stop: Event  # in a worker: whether the batch has been interrupted
 
 
 @dataclass(frozen=True)
@@ -69,18 +75,59 @@ def run_jobs(jobs: Sequence[Job], workers: int, progress: Progress) -> Iterator[
         for done, job in enumerate(jobs):
             yield run_job(job, lambda share, done=done: progress(done + share))  # type: ignore[misc]
         return
-    pool = ProcessPoolExecutor(min(workers, len(jobs)), multiprocessing.get_context("spawn"))
+    context = multiprocessing.get_context("spawn")
+    stop = context.Event()
+    pool = ProcessPoolExecutor(min(workers, len(jobs)), context, _start_worker, (stop,))
+    running: dict[Future[Outcome], Job] = {}
     try:
-        futures = {pool.submit(run_job, job): job for job in jobs}
-        for done, future in enumerate(as_completed(futures), 1):
-            try:
-                yield future.result()
-            except BrokenExecutor:
-                job = futures[future]
-                yield Outcome(job, None, (f"{job.path}: a worker died; try again with --jobs 1",))
-            progress(done)
-    finally:
+        with _deaf():  # workers inherit it, and so never die of Ctrl-C while they start
+            running = {pool.submit(_run_until_stopped, job): job for job in jobs}
+        while running:
+            for future in wait(running, POLL_S, "FIRST_COMPLETED").done:
+                yield _outcome(future, running.pop(future))
+            progress(len(jobs) - len(running))
+    except KeyboardInterrupt:
+        stop.set()
         pool.shutdown(cancel_futures=True)
+        # What was finished in the meantime still belongs in the summary.
+        yield from (f.result() for f in running if not f.cancelled() and not f.exception())
+        raise
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _outcome(future: Future[Outcome], job: Job) -> Outcome:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        return Outcome(job, None, (f"{job.path}: a worker died; try again with --jobs 1",))
+
+
+def _start_worker(stop: Event) -> None:
+    global _stop
+    _stop = stop
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _run_until_stopped(job: Job) -> Outcome:
+    def check(share: float) -> None:
+        if _stop.is_set():
+            raise KeyboardInterrupt
+
+    check(0)
+    return run_job(job, check)
+
+
+@contextmanager
+def _deaf() -> Iterator[None]:
+    """Ignore Ctrl-C for a moment."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(
+                signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN)
+            )
+        yield
 
 
 def run_job(job: Job, progress: Progress = lambda share: None) -> Outcome:
@@ -120,8 +167,11 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
         origin="simulated" if recording.simulated else "replay",
         inspect_s=job.inspect_s,
     )
+    row = night_tables.summary_row(
+        job.stem, history, night, start_time, simulated=recording.simulated
+    )
 
-    with ExitStack() as stack:  # no file appears until all are written
+    with ExitStack() as renaming, ExitStack() as stack:  # no file appears until all are written
         partial = {
             name: stack.enter_context(atomic_path(target, overwrite=job.overwrite))
             for name, target in targets.items()
@@ -134,9 +184,7 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
         partial["report.html"].write_text(page, encoding="utf-8")
         if history.triggers:
             write_trigger_table(partial[TRIGGERS], history.triggers, start_time)
+        renaming.enter_context(_deaf())
     if not history.triggers:
         targets[TRIGGERS].unlink(missing_ok=True)  # of the result that was just replaced
-    row = night_tables.summary_row(
-        job.stem, history, night, start_time, simulated=recording.simulated
-    )
     return Outcome(job, row, tuple(f"{job.path.name}: {notice}" for notice in history.notices))

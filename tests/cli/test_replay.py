@@ -1,9 +1,11 @@
+import io
 import subprocess
 import sys
 
 import pytest
 
 from monitor.cli import options
+from monitor.cli.main import main
 from monitor.errors import InputError
 from monitor.simulator.demo import demo_path
 from tests.commands import COMMAND, json_lines, sleep_monitor
@@ -39,10 +41,50 @@ def test_a_reader_that_leaves_early_ends_it_quietly():
         assert b"Traceback" not in process.stderr.read()
 
 
-def test_a_mistake_gets_one_line_and_a_failing_status():
-    done = sleep_monitor("demo", "--json", "--channels", "Cx", status=1)
-    assert done.stderr.splitlines()[-1].startswith("Error: there is no channel 'Cx'; choose from")
-    assert not done.stdout
+@pytest.fixture
+def in_process(monkeypatch):
+    def call(*arguments):
+        monkeypatch.setattr("signal.signal", lambda *_: None)
+        monkeypatch.setattr(sys, "argv", ["sleep-monitor", *map(str, arguments)])
+        main()
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("replay", demo_path(), "--json", "--channels", "Cx"), "no channel 'Cx'; choose from"),
+        (("demo", "--window", "abc"), "--window"),
+        (("demo", "--bogus"), "--bogus"),
+        (("demo", "--json", "--duration", "0"), "duration"),
+        (("nope",), "nope"),
+        (("analyze", demo_path()), "--out"),
+        (("analyze", demo_path(), "--out", __file__), "give --out a folder"),
+        (("analyze", demo_path(), "--out", "out", "--model", "absent"), "cannot read the model"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_a_failing_status(in_process, capsys, arguments, cause):
+    with pytest.raises(SystemExit) as ended:
+        in_process(*arguments)
+    status, printed = ended.value.code, capsys.readouterr()
+    told = printed.err + (status if isinstance(status, str) else "")
+    (line,) = told.replace("This night is simulated.\n", "").splitlines()
+    assert status and line.startswith("Error: ") and cause in line and not printed.out
+
+
+def test_the_status_is_drawn_on_a_windows_code_page_with_labels_as_text(in_process, monkeypatch):
+    class Console(io.BytesIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(Console(), "cp1252"))
+    monkeypatch.setenv("TERM", "xterm")
+    flags = ("--headless", "--speed", 40, "--duration", 45)
+    in_process("replay", demo_path(), *flags, "--labels", "C3→\x1b[5m,C4")
+    sys.stdout.flush()
+    shown = sys.stdout.buffer.getvalue().decode("cp1252")
+    assert "µV" in shown and "C3? [5m" in shown and "\x1b[5m" not in shown
 
 
 def test_help_loads_nothing_heavy():

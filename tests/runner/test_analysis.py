@@ -1,6 +1,9 @@
 import csv
 import re
 import shutil
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import edfio
@@ -9,20 +12,18 @@ import pytest
 
 import monitor
 from monitor.cli.options import settings_from
-from monitor.runner.analysis import Job, run_job, unique_stems
+from monitor.runner.analysis import OUTPUTS, Job, run_job, unique_stems
 from monitor.runner.playback import Playback
 from monitor.settings import Rule, Settings
 from monitor.simulator.demo import demo_path
-from tests.commands import sleep_monitor
+from tests.commands import COMMAND, sleep_monitor
 from tests.nights import eeg
 
 
 def write_night(path, seconds=125, label="C4-M1", note="turned over"):
-    signal = edfio.EdfSignal(eeg(seconds)[:, 0], 200, label=label, physical_dimension="uV")
+    lead = edfio.EdfSignal(eeg(seconds)[:, 0], 200, label=label, physical_dimension="uV")
     patient = edfio.Patient(name="Private_Name", birthdate=np.datetime64("1961-03-04").item())
-    edfio.Edf([signal], patient=patient, annotations=[edfio.EdfAnnotation(1, None, note)]).write(
-        path
-    )
+    edfio.Edf([lead], patient=patient, annotations=[edfio.EdfAnnotation(1, None, note)]).write(path)
     return path
 
 
@@ -109,7 +110,35 @@ def test_a_failure_while_writing_leaves_nothing(tmp_path, monkeypatch):
     assert not list((tmp_path / "out").iterdir())
 
 
-@pytest.mark.parametrize("seconds", [2, 7])
+def test_ctrl_c_while_results_are_being_named_does_not_part_them(tmp_path, monkeypatch):
+    rename = Path.replace
+
+    def interrupted(source, target):
+        rename(source, target)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    assert analyse(write_night(tmp_path / "a.edf", 40), tmp_path / "out").summary
+    assert len(list((tmp_path / "out").iterdir())) == 3
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
+def test_ctrl_c_leaves_whole_nights_that_are_all_in_the_summary(tmp_path):
+    out = tmp_path / "out"
+    for index in range(30):
+        (tmp_path / f"{index}.edf").symlink_to(demo_path())
+    command = [*COMMAND, "analyze", *tmp_path.iterdir(), "--out", out, "--jobs", "2"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.stderr.read()
+    nights = {row["night"] for row in rows(out / "summary.csv")}
+    assert process.returncode == 130 and len(nights) < 30
+    expected = {f"{night}.{name}" for night in nights for name in OUTPUTS} | {"summary.csv"}
+    assert {path.name for path in out.iterdir()} == expected
+
+
+@pytest.mark.parametrize("seconds", [1, 7])
 def test_a_recording_too_short_to_stage_still_gets_a_report(tmp_path, seconds):
     assert analyse(write_night(tmp_path / "a.edf", seconds), tmp_path).summary
     assert "No epoch has a stage" in (tmp_path / "a.report.html").read_text(encoding="utf-8")
