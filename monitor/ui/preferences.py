@@ -29,6 +29,9 @@ class Display(msgspec.Struct, kw_only=True):
     tab: str = "Night"
     recent: list[str] = []
 
+    def add_recent(self, path: Path) -> None:
+        self.recent = list(dict.fromkeys([str(path.absolute()), *self.recent]))[:MOST_RECENT]
+
 
 def preferences_path() -> Path:
     return user_folder("config") / "settings.toml"

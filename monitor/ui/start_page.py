@@ -149,6 +149,7 @@ class StartPage(QtWidgets.QWidget):
         self.record = QtWidgets.QCheckBox("Record the night", checked=True)
         self.publish = QtWidgets.QCheckBox("Send results and triggers over LSL, to any listener")
         self.start = button("Start monitoring", self._start, role="primary")
+        self.participant.returnPressed.connect(self.start.click)
         self.caution = plain_label(role="warning", wrap=True)
         self.resume = button("Take it up", lambda: self._start(self._unfinished), role="primary")
         self._unfinished: Path | None = None

@@ -54,11 +54,8 @@ QLineEdit {
 QLineEdit:focus { border-color: $accent; }
 QLineEdit:disabled { color: $muted; background: transparent; }
 QLineEdit[role=wrong] { border-color: $danger; }
-QCheckBox::indicator, QTreeView::indicator {
+QCheckBox::indicator:unchecked, QTreeView::indicator:unchecked {
     width: 12px; height: 12px; border: 1px solid $muted; border-radius: 3px;
-}
-QCheckBox::indicator:checked, QTreeView::indicator:checked {
-    background: $accent; border-color: $accent;
 }
 
 QTabWidget::pane { background: $panel; border: none; }

@@ -20,7 +20,7 @@ from monitor.ui.menus import build_menus
 from monitor.ui.night import Night
 from monitor.ui.night_page import NightPage
 from monitor.ui.opener import Opener
-from monitor.ui.preferences import MOST_RECENT, Display
+from monitor.ui.preferences import Display
 from monitor.ui.saving import Saver
 from monitor.ui.settings_dialog import SettingsDialog
 from monitor.ui.settings_fields import name_fields
@@ -252,8 +252,7 @@ class MainWindow(QtWidgets.QMainWindow):
     def _open(self, builder: str, name: str, *arguments: object, **options: object) -> None:
         def opened(night: Night) -> None:
             if builder == "file_night":
-                recent = dict.fromkeys([str(arguments[0]), *self.display.recent])
-                self.display.recent = list(recent)[:MOST_RECENT]
+                self.display.add_recent(Path(str(arguments[0])))
             self.settings = msgspec.structs.replace(self.settings, input=Overrides())
             self.show_night(night)
 
@@ -291,6 +290,9 @@ class MainWindow(QtWidgets.QMainWindow):
         if self.page is not None:
             self.set_bedside(False)
             self.page.store_layout(self.display)
+            night = self.page.night
+            if (path := night.session.source.recording_path) and night.history.duration_s:
+                self.display.add_recent(path)
             self.offer_bar.dismiss()
             reconsider_everything()
         for page in (self.page, self.start_page):

@@ -63,6 +63,7 @@ def test_a_live_night_from_the_start_page_to_its_report_and_back(rig, tmp_path):
 
     rig.relaunch()
     assert b"P-0042" in path.read_bytes()
+    assert rig.window.display.recent == [str(path)]
     assert "P-0042" not in preferences.preferences_path().read_text()
 
     path.write_bytes(path.read_bytes()[:-5])  # as a crash leaves it
