@@ -1,6 +1,7 @@
 """What the assembler remembers about each device, and each connection to it."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from monitor.settings import Overrides
 from monitor.signals.channels import describe_channels
 from monitor.signals.description import Description
 from monitor.signals.packets import offset_matters
-from monitor.signals.streams import Stream
+from monitor.signals.streams import Kind, Stream
 from monitor.signals.timeline import Timeline
 
 Texts = tuple[str, ...]
@@ -33,11 +34,12 @@ class Device:
         return self.end / self.stream.rate if self.stream else 0.0
 
     def new_timeline(self, description: Description) -> Timeline:
+        brief = self.stream is not None
         if self.overrides.rate:
-            return Timeline(self.overrides.rate, fixed=True)
+            return Timeline(self.overrides.rate, fixed=True, brief=brief)
         if self.stream and self.description and self.description.rate == description.rate:
-            return Timeline(self.stream.rate)  # as measured before, unless that has changed
-        return Timeline(description.rate, fixed=description.replay)
+            return Timeline(self.stream.rate, brief=True)  # as measured, unless that has changed
+        return Timeline(description.rate, fixed=description.replay, brief=brief)
 
     def settle(self, description: Description, rate: float, probe: np.ndarray) -> list[str]:
         """Take on a new connection's rate and channels, and return what the user should know."""
@@ -45,14 +47,15 @@ class Device:
         if old and before and _channel_facts(before) == _channel_facts(description):
             channels = old.channels  # guesses must not change in the night
         else:
+            new_labels = self.overrides.labels[: description.channel_count if old else None]
             channels = describe_channels(
                 *_channel_facts(description),
                 stream_type=description.type,
                 probe=probe,
-                new_labels=self.overrides.labels[: description.channel_count if old else None],
+                new_labels=new_labels,
                 unit=self.overrides.unit,
                 units_by_label=self.overrides.units,
-                kinds_by_label=self.overrides.kinds,
+                kinds_by_label=_settled_kinds(description, len(new_labels)) | self.overrides.kinds,
             )
         stream = Stream(self.name, rate, channels)
         self.description = description
@@ -64,7 +67,10 @@ class Device:
             notices.append(f"{self.name} is back at {rate:g} Hz; it was at {old.rate:g} Hz")
         elif not old and rate != description.rate and not self.overrides.rate:
             declared = f"{description.rate:g} Hz" if description.rate else "no rate"
-            notices.append(f"{self.name} declares {declared} but sends {rate:g} Hz, which is used")
+            notices.append(
+                f"{self.name} declares {declared} but sends {rate:g} Hz, which is used; "
+                "if it is playing a file, give the file's rate with --rate"
+            )
         if old and old.channels != channels:
             notices.append(
                 f"{self.name} is back with other channels: "
@@ -94,6 +100,15 @@ class Connection:
     def clock_shift(self) -> float:
         """The offset, but exactly zero for a sender that shares this computer's clock."""
         return self.offset if self.offset and offset_matters(0.0, self.offset) else 0.0
+
+
+def _settled_kinds(description: Description, relabelled: int) -> dict[str, Kind]:
+    """A replay's types are its file's kinds. A channel that the user relabels is judged afresh."""
+    if not description.replay:
+        return {}
+    kinds = {kind.upper(): kind for kind in get_args(Kind)}
+    pairs = zip(description.labels[relabelled:], description.types[relabelled:], strict=True)
+    return {label: kinds[declared] for label, declared in pairs if declared in kinds}
 
 
 def _channel_facts(description: Description) -> tuple[Texts, Texts, Texts]:

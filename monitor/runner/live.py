@@ -25,7 +25,7 @@ from monitor.runner.recorder import Recorder
 from monitor.runner.source import Source
 from monitor.settings import Settings
 from monitor.signals.packets import Packet
-from monitor.signals.streams import PAUSE, Marker, MarkerKind
+from monitor.signals.streams import ARM, PAUSE, Marker, MarkerKind
 from monitor.sleep.model import load_model
 
 log = logging.getLogger(__name__)
@@ -65,6 +65,7 @@ class LiveSource(Source):
         self._failure: str | None = None
         self._stalled: set[str] = set()
         self._stopped = self._finishing = False
+        self._armed = self._held = False  # by the user, and by `hold_triggers`
         self._samples_to_fit, self._fitted_s = math.inf, 0.0
         self._recorder: Recorder | None = None
         discovery, self._began = Discovery(), lsl_clock()
@@ -103,8 +104,25 @@ class LiveSource(Source):
 
     def mark(self, text: str, kind: MarkerKind = "note") -> None:
         with self._order:
-            self._early_marks.append((lsl_clock(), text, kind))
-            self._place_marks()
+            if kind == "control":
+                self._armed, self._held = text == ARM, False
+            self._mark(text, kind)
+
+    def hold_triggers(self, reason: str) -> None:
+        """Pause the triggers as the user would, so that the record and a replay show it."""
+        with self._order:
+            if self._armed and not self._held:
+                self._held, text = True, f"Triggers paused: {reason}"
+                self._mark(PAUSE, "control")
+                self._mark(text, "note")
+                self._notices.append(text)
+
+    def release_triggers(self) -> None:
+        """End a hold, unless the user has armed or paused since it began."""
+        with self._order:
+            if self._held:
+                self._held = False
+                self._mark(ARM, "control")
 
     def change_settings(self, settings: Settings) -> None:
         if settings.input != self._overrides:
@@ -146,6 +164,10 @@ class LiveSource(Source):
                 # A window is complete one conditioned sample before its end.
                 remaining_s = (self._fitted_s - 1 / lead.rate - chunk.end_s + 1e-9) % hop_s
                 self._samples_to_fit = max(1, math.floor(remaining_s * lead.stream.rate))
+
+    def _mark(self, text: str, kind: MarkerKind) -> None:
+        self._early_marks.append((lsl_clock(), text, kind))
+        self._place_marks()
 
     def _place_marks(self) -> None:
         """A resumed night's timeline is known only once its past has been read."""

@@ -1,7 +1,6 @@
 """Sends results and triggers over LSL. The outlets are listed in docs/lsl-outputs.md."""
 
 import hashlib
-import logging
 import math
 import socket
 import time
@@ -14,10 +13,9 @@ from monitor.lsl.discovery import RESULT_ID
 from monitor.lsl.library import load_lsl, lsl_clock
 from monitor.lsl.outlets import open_outlet
 from monitor.pipeline.results import Layout, Results
+from monitor.runner.live import LiveSource
 from monitor.runner.source import Sink, Source
 from monitor.sleep.stages import STAGES
-
-log = logging.getLogger(__name__)
 
 MAX_LAG_S = 1.5
 """Results that are older than this allow no cueing."""
@@ -39,7 +37,8 @@ class Publisher(Sink):
         self._fit_outlets: dict[str, tuple[object, Any, Any]] = {}
         self._fitting: tuple[object, ...] = ()
         self._started: set[str] = set()
-        self._allowed = self._stalled = self._warned = False
+        self._stopped_early: set[str] = set()
+        self._allowed = self._stalled = False
         self._beat_at = -math.inf
 
     def write(self, results: Results) -> None:
@@ -59,13 +58,14 @@ class Publisher(Sink):
 
         for event in results.triggers:
             stamp = float(stamps(event.time_s))
-            if event.action != "start" or not (event.sham or now - stamp > MAX_LAG_S):
+            if event.action == "stop" and event.rule in self._stopped_early:
+                self._stopped_early.remove(event.rule)
+            elif event.action != "start" or not (event.sham or now - stamp > MAX_LAG_S):
                 self._trigger(event.action, event.rule, stamp)
-        lag_s = now - stamps(results.time_s)
-        if lag_s > MAX_LAG_S and results.cueing and not (self._warned or results.lead_stalled):
-            log.warning("Results are %.1f s old. Cueing is held back while they are late.", lag_s)
-            self._warned = True
-        self._allow(results.cueing if lag_s <= MAX_LAG_S else (), now)
+        if isinstance(self._source, LiveSource):
+            self._allow_in_time(self._source, results, now - stamps(results.time_s), now)
+        else:
+            self._allow(results.cueing, now)
 
         self._follow_layouts(results)
         for fitted in results.fitted:
@@ -103,6 +103,20 @@ class Publisher(Sink):
             self._started.add(rule)
         elif action == "stop":
             self._started.discard(rule)
+
+    def _allow_in_time(
+        self, source: LiveSource, results: Results, lag_s: float, now: float
+    ) -> None:
+        """Lag sends its stop at once, and pauses the triggers, which puts that stop on record."""
+        late = lag_s > MAX_LAG_S
+        if results.cueing and (late or not self._started.issuperset(results.cueing)):
+            source.hold_triggers(f"results were over {MAX_LAG_S:g} s late")
+            self._stopped_early |= self._started
+            self._allow((), now)
+            return
+        if not (late or results.armed):
+            source.release_triggers()
+        self._allow(results.cueing, now)
 
     def _allow(self, rules: Sequence[str], now: float) -> None:
         """Beat, and bring the markers in line with it where lag or a seek has parted them."""

@@ -6,7 +6,9 @@ import numpy as np
 
 MEASURE_S = 3.5
 CLEAN_MEASURE_S = 1.25  # enough when every stamp lies on the declared grid
+BRIEF_ERROR = 0.02  # a device that returns is measured as briefly, if that is this precise
 LONGEST_MEASURE_S = 4.5  # of samples at the declared rate
+SHORTEST_UNEVEN_GAP_S = 0.03
 FEWEST_SAMPLES = 16
 MOST_SAMPLES = 250_000
 RATE_TOLERANCE = 0.01
@@ -29,8 +31,13 @@ class Cadence:
     """The samples come faster than their stamps advance."""
 
 
-def opening_length(stamps: np.ndarray, declared: float | None) -> int | None:
-    """Return how many of the first stamps to measure, or None if more are needed."""
+def opening_length(
+    stamps: np.ndarray, declared: float | None, *, brief: bool = False
+) -> int | None:
+    """Return how many of the first stamps to measure, or None if more are needed.
+
+    `brief` is for a device that returns, whose signal is being waited for.
+    """
     most = MOST_SAMPLES
     if declared:
         most = max(2, round(LONGEST_MEASURE_S * declared))
@@ -38,6 +45,8 @@ def opening_length(stamps: np.ndarray, declared: float | None) -> int | None:
         if len(stamps) < min(few, FEWEST_SAMPLES):
             return None
         if len(stamps) >= few and np.abs(np.diff(stamps[:few]) * declared - 1).max() < 1e-3:
+            return few
+        if brief and len(stamps) >= few > FEWEST_SAMPLES and _is_precise(stamps[:few], declared):
             return few
     # A gap or a jump says nothing of the rate, so it counts for little.
     elapsed = np.cumsum(np.diff(stamps[:most]).clip(-1.2, 1.2))[FEWEST_SAMPLES:] >= MEASURE_S
@@ -79,6 +88,18 @@ def usual_largest(values: np.ndarray) -> float:
     """Return the third largest, which a gap or two leave alone."""
     rank = max(len(values) - 3, 0)
     return float(np.partition(values, rank)[rank])
+
+
+def _is_precise(stamps: np.ndarray, declared: float) -> bool:
+    """Tell whether these few stamps show their rhythm, and keep to the rate that they give."""
+    cadence = measure_cadence(stamps, declared)
+    if cadence is None or cadence.hurried:
+        return False
+    residuals = stamps - stamps[0] - np.arange(len(stamps)) / cadence.rate
+    if np.abs(np.diff(residuals)).max() > max(2 * cadence.jitter, SHORTEST_UNEVEN_GAP_S):
+        return False
+    early, _, late = np.array_split(residuals, 3)
+    return bool(abs(late.min() - early.min()) < BRIEF_ERROR * 2 * len(late) / cadence.rate)
 
 
 def _on_grid(periods: np.ndarray) -> bool:

@@ -14,6 +14,7 @@ import numpy as np
 
 from monitor.signals.cadence import (
     MOST_SAMPLES,
+    SHORTEST_UNEVEN_GAP_S,
     Cadence,
     measure_cadence,
     opening_length,
@@ -25,8 +26,8 @@ from monitor.signals.streams import MAX_DURATION_S, MAX_RATE
 LATEST_STAMP = 1e15  # anything else, or NaN, is taken as a stray stamp
 BLOCK_S = 4.0  # jitter and drift are reviewed this often
 LONGEST_HOLD_S = 30.0
-SHORTEST_UNEVEN_GAP_S = 0.03
 ALLOWED_DRIFT_S = 0.01
+MOST_OWED_S = 1.0  # a sender that falls further behind has lost samples, which is a gap
 CLOCK_JUMP_S = 5.0  # larger steps are checked against the times of arrival
 
 Run = tuple[int, np.ndarray]
@@ -35,10 +36,12 @@ Run = tuple[int, np.ndarray]
 class Timeline:
     """Places one connection's samples. Its first sample has index 0.
 
-    `fixed` keeps the declared rate whatever the stamps say.
+    `fixed` keeps the declared rate whatever the stamps say. `brief` measures the rate in less time.
     """
 
-    def __init__(self, declared_rate: float | None, *, fixed: bool = False) -> None:
+    def __init__(
+        self, declared_rate: float | None, *, fixed: bool = False, brief: bool = False
+    ) -> None:
         self.rate = declared_rate or None
         """The grid's rate. It is final once any samples have come out."""
         self.origin = math.nan
@@ -47,7 +50,7 @@ class Timeline:
         """The samples over which the rate was measured."""
         self.hurried = False
         """Whether the samples are outrunning their stamps, which then mean nothing."""
-        self._fixed = fixed
+        self._fixed, self._brief = fixed, brief
         self._held: tuple[np.ndarray, ...] = ()
         self._drift = self._last = 0.0
         self._next = self._run_end = self._due = 0
@@ -116,7 +119,7 @@ class Timeline:
                         self._due = owed
                         self._emit(self._slipper.push(samples[sent:done]))
                         sent = done
-                        self._slipper.plan(owed - self._slipper.slipped, self._block)
+                        self._catch_up(owed)
                 continue
             missing = self._judge(stamps[done:], arrivals[done:], final)
             if missing is None:
@@ -138,7 +141,9 @@ class Timeline:
         self, stamps: np.ndarray, arrivals: np.ndarray, samples: np.ndarray, final: bool
     ) -> bool:
         """Measure the cadence and set up, if enough stamps have come."""
-        length = opening_length(stamps, self.rate) or (len(stamps) if final else 0)
+        length = opening_length(stamps, self.rate, brief=self._brief) or (
+            len(stamps) if final else 0
+        )
         cadence = measure_cadence(stamps[:length], self.rate) if length else None
         if cadence is None or cadence.rate > MAX_RATE:
             if not (length and self.rate):
@@ -260,6 +265,15 @@ class Timeline:
         drift = (median(self._floors) + self._drift) / self._period
         allowed = max(ALLOWED_DRIFT_S, self._tolerance / 2) / self._period + 0.5
         return min(max(self._due, math.ceil(drift - allowed)), math.floor(drift + allowed))
+
+    def _catch_up(self, owed: int) -> None:
+        """Plan the slips that are owed, or leave a gap if they could not keep the clock true."""
+        slipper = self._slipper
+        if (owed - slipper.slipped) * self._period > MOST_OWED_S:
+            self._emit(slipper.drain())
+            self._next += owed - slipper.slipped
+            slipper.slipped = owed
+        slipper.plan(owed - slipper.slipped, self._block)
 
     def _emit(self, pieces: list[np.ndarray]) -> None:
         for piece in pieces:

@@ -142,11 +142,11 @@ class Seen(Sink):
 
 
 @contextmanager
-def monitoring(*names, settings=None, sinks=(), **options):
+def monitoring(*names, settings=None, sinks=(), publish=False, **options):
     """Run a live session on its thread. It is stopped and saved afterwards."""
     settings, seen = settings or Settings(), Seen()
     source = LiveSource(names, settings, **options)
-    session = Session(source, settings, [seen, *sinks])
+    session = Session(source, settings, [seen, *sinks], publish=publish)
     session.start()
     try:
         yield session, seen

@@ -1,5 +1,8 @@
 """The outlets, as a real consumer sees them."""
 
+import itertools
+import json
+import math
 import queue
 import subprocess
 import threading
@@ -11,16 +14,20 @@ import numpy as np
 import pytest
 
 from monitor.files.arrays import ArrayRecording
+from monitor.files.readers import open_recording
+from monitor.files.xdf_packets import read_log, survey
 from monitor.lsl.discovery import Discovery
 from monitor.lsl.library import load_lsl, lsl_clock
 from monitor.pipeline.core import Pipeline
+from monitor.runner import publisher as publishing
 from monitor.runner.playback import Playback
 from monitor.runner.publisher import Publisher
-from monitor.settings import Settings
+from monitor.settings import Rule, Settings
 from monitor.signals.description import parse_description
-from monitor.signals.streams import Marker
+from monitor.signals.streams import ARM, PAUSE, Marker
 from monitor.sleep.trigger_event import TriggerEvent
-from tests.lsl.senders import PATIENCE_S, child, wait_for
+from monitor.sleep.triggers import Triggers
+from tests.lsl.senders import PATIENCE_S, Sender, child, monitoring, reach, wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cue_consumer.py"
 
@@ -47,7 +54,7 @@ def news(results, *events, cueing=(), age_s=0.0):
 
 
 def listen(name):
-    with closing(Discovery(results=True, where=f"starts-with(name,'{name}')")) as discovery:
+    with closing(Discovery(results=True, where=f"starts-with(name,'{name} ')")) as discovery:
         wait_for(lambda: len(discovery.streams()) == 6)
         found = discovery.streams()
     assert all(stream.is_result for stream in found)
@@ -99,20 +106,77 @@ def test_results_go_out_described_and_stamped_on_the_lsl_clock(published):
     assert np.isnan(pull(inlets["stage"], 1)[0]).all()
 
 
-def test_sham_and_late_starts_are_never_sent_and_lag_or_closing_means_stop(published):
+def actions_sent(inlet, count):
+    return [text.split()[0] for (text,) in pull(inlet, count)[0]]
+
+
+def test_sham_and_late_starts_are_never_sent_and_a_seek_means_stop(published):
     _, results, publisher, inlets = published
-    deep = ("deep",)
-    publisher.write(news(results, ("start", True)))
-    publisher.write(news(results, ("start", False), cueing=deep, age_s=10))
+    publisher.write(news(results, ("start", True), age_s=-600))
+    publisher.write(news(results, ("start", False), age_s=10))
     publisher.write(news(results, ("pause", False)))
-    publisher.write(news(results, ("start", False), cueing=deep, age_s=-60))
-    publisher.write(news(results, cueing=deep, age_s=10))
-    publisher.write(news(results, cueing=deep, age_s=-60))
-    publisher.close()
-    actions = [text.split()[0] for (text,) in pull(inlets["triggers"], 5)[0]]
-    assert actions == ["pause", "start", "stop", "start", "stop"]
-    beats = np.ravel(inlets["heartbeat"].pull_chunk()[0])
-    assert beats[np.flatnonzero(np.diff(beats, prepend=0))].tolist() == [1, 0, 1, 0]
+    publisher.write(news(results, ("start", False), cueing=("deep",), age_s=-600))
+    publisher.rewind()
+    assert actions_sent(inlets["triggers"], 3) == ["pause", "start", "stop"]
+    beats = [0]
+    wait_for(lambda: beats.extend(np.ravel(inlets["heartbeat"].pull_chunk()[0])) or 1 in beats[:-1])
+    assert [beat for beat, _ in itertools.groupby(beats)] == [0, 1, 0]
+
+
+def test_every_start_and_stop_that_lag_causes_is_on_record(name, unhurried, monkeypatch):
+    """The night is pushed ahead of the clock, and lag is made by allowing less than none."""
+    monkeypatch.setattr(Triggers, "answer", start_whenever_armed)
+    sender, zero = Sender(name), lsl_clock()
+    settings = Settings(rules=(Rule(stage="N2"),))
+    with monitoring(name, settings=settings, publish=True) as (session, seen):
+        sender.noise(10, zero)
+        triggers = listen(name)["triggers"]
+        seconds = itertools.count(10)
+
+        def go_on_until(events):
+            def reached():
+                second = next(seconds)
+                sender.noise(1, zero + second)
+                reach(session, second + 1)
+                return len(seen.all("triggers")) >= events
+
+            wait_for(reached)
+
+        monkeypatch.setattr(publishing, "MAX_LAG_S", math.inf)
+        session.arm()
+        go_on_until(2)
+        monkeypatch.setattr(publishing, "MAX_LAG_S", -math.inf)
+        go_on_until(4)
+        monkeypatch.setattr(publishing, "MAX_LAG_S", math.inf)
+        go_on_until(6)
+        assert actions_sent(triggers, 6) == ["arm", "start", "stop", "pause", "arm", "start"]
+    expected = ["arm", "start", "pause", "stop", "arm", "start", "stop"]
+    path = session.source.recording_path
+    logged = [json.loads(text) for _, kind, text in read_log(survey(path)) if kind == "trigger"]
+    assert [event["action"] for event in logged] == expected
+    markers = open_recording(path).markers
+    assert [marker.text for marker in markers if marker.kind == "control"] == [ARM, PAUSE, ARM]
+    assert any("late" in marker.text for marker in markers)
+
+
+def start_whenever_armed(triggers, time_s, *_):
+    """Noise has no stage to wait for."""
+    if triggers.armed and not triggers.running:
+        triggers.running.append("N2")
+        triggers._log(time_s, "start", "N2", "")
+
+
+def test_the_end_of_lag_never_arms_what_the_user_has_paused(name):
+    with monitoring(name, record=False) as (session, seen):
+        source = session.source
+        session.arm()
+        source.hold_triggers("late")
+        session.pause_triggers()
+        source.hold_triggers("late")
+        source.release_triggers()
+        session.mark("done")
+        wait_for(lambda: any(marker.text == "done" for marker in seen.all("markers")))
+    assert [event.action for event in seen.all("triggers")] == ["arm", "pause"]
 
 
 def test_a_change_of_order_opens_outlets_that_describe_it(name, published):

@@ -106,6 +106,41 @@ def test_a_device_that_returns_changed_is_checked_afresh():
     assert "200 Hz" in rate and "3 now" in channels
 
 
+@pytest.mark.parametrize(("declared", "sent"), [(100, 100), (100, 80), (250, 250), (256, 200)])
+def test_a_device_that_returns_with_uneven_stamps_is_measured_in_under_2_s(declared, sent):
+    assembler = Assembler(Overrides())
+    assembler.push([AMP, *signal(0, 0, 10, jitter=0.005)])
+    back = signal(1, 20, 1.8, rate=sent, size=5, jitter=0.005)
+    batch = assembler.push([Header(1, description_xml(rate=declared)), *back])
+    assert batch.chunks[-1].end_s == pytest.approx(21.8, abs=0.03)
+    assert batch.streams[0].rate == pytest.approx(sent, rel=0.005)
+
+
+@pytest.mark.parametrize("size", [4, 12, 30, 56, 100])
+def test_bursts_from_a_device_that_returns_make_no_false_gaps(size):
+    back = signal(1, 20, 30, size=size, jitter=0.01)
+    back = [replace(each, stamps=np.full_like(each.stamps, each.arrival)) for each in back]
+    batches = run([AMP, *signal(0, 0, 10), Header(1, AMP.xml), *back])
+    assert (np.diff(on_grid(batches)["Amp"][0]) > 1).sum() == 1
+    assert not gathered(batches, "notices")
+
+
+def test_a_replays_kinds_are_kept_unless_the_user_gives_others():
+    types = {"Channel 1": "EEG", "Event marker": "OTHER", "Pulse": "ECG", "C3": "EEG"}
+    table = "".join(
+        f"<channel><label>{label}</label><type>{kind}</type></channel>"
+        for label, kind in types.items()
+    )
+    desc = f"<channels>{table}</channels><sleep_monitor><replay>true</replay></sleep_monitor>"
+    packets = signal(0, 0, 5, channels=4)
+    packets = [replace(packet, values=0 * packet.values) for packet in packets]
+    batches = run(
+        [Header(0, description_xml(channels=4, desc=desc)), *packets], kinds={"c3": "eog"}
+    )
+    kinds = [channel.kind for channel in batches[-1].streams[0].channels]
+    assert kinds == ["eeg", "other", "ecg", "eog"]
+
+
 def test_a_night_played_fast_keeps_its_gaps_across_connections_and_its_notes():
     def fast(packets):
         return [replace(each, arrival=1000 + (each.arrival - 1000) / 500) for each in packets]

@@ -141,6 +141,13 @@ def test_a_wrong_rate_is_measured_before_the_first_window(stamps, declared):
     assert timeline.rate == 200
 
 
+def test_a_sender_that_slows_down_for_good_leaves_gaps_and_a_true_clock():
+    periods = np.r_[np.full(1000, 0.01), np.full(20_000, 0.013)]
+    stamps = np.cumsum(periods * np.random.default_rng(0).uniform(0.8, 1.2, len(periods)))
+    timeline, indices, out = place(stamps, 100, samples=stamps[:, None], arrivals=stamps)
+    assert gaps_of(indices) and np.abs(out[:, 0] - indices / timeline.rate).max() < 5
+
+
 def test_the_users_rate_is_kept_and_no_sample_is_changed():
     timeline, indices, out = place(bursts(200, 60, 10), 256, fixed=True)
     assert timeline.rate == 256
