@@ -126,7 +126,8 @@ class Rig:
         """Monitor an amplifier until its first seconds have a stage."""
         amplifier = self.show(Amplifier(), settings)
         amplifier.send(seconds)
-        self.until(lambda: self.glance.stage)
+        self.until(lambda: self.glance.stage and self.history.duration_s >= seconds)
+        self.until(self.page.latest.text)  # the opening notices have been shown
         return amplifier
 
     def replay(self, until_s, samples=None, *, scorer=None, unit="uV", labels=None, **options):

@@ -174,30 +174,31 @@ class Page(QtWidgets.QWidget):
 
 
 class PagedView(QtWidgets.QWidget):
-    """A row of page buttons, the page's control and its caption, over the page."""
+    """A row of page buttons, the page's control and its caption, over the page.
+
+    Only the page in view is built or recoloured: doing them all at once would stall the window.
+    """
 
     PAGES: tuple[type[Page], ...] = ()
 
     def __init__(self, history: History, theme: Theme) -> None:
         super().__init__()
-        self.pages = [kind(history, theme) for kind in self.PAGES]
+        self._history, self._theme = history, theme
+        self._pages: dict[int, Page] = {}
         self._computed = Computed(history, type(self).__name__)
         self._moment: Moment | None = None
         self._stack, self._buttons = QtWidgets.QStackedWidget(), QtWidgets.QTabBar()
         self._buttons.setFocusPolicy(QtCore.Qt.FocusPolicy.TabFocus)
         self._buttons.setUsesScrollButtons(False)
         self._caption = ElidedLabel(role="muted")
-        for page in self.pages:
-            self._stack.addWidget(page)
-            self._buttons.addTab(page.name)
-            page.chosen.connect(self._request)
-        controls = [page.control for page in self.pages if page.control is not None]
-        bar = row(None, self._buttons, *controls, (self._caption, 1), spacing=12)
-        column(self, bar, (self._stack, 1), margins=(10, 6, 8, 4), spacing=4)
-        self._buttons.setVisible(len(self.pages) > 1)
+        for kind in self.PAGES:
+            self._buttons.addTab(kind.name)
+        self._bar = row(None, self._buttons, (self._caption, 1), spacing=12)
+        column(self, self._bar, (self._stack, 1), margins=(10, 6, 8, 4), spacing=4)
+        self._buttons.setVisible(len(self.PAGES) > 1)
         self._buttons.currentChanged.connect(self.show_page)
-        self.apply_theme(theme)
         self.show_page(0)
+        self.apply_theme(theme)
 
     @property
     def page(self) -> Page:
@@ -208,9 +209,12 @@ class PagedView(QtWidgets.QWidget):
         return self._computed.busy
 
     def show_page(self, index: int) -> None:
-        self._stack.setCurrentIndex(index)
+        if index not in self._pages:
+            self._pages[index] = self._build(self.PAGES[index])
+        self._stack.setCurrentWidget(self._pages[index])
         self._buttons.setCurrentIndex(index)
-        for page in self.pages:
+        self._recolour()
+        for page in self._pages.values():
             if page.control is not None:
                 page.control.setVisible(page is self.page)
         self._caption.setText(self.page.caption)
@@ -225,11 +229,24 @@ class PagedView(QtWidgets.QWidget):
             "QTabBar::tab { padding: 3px 10px; border: none; border-radius: 5px; }"
             f"QTabBar::tab:selected {{ background: {theme.raised}; }}"
         )
-        for page in self.pages:
-            page.apply_theme(theme)
+        self._theme = theme
+        self._recolour()
 
     def shutdown(self) -> None:
         self._computed.shutdown()
+
+    def _build(self, kind: type[Page]) -> Page:
+        page = kind(self._history, self._theme)
+        page.present(page.result)
+        page.chosen.connect(self._request)
+        self._stack.addWidget(page)
+        if page.control is not None:
+            self._bar.insertWidget(1, page.control)
+        return page
+
+    def _recolour(self) -> None:
+        if self.page.theme != self._theme:
+            self.page.apply_theme(self._theme)
 
     def _request(self) -> None:
         page, moment = self.page, self._moment

@@ -11,7 +11,7 @@ from monitor.signals.streams import Marker
 from monitor.simulator.night import SimulatedNight
 from monitor.ui.night import Night
 from monitor.ui.theme import DARK, LIGHT
-from monitor.ui.views.computed import Computed
+from monitor.ui.views.computed import Computed, Page
 from monitor.ui.views.coupling import CouplingView
 from monitor.ui.views.model import ModelView
 from monitor.ui.views.response import ResponseView
@@ -45,10 +45,10 @@ def settle(qtbot):
 
 
 def pages(view, settle, *moment):
-    for index, page in enumerate(view.pages):
+    for index in range(len(view.PAGES)):
         view.show_page(index)
         settle(view, *moment)
-        yield page
+        yield view.page
 
 
 def two_rhythms():
@@ -83,6 +83,16 @@ def test_a_page_with_nothing_to_show_says_why(make, settle, kind, seconds):
         shown = [label.text() for label in page.findChildren(QtWidgets.QLabel) if label.isVisible()]
         assert shown == [page.result.reason] and page.result.reason.endswith(".")
         assert not any(chart.isVisible() for chart in page.charts)
+
+
+def test_a_page_is_built_when_first_shown_and_catches_up_with_the_theme(make):
+    view = make(ModelView, History())
+    first = view.page
+    assert view.findChildren(Page) == [first]
+    view.show_page(1)
+    view.apply_theme(LIGHT)
+    view.show_page(0)
+    assert view.page is first and first.theme == LIGHT
 
 
 def test_the_model_follows_the_picked_moment_and_channel(make, settle):
