@@ -46,7 +46,7 @@ class MainWindow(QtWidgets.QMainWindow):
 
     def __init__(self, *, close_at_end: bool = False) -> None:
         super().__init__(windowTitle=TITLE, acceptDrops=True)
-        self._close_at_end, self._quitting, self._end_noted = close_at_end, False, False
+        self._close_at_end, self._end_noted = close_at_end, False
         self.page: NightPage | None = None
         self.start_page: StartPage | None = None
         self.settings, self.display, problem = Settings(), Display(), ""
@@ -194,8 +194,7 @@ class MainWindow(QtWidgets.QMainWindow):
 
     def quit(self) -> None:
         """Close without asking."""
-        self._quitting = True
-        self.close()
+        self.hide()  # `close` would post a second request to quit, for a later event loop to find
         QtWidgets.QApplication.exit()
 
     def shutdown(self) -> None:
@@ -209,7 +208,7 @@ class MainWindow(QtWidgets.QMainWindow):
         self._remember()
 
     def closeEvent(self, event: QtGui.QCloseEvent) -> None:
-        event.setAccepted(self._quitting or self._may_end())
+        event.setAccepted(self._may_end())
 
     def showEvent(self, _event: QtGui.QShowEvent) -> None:
         self.poll()

@@ -197,6 +197,10 @@ def test_a_drawing_error_stops_nothing_and_a_signal_closes_cleanly(qapp, monkeyp
     assert [alarm.title for alarm in alarms] == ["Display fault"]
     assert not night.session.running and night.session.error is None
     assert signal.getsignal(number) is handler
+    qapp.processEvents()
+    loop = QtCore.QEventLoop()
+    QtCore.QTimer.singleShot(0, lambda: loop.exit(7))
+    assert loop.exec() == 7  # no request to quit was left behind
 
 
 def test_the_demo_command_opens_the_window_and_closes_it_at_the_end():
