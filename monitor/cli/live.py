@@ -61,13 +61,20 @@ def live(
     recorded = last_settings(earlier) if earlier else None
     settings = options.settings_from(context.params, recorded)
 
+    sources: list[LiveSource] = []
+
     def make_source(_has_window: bool) -> LiveSource:
-        return LiveSource(
+        source = LiveSource(
             stream or (),
             settings,
             record=record or not no_record,
             participant=participant,
             resume=resume,
+            duration_s=duration,
         )
+        sources.append(source)
+        return source
 
     monitor_source(make_source, settings, context.params)
+    if shortfall := sources[0].shortfall:
+        raise InputError(shortfall)

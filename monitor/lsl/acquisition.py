@@ -98,8 +98,9 @@ class Acquisition:
     def _take_new(self, found: list[FoundStream], *, at_once: bool) -> None:
         found = [stream for stream in found if stream.uid not in self._gone]
         chosen, problems = self._choices(found)
-        if (outlook := (list(chosen), problems)) != self._outlook:
+        if changed := (outlook := (list(chosen), problems)) != self._outlook:
             self._outlook, self._outlook_since = outlook, time.monotonic()
+        if changed or not self.signals:
             # A sender that was just relaunched is listed twice for a while.
             self._gone.update(stream.uid for stream in found if problems and has_gone(stream))
             if any(stream.uid in self._gone for stream in found):

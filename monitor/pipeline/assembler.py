@@ -139,7 +139,13 @@ class Assembler:
         values = packet.values if packet.values.dtype.kind == "f" else packet.values.astype(float)
         if description.replay:
             arrival = None  # its stamps are in signal time, at any speed
-        self._hand_on(connection, connection.timeline.push(packet.stamps, values, arrival))
+        timeline, outrun = connection.timeline, connection.timeline.outrun
+        self._hand_on(connection, timeline.push(packet.stamps, values, arrival))
+        if timeline.outrun and not outrun:
+            self._notices.append(
+                f"{device.name} now sends faster than {timeline.rate:g} Hz, so the night's clock "
+                "runs fast; restart with its true rate as --rate"
+            )
 
     def _take_over(self, connection: Connection) -> None:
         """End the device's earlier connection."""

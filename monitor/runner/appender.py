@@ -47,6 +47,10 @@ class Appender:
         stuck = self._waiting and time.monotonic() - self._progress > STUCK_S
         return self._write_error or self._sync_error or ("the disk is stuck" if stuck else None)
 
+    @property
+    def unwritten_bytes(self) -> int:
+        return self.lost_bytes + self._waiting_bytes
+
     def add(self, pieces: Iterable[tuple[bytes, bool]]) -> None:
         """Queue each piece. Past the limit of memory, only those marked essential are kept."""
         for data, essential in pieces:

@@ -40,7 +40,8 @@ class LiveSource(Source):
     """Takes the streams that `names` spell, or with none this computer's one EEG stream.
 
     Acquisition and recording begin at once, on threads that never wait for the analysis, and last
-    until `close`. `record` is a file, True for a dated one in the data folder, or False.
+    until `close`. `record` is a file, True for a dated one in the data folder, or False. It ends by
+    itself if every signal is silent once the night's clock has passed `duration_s`.
     """
 
     def __init__(
@@ -51,11 +52,13 @@ class LiveSource(Source):
         record: Path | bool = True,
         participant: str = "",
         resume: bool = False,
+        duration_s: float | None = None,
     ) -> None:
         if not all(name.strip() for name in names):
             raise InputError("a stream's name is empty; `sleep-monitor list` shows the names")
         self.name, self.origin = ", ".join(names) or "LSL", "live"
         self.catching_up = resume
+        self._end_s = math.inf if duration_s is None else duration_s
         self._overrides = settings.input
         self._assembler = Assembler(settings.input)
         self._backlog = Backlog()
@@ -93,6 +96,11 @@ class LiveSource(Source):
     @property
     def alarm(self) -> str | None:
         return (self._recorder.alarm if self._recorder else None) or self._failure
+
+    @property
+    def shortfall(self) -> str | None:
+        """After `close`, what could not be saved."""
+        return self._recorder.shortfall if self._recorder else None
 
     def batches(self) -> Iterator[Batch]:
         yield self._with_status(Batch())
@@ -195,7 +203,7 @@ class LiveSource(Source):
 
     def _present(self) -> Iterator[Batch]:
         acquisition = self._acquisition
-        while not (self._stopped or acquisition.ended):
+        while not (self._stopped or acquisition.ended or self._silent_at_end()):
             if acquisition.error:
                 raise acquisition.error
             yield from self._analysed(self._backlog.take(_IDLE_S, self._samples_to_fit))
@@ -207,6 +215,12 @@ class LiveSource(Source):
                 return
             yield from self._analysed(self._backlog.take(0))
         yield self._assembler.flush()
+
+    def _silent_at_end(self) -> bool:
+        signals = self._acquisition.signals
+        if self._backlog or not signals or not all(device.stalled for device in signals):
+            return False
+        return self._assembler.note(lsl_clock(), "").time_s >= self._end_s
 
     def _analysed(self, entries: list[Entry]) -> Iterator[Batch]:
         """Yield the entries as a batch, and give their receipts once it has been dealt with."""

@@ -61,6 +61,8 @@ class Recorder(Sink):
     ) -> None:
         self.next_connection = 0
         """The first connection number that the file has not used."""
+        self.shortfall: str | None = None
+        """After `close`, what could not be saved."""
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._notices: deque[str] = deque()
@@ -102,6 +104,8 @@ class Recorder(Sink):
     def alarm(self) -> str | None:
         """What is wrong with the recording, if anything."""
         file = self._file
+        if self.shortfall:
+            return self.shortfall
         if fault := file.fault:
             fate = "is being lost" if file.lost_bytes else "waits in memory"
             return f"Cannot write the recording: {fault}. The signal {fate}; free or fix the disk."
@@ -158,6 +162,11 @@ class Recorder(Sink):
             self._closed.set()
             self._file.add(self._encoder.end())
         self._file.close()
+        if missing := self._file.unwritten_bytes:
+            self.shortfall = (
+                f"The recording lacks {max(missing / 1e6, 0.1):.1f} MB that the disk did not take; "
+                f"the rest is in {self.path}"
+            )
         if not self._has_samples:
             with suppress(OSError):
                 self.path.unlink()

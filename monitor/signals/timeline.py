@@ -28,6 +28,7 @@ BLOCK_S = 4.0  # jitter and drift are reviewed this often
 LONGEST_HOLD_S = 30.0
 ALLOWED_DRIFT_S = 0.01
 MOST_OWED_S = 1.0  # a sender that falls further behind has lost samples, which is a gap
+MOST_SLIPPED = 0.08  # of the samples
 CLOCK_JUMP_S = 5.0  # larger steps are checked against the times of arrival
 
 Run = tuple[int, np.ndarray]
@@ -50,6 +51,8 @@ class Timeline:
         """The samples over which the rate was measured."""
         self.hurried = False
         """Whether the samples are outrunning their stamps, which then mean nothing."""
+        self.outrun = False
+        """Whether the sender has sped up beyond what slips can take out, so that time runs fast."""
         self._fixed, self._brief = fixed, brief
         self._held: tuple[np.ndarray, ...] = ()
         self._drift = self._last = 0.0
@@ -170,6 +173,8 @@ class Timeline:
         self._steps: np.ndarray = np.zeros(self._block)
         self._doubted: list[float] = []
         self._floors = deque([0.0], maxlen=3)
+        self._falls = deque([0.0], maxlen=5)
+        self._began_hurried = cadence.hurried
         self._jumped = self._doubtful_s = 0.0
         self._lead = stamps[length - 1] - arrivals[length - 1]
         self._real_time = abs(self._lead - (stamps[0] - arrivals[0])) < 0.6
@@ -262,6 +267,8 @@ class Timeline:
         self._recent[: self._block] = latest
         if not self._keeps_time:
             return 0
+        self._falls.append(fall)
+        self.outrun |= min(self._falls) > MOST_SLIPPED and not self._began_hurried
         drift = (median(self._floors) + self._drift) / self._period
         allowed = max(ALLOWED_DRIFT_S, self._tolerance / 2) / self._period + 0.5
         return min(max(self._due, math.ceil(drift - allowed)), math.floor(drift + allowed))

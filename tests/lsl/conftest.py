@@ -1,6 +1,7 @@
 import pytest
 
 from monitor.lsl import acquisition
+from monitor.pipeline import assembler
 from tests.lsl.senders import unique
 
 
@@ -13,3 +14,9 @@ def name():
 def unhurried(monkeypatch):
     """For tests in which only one stream can answer, so that the search need not settle."""
     monkeypatch.setattr(acquisition, "SETTLE_S", 0.0)
+
+
+@pytest.fixture(autouse=True)
+def backdated(monkeypatch):
+    """Tests push the past at once. However long connecting takes, its stamps stay believable."""
+    monkeypatch.setattr(assembler, "PLAUSIBLE_S", 600.0)

@@ -26,7 +26,9 @@ def acquiring(name, *chosen, discovery=None):
 
 def test_every_outlet_is_found_and_several_eeg_streams_are_an_error(name):
     senders = [Sender(f"{name}-{letter}") for letter in "abc"]
-    with acquiring(name) as (acquisition, tap):
+    discovery = search(name)
+    wait_for(lambda: len(discovery.streams()) == 3)
+    with acquiring(name, discovery=discovery) as (acquisition, tap):
         error = wait_for(lambda: acquisition.error)
     assert isinstance(error, InputError)
     assert all(sender.name in str(error) for sender in senders)
@@ -40,7 +42,7 @@ def test_it_waits_for_eeg_and_keeps_the_samples_from_before_the_choice_is_certai
         sender = Sender(name, form="int16")
         sender.count(0, 1)
         wait_for(lambda: tap.values == [0])  # a pull does not wait to fill up
-        assert acquisition.awaited == ()
+        wait_for(lambda: acquisition.awaited == ())
         assert tap.packets[-1].values.dtype == np.int16
         sender.count(1, 5000)
         wait_for(lambda: len(tap.values) == 5000)
@@ -89,7 +91,7 @@ def test_a_frozen_sender_stalls_and_a_killed_one_returns_under_a_new_source_id(n
     with acquiring(name, name) as (acquisition, tap):
         with counter(name, "first launch") as process:
             wait_for(lambda: tap.values)
-            (device,) = acquisition.devices
+            (device,) = wait_for(lambda: acquisition.devices)
             process.suspend()
             wait_for(lambda: device.stalled)
             process.resume()
@@ -98,7 +100,7 @@ def test_a_frozen_sender_stalls_and_a_killed_one_returns_under_a_new_source_id(n
         assert tap.values == list(range(len(tap.values))) and len(tap.headers) == 1
         with counter(name, "second launch", 10_000):
             wait_for(lambda: 10_000 in tap.values)
-            assert not device.stalled
+            wait_for(lambda: not device.stalled)
     assert "second launch" in tap.headers[1].xml
 
 
@@ -118,7 +120,7 @@ def test_another_serial_number_is_never_taken_even_under_the_same_source_id(name
         wait_for(lambda: tap.values)
         sender.close()
         stranger = Sender(name, source_id="not unique", serial="2")
-        wait_for(lambda: "another device" in tap.notices[-1])
+        wait_for(lambda: any("another device" in notice for notice in tap.notices))
         sender = Sender(name, source_id="not unique", serial="1")
         sender.count(10, 20)
         wait_for(lambda: len(tap.values) == 20)
@@ -135,7 +137,7 @@ def test_a_twin_that_ran_beside_the_chosen_device_is_never_taken(name, unhurried
         sender.count(0, 10)
         wait_for(lambda: tap.values)
         sender.close()
-        wait_for(lambda: acquisition.devices[0].stalled)
+        wait_for(lambda: any(device.stalled for device in acquisition.devices))
         assert not twin.outlet.have_consumers()
 
 
@@ -148,7 +150,7 @@ def test_markers_are_attached_whenever_they_appear_and_again_after_a_restart(nam
             cues.push([[text]])
             wait_for(lambda shown=shown: shown in tap.values)
             cues.close()
-        assert not acquisition.devices[1].stalled
+        assert not wait_for(lambda: acquisition.devices[1:])[0].stalled
 
 
 def test_a_sender_that_was_relaunched_is_not_two_devices(name):

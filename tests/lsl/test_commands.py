@@ -11,7 +11,7 @@ import pytest
 
 from monitor.files.readers import open_recording
 from monitor.simulator.demo import demo_path
-from tests.lsl.senders import Sender, child
+from tests.lsl.senders import Sender, child, wait_for
 
 
 def run(*arguments):
@@ -51,9 +51,33 @@ def test_a_signal_to_stop_loses_nothing(name, tmp_path):
     assert live.returncode == 0 and open_recording(path).duration_s == pytest.approx(10.1)
 
 
+FULL_DISK = """
+import resource, runpy
+resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
+runpy.run_module("monitor", run_name="__main__")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
+def test_monitoring_outlasts_a_full_disk_and_ends_as_a_failure(name, tmp_path):
+    sender, path = Sender(name, channels=16, rate=2000), tmp_path / "night.xdf"
+    arguments = ["live", "--json", "--stream", name, "--record", path, "--duration", 30]
+    with child("-c", FULL_DISK, *arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as live:
+        sender.noise(31)
+        lines, messages = live.communicate(timeout=120)
+    assert json.loads(lines.splitlines()[-1])["time_s"] == 30
+    assert live.returncode == 1 and b"did not take" in messages.splitlines()[-1]
+
+
 def test_list_gives_each_stream_a_selector(name):
     _senders = [Sender(name, kind, 3, 52) for kind in ("EEG", "ACC")]
-    rows = [row for row in json.loads(run("list", "--json").stdout) if row["name"] == name]
+
+    def both():
+        """A loaded machine may not answer within one listing's wait."""
+        rows = [row for row in json.loads(run("list", "--json").stdout) if row["name"] == name]
+        return len(rows) == 2 and rows
+
+    rows = wait_for(both)
     assert [(row["selector"], row["channels"], row["rate"], row["local"]) for row in rows] == [
         (f"{name}:ACC", 3, 52, True),
         (f"{name}:EEG", 3, 52, True),

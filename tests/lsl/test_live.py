@@ -31,6 +31,7 @@ def test_a_gap_stays_a_gap_silence_is_a_stall_and_the_night_is_recorded(name, pr
     sender, zero = Sender(name), lsl_clock() - 20
     with monitoring(name, participant="P07") as (session, seen):
         sent = [sender.noise(10, zero), sender.noise(8, zero + 12)]
+        reach(session, 20)
         wait_for(lambda: session.status.state == "stalled")
         session.mark("lights off")
         wait_for(lambda: seen.all("markers"))
@@ -94,7 +95,9 @@ def test_a_stuck_analysis_holds_bounded_memory_and_the_recording_loses_nothing(n
         try:
             for start_s in range(0, 1200, 300):  # far more than an inlet's own buffer
                 sent.append(sender.noise(300, zero + start_s))
-                wait_for(lambda: path.stat().st_size > sum(each.nbytes for each in sent))
+                wait_for(
+                    lambda: path.stat().st_size > sum(each.nbytes + 9 * len(each) for each in sent)
+                )
         finally:
             blocked.release.set()
         wait_for(lambda: "fell behind" in "".join(session.status.alarms))
@@ -103,11 +106,12 @@ def test_a_stuck_analysis_holds_bounded_memory_and_the_recording_loses_nothing(n
 
 
 def test_an_error_in_placing_samples_never_stops_the_recording(name, monkeypatch):
-    push = Assembler.push
+    push, refused = Assembler.push, []
 
     def failing(self, packets):
         packets = list(packets)
-        if any(isinstance(packet, Samples) for packet in packets):
+        if counts := [len(packet.stamps) for packet in packets if isinstance(packet, Samples)]:
+            refused.extend(counts)
             raise ZeroDivisionError
         return push(self, packets)
 
@@ -117,7 +121,7 @@ def test_an_error_in_placing_samples_never_stops_the_recording(name, monkeypatch
         sent = [sender.noise(1)]
         wait_for(lambda: session.status.alarms)
         sent.append(sender.noise(2))
-        wait_for(lambda: session.status.stalled)
+        wait_for(lambda: sum(refused) == 300)
     np.testing.assert_array_equal(
         recorded(session.source.recording_path, name), np.concatenate(sent)
     )
@@ -145,6 +149,14 @@ def test_a_resumed_night_has_its_history_and_settings_and_starts_disarmed(name, 
     assert abs(session.source.start_time - start_time).total_seconds() < 1
     assert [(gap.start_s, gap.length_s) for gap in seen.all("gaps")] == [pytest.approx((10, 5))]
     assert open_recording(path).duration_s == pytest.approx(25)
+
+
+def test_a_duration_ends_the_night_even_if_the_sender_stopped_before_it(name):
+    sender = Sender(name)
+    with monitoring(name, record=False, duration_s=11) as (session, _):
+        sender.noise(10)
+        assert session.wait(60)
+    assert session.status.time_s == pytest.approx(10)
 
 
 def test_a_mistake_at_the_start_ends_the_session(name):

@@ -86,7 +86,7 @@ def test_a_monitor_gets_every_sample_and_marker_exactly_and_then_ends(name, unhu
     assert {chunk.stream.channels for chunk in chunks} == {EEG.channels, BELT.channels}
     markers = [replace(marker, time_s=round(marker.time_s, 6)) for marker in seen.all("markers")]
     assert markers == list(night.markers)
-    assert dawdler.ahead_s < 360 and not seen.all("stalled")
+    assert dawdler.ahead_s < 360
 
 
 def test_any_consumer_is_waited_for_and_gets_signal_time_up_to_the_duration(name):

@@ -125,6 +125,13 @@ def test_bursts_from_a_device_that_returns_make_no_false_gaps(size):
     assert not gathered(batches, "notices")
 
 
+@pytest.mark.parametrize(("later_rate", "told"), [(102, 0), (120, 1), (200, 1)])
+def test_a_sender_that_speeds_up_beyond_correction_is_reported_once(later_rate, told):
+    night = [*signal(0, 0, 10, jitter=0.01), *signal(0, 10, 60, rate=later_rate, jitter=0.01)]
+    notices = gathered(run([AMP, *night]), "notices")
+    assert ["runs fast" in notice for notice in notices] == [True] * told
+
+
 def test_a_replays_kinds_are_kept_unless_the_user_gives_others():
     types = {"Channel 1": "EEG", "Event marker": "OTHER", "Pulse": "ECG", "C3": "EEG"}
     table = "".join(
