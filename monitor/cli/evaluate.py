@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli import options
+from monitor.cli.messages import progress_bar, say
 
 ScoredPaths = Annotated[
     list[Path],
@@ -34,8 +35,6 @@ def evaluate(
     """Score the stager against a scorer's hypnograms."""
     import msgspec
 
-    from monitor.cli.progress import training_progress
-    from monitor.cli.terminal import say
     from monitor.errors import InputError
     from monitor.sleep.model import load_model
     from monitor.training import evaluation, recipe, summary
@@ -55,7 +54,7 @@ def evaluate(
         seen = evaluation.subjects([night for night in nights if night.seen_by(stager)])
     else:
         splits = evaluation.split(nights, folds)
-        with training_progress() as advance:
+        with progress_bar("Training", 1, keep=True) as advance:
             models = recipe.fit_models([fold.taught for fold in splits], progress=advance)
         answers = []
         for fold, stager in zip(splits, models, strict=True):

@@ -15,14 +15,19 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress_bar(description: str, total: float) -> Iterator[Callable[[float], object]]:
-    """Yield a function to call with how much is done. Only a terminal shows the bar."""
-    if not sys.stderr.isatty():
+def progress_bar(
+    description: str, total: float, *, keep: bool = False
+) -> Iterator[Callable[[float], object]]:
+    """Yield a function to call with how much is done.
+
+    Only a terminal shows the bar, unless it is to be kept at the end.
+    """
+    if not (keep or sys.stderr.isatty()):
         yield lambda done: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    with Progress(console=Console(stderr=True), transient=not keep, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total)
         yield lambda done: bar.update(task, completed=done)

@@ -7,6 +7,7 @@ import typer
 
 from monitor.cli import options
 from monitor.cli.evaluate import ScoredPaths
+from monitor.cli.messages import progress_bar, say
 
 HELD_OUT = 5  # one subject in this many
 
@@ -30,8 +31,6 @@ def train(
     unit: options.Unit = None,
 ) -> None:
     """Train a stager on scored nights, and score the training on subjects kept out of it."""
-    from monitor.cli.progress import training_progress
-    from monitor.cli.terminal import say
     from monitor.files.atomic import atomic_path
     from monitor.sleep.model import load_model
     from monitor.training import evaluation, recipe, summary
@@ -45,7 +44,7 @@ def train(
         nights = read_nights(paths, settings, say)
         fold = evaluation.hold_out(nights, HELD_OUT, base)
         groups = [nights] if fold is None else [nights, fold.taught]
-        with training_progress() as advance:
+        with progress_bar("Training", 1, keep=True) as advance:
             models = recipe.fit_models(groups, base=base, seed=seed, progress=advance)
         partial.write_bytes(models[0].to_bytes())
     say(f"Wrote {out}, trained on all the nights. Use it with --model.")

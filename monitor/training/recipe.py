@@ -34,7 +34,7 @@ def fit_models(
     *,
     base: Model | None = None,
     seed: int = 0,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Callable[[float], object] = lambda share: None,
 ) -> list[Model]:
     """Train a model on each group of nights, from scratch or from `base`.
 
