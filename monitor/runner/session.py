@@ -54,7 +54,9 @@ class Session:
             raise
         if arm:
             self.arm()
-        self._thread = threading.Thread(target=self._run_keeping_error, name="pipeline")
+        self._thread = threading.Thread(
+            target=self._run_keeping_error, name="pipeline", daemon=True
+        )
         self._failure: str | None = None
 
     @property

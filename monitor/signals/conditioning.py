@@ -17,7 +17,7 @@ JUMP_RATIO = 300.0
 PRESENT, LOWEST, HIGHEST, AT_LOWEST, AT_HIGHEST, HUM_ENERGY = range(6)
 _EMPTY_TALLY = np.array([0, math.inf, -math.inf, 0, 0, 0])
 # Columns of a channel's state. The first six are the biquads' delays.
-_OFFSET, _PREVIOUS, _USUAL_STEP, _ABSENT = range(6, 10)
+_OFFSET, _PREVIOUS, _USUAL_STEP, _ABSENT, _STILL = range(6, 11)
 
 
 class Conditioner:
@@ -52,7 +52,7 @@ class Conditioner:
         channels = len(self._jump_ratios)
         self.position = position
         self.produced = self._outputs_from(position)
-        self._state = np.zeros((channels, 10))
+        self._state = np.zeros((channels, 11))
         self._state[:, _ABSENT] = math.inf
         self._recent = np.zeros((channels, self._taps.shape[1] - 1))
         self._tally = np.tile(_EMPTY_TALLY, (channels, 1))
@@ -108,6 +108,8 @@ def _filter(
         z0, z1, z2, z3, z4, z5 = state[0], state[1], state[2], state[3], state[4], state[5]
         offset, previous = state[_OFFSET], state[_PREVIOUS]
         usual_step, absent = state[_USUAL_STEP], state[_ABSENT]
+        still = state[_STILL]
+        longest_still = second if jump_ratios[channel] < math.inf else 30 * second
         for stretch in range(len(ends)):
             present, hum = tally[PRESENT], tally[HUM_ENERGY]
             lowest, at_lowest = tally[LOWEST], tally[AT_LOWEST]
@@ -125,6 +127,10 @@ def _filter(
                 if usual_step > 0 and step > limit:
                     offset, step = offset + (raw - previous), limit
                 usual_step = usual_step + (step - usual_step) / second if usual_step else step
+                still = still + 1 if raw == previous else 0.0
+                if still > longest_still:  # or the filters' dying tail would be fitted as a signal
+                    z0 = z1 = z2 = z3 = z4 = z5 = 0.0
+                    offset = raw
                 previous, absent = raw, 0.0
 
                 x = raw - offset
@@ -154,7 +160,7 @@ def _filter(
                     tally[column] = _EMPTY_TALLY[column]
         state[0], state[1], state[2], state[3], state[4], state[5] = z0, z1, z2, z3, z4, z5
         state[_OFFSET], state[_PREVIOUS] = offset, previous
-        state[_USUAL_STEP], state[_ABSENT] = usual_step, absent
+        state[_USUAL_STEP], state[_ABSENT], state[_STILL] = usual_step, absent, still
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})

@@ -18,6 +18,7 @@ UNEVEN_SIGMAS = 5.0
 CHANGE = 1.2  # the mean change of the bands' log power that marks another signal
 DRIFT_RATIO = 10_000.0  # of the power below 0.5 Hz to that from 5 to 15 Hz; N3 has a tenth of it
 STILL_RATIO = 20.0  # of the same; white noise has about 1, and waking EEG about 100
+LARGE_UV, LARGE_FAST_UV = 120.0, 35.0  # RMS in all, and from 3 to 28 Hz, that EEG seldom reaches
 FAINT_UV2 = 0.05  # per Hz; noise this faint is made uneven by a converter's steps
 STEADY_SHARE = 0.15  # of the power that changes between seconds; for any noise it is a half
 HUM_TILT = 2.0  # beside hum, slow power under this many times the fast is not EEG
@@ -53,21 +54,25 @@ class NoiseFinder:
         densities = np.concatenate([self._densities, densities])
         self._earlier, self._densities = rows[1 - LONG :].copy(), densities[1 - SHORT :].copy()
         plain, level, calm = rows[..., :_BANDS], rows[..., _BANDS:-1], rows[..., -1]
-        white, walk, pink, between = (law[:, 0] for law in self._laws)
-        short, middle, long = (_Span(plain, calm, length) for length in (SHORT, MIDDLE, LONG))
+        white, walk, between = (law[:, 0] for law in self._laws)
+        short, long = _Span(plain, calm, SHORT), _Span(plain, calm, LONG)
         levelled, steady = _Span(level, calm, SHORT), short.even()
         rhythms = levelled.power[..., _RHYTHMS].mean(axis=-1)
         faintest = FAINT_UV2 * (seconds.shape[2] / 2) ** 2
         faint = rhythms < faintest
 
         noisy = (steady | faint) & short.fits(white, _UNRUNG, WIDE_MISFIT)
-        drifting = steady & short.fits(walk, _UNFILTERED)
         wander = short.power[..., 0] / rhythms
-        drifting |= wander > DRIFT_RATIO
+        drifting = wander > DRIFT_RATIO
 
-        # A few seconds of EEG can pass for the other shapes, so those need more evidence.
-        drifting |= middle.even() & middle.fits(pink)
-        drifting |= long.even() & long.fits(between, misfit=WIDE_MISFIT)
+        # Real EEG can pass for a walk or for pink noise, so those shapes need more evidence: a
+        # size that EEG seldom has, a walk that goes on and on, or a sudden rise in power.
+        powers = short.power * _TERMS * 2 / seconds.shape[2] ** 2
+        large = (powers.sum(axis=-1) > LARGE_UV**2) | (
+            powers[..., _FAST].sum(axis=-1) > LARGE_FAST_UV**2
+        )
+        drifting |= large & steady & short.fits(between, _UNFILTERED)
+        drifting |= long.even() & long.fits(walk, _UNFILTERED, WIDE_MISFIT)
         before = _recent(np.log(plain), LONG)[..., : LONG - MIDDLE]
         alive = before[:, :, 1:4].mean(axis=2).min(axis=-1) > np.log(faintest)
         rise = (np.log(short.power) - before.mean(axis=-1))[..., _UNFILTERED].mean(axis=-1)
@@ -75,7 +80,7 @@ class NoiseFinder:
 
         # The high-pass rings after a fault's onset, and a pop has a tail. Both are mere trends.
         popping = (_recent(calm, MIDDLE) == 0).sum(axis=-1) >= LEAST_POPS
-        level_white, *_, level_between = (law[:, 1] for law in self._laws)
+        level_white, _, level_between = (law[:, 1] for law in self._laws)
         level_steady = levelled.even(_FAST)
         changed = alive & (abs(rise) > CHANGE)
         noisy |= changed & (level_steady | faint) & levelled.fits(level_white, _FAST, WIDE_MISFIT)
@@ -149,7 +154,7 @@ def _basis(length: int) -> np.ndarray:
 
 @cache
 def _laws(length: int) -> tuple[np.ndarray, ...]:
-    """The band powers of white noise, walks, pink noise and all between: `(shapes, 2, bands)`."""
+    """The band powers of white noise, walks, and all from pink to walks: `(shapes, 2, bands)`."""
     size = 32 * length
     hertz = np.fft.rfftfreq(size, 1 / length)[1:]
     gains = abs(np.fft.rfft(_basis(length), size, axis=0)[1:]) ** 2
@@ -164,5 +169,5 @@ def _laws(length: int) -> tuple[np.ndarray, ...]:
         return hertz**-2 + np.c_[list(corners)] ** -2
 
     between = np.r_[slopes(*np.arange(0.8, 2.05, 0.05)), walks(*np.geomspace(2, 60, 16))]
-    spectra = slopes(0.0), walks(50.0, 200.0), slopes(1.0), between
+    spectra = slopes(0.0), walks(50.0, 200.0), between
     return tuple(np.tensordot(shapes, gains, 1) for shapes in spectra)

@@ -174,3 +174,10 @@ def test_only_eeg_is_staged_by_default(label):
 def test_an_unchecked_montage_is_pointed_out():
     (results,) = results_of(batches(stream(["O1"]), eeg(1)))
     assert "never checked" in results.staging_note
+
+
+@pytest.mark.parametrize("level", [0, 187_500, -33.3])
+def test_a_lead_that_stays_constant_never_gets_a_fit_of_rounding_error(level):
+    samples = np.concatenate([eeg(20), np.full((200 * 200, 1), level)])
+    updates = between(updates_of(batches(stream(), samples), hop=1), 28, 220)
+    assert not any(update.channels["C4-M1"].coefficients for update in updates)

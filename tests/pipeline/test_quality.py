@@ -36,8 +36,8 @@ FAULTS = {
     "60 Hz": (300 * np.sin(2 * np.pi * 60 * TIME) + 3 * NOISE, "mains"),
     "white noise behind a low-pass": (lowpass(20 * NOISE, 35, 4), "noisy"),
     "white noise of under a step": (4 * np.round(0.3 * NOISE), "noisy"),
-    "random walk": (WALK, "loose"),
-    "random walk and hum": (WALK + hum(50, 100), "loose"),
+    "random walk": (4 * WALK, "loose"),
+    "random walk and hum": (4 * WALK + hum(50, 100), "loose"),
     "slow drift": (lowpass(3000 * NOISE, 0.3, 2) + 2 * NOISE[::-1], "loose"),
     "pops": (POPS + WALK, "loose"),
     "pink noise": (300 * PINK, "loose"),
@@ -65,9 +65,9 @@ def test_a_fault_from_the_start_never_gets_a_stage(name):
     assert not any(update.stage for update in updates_of(feed, hop=1))
 
 
-def test_pink_noise_of_the_size_of_eeg_is_unknown_within_twenty_seconds():
-    updates = updates_of(batches(stream(), np.concatenate([eeg(60), 35 * PINK])), hop=1)
-    assert not any(update.stage for update in between(updates, 80, 180))
+def test_a_random_walk_of_the_size_of_eeg_is_unknown_within_thirty_seconds():
+    updates = updates_of(batches(stream(), np.concatenate([eeg(60), WALK])), hop=1)
+    assert not any(update.stage for update in between(updates, 90, 180))
 
 
 def test_grades_do_not_depend_on_chunk_size():

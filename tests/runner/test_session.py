@@ -13,7 +13,7 @@ from monitor.runner.playback import Playback
 from monitor.runner.session import Session
 from monitor.runner.sinks import Buffered
 from monitor.settings import Settings
-from tests.nights import eeg, table
+from tests.nights import batches, eeg, results_of, stream, table
 
 
 def recording(seconds=200):
@@ -109,3 +109,20 @@ def test_a_blocked_sink_holds_nothing_up_and_misses_nothing():
     release.set()
     sink.close()
     assert seen == list(range(100))
+
+
+def test_a_fast_source_waits_for_a_slow_sink_and_nothing_is_dropped(monkeypatch):
+    monkeypatch.setattr("monitor.runner.sinks.MAX_BACKLOG_S", 30)
+    results, seen = results_of(batches(stream(), eeg(200))), []
+
+    class Slow(Sink):
+        def write(self, results):
+            time.sleep(0.01)
+            seen.append(results.time_s)
+
+    sink = Buffered(Slow())
+    for each in results:
+        sink.write(each)
+    assert len(seen) >= len(results) - 5
+    sink.close()
+    assert seen == [each.time_s for each in results]

@@ -1,6 +1,7 @@
 """The report's charts of stages, signal and quality, all on the night's time axis."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -97,7 +98,7 @@ def shares(
 
 
 def banded(
-    clock: Clock, time_s: np.ndarray, series: list[tuple[np.ndarray, ...]], height: int = 90
+    clock: Clock, time_s: np.ndarray, series: Sequence[tuple[np.ndarray, ...]], height: int = 90
 ) -> Chart:
     """Draw each `(value, low, high)` as a line in its band."""
     time_s, series = thinned(time_s), [tuple(map(thinned, parts)) for parts in series]
@@ -136,7 +137,8 @@ def signal_charts(history: History, label: str, clock: Clock) -> list[Figure]:
 
 def quality(history: History, clock: Clock) -> Quality:
     channels, seconds = history.every_channel, math.floor(history.duration_s + 1e-6)
-    counts, pictures = [], []
+    counts: list[np.ndarray] = []
+    pictures: list[np.ndarray] = []
     for label in channels:
         grades = history.quality([label], 0, seconds)[:, 0]
         counts.append(np.bincount(grades, minlength=len(GRADES)))
