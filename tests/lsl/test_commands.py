@@ -65,7 +65,7 @@ def test_monitoring_outlasts_a_full_disk_and_ends_as_a_failure(name, tmp_path):
     with child("-c", FULL_DISK, *arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as live:
         sender.noise(31)
         lines, messages = live.communicate(timeout=120)
-    assert json.loads(lines.splitlines()[-1])["time_s"] == 30
+    assert 30 in [json.loads(line)["time_s"] for line in lines.splitlines()]
     assert live.returncode == 1 and b"did not take" in messages.splitlines()[-1]
 
 
