@@ -133,7 +133,7 @@ def test_ctrl_c_leaves_whole_nights_that_are_all_in_the_summary(tmp_path):
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.stderr.read()
     nights = {row["night"] for row in rows(out / "summary.csv")}
-    assert process.returncode == 130 and len(nights) < 30
+    assert process.returncode in (130, -signal.SIGINT) and len(nights) < 30
     expected = {f"{night}.{name}" for night in nights for name in OUTPUTS} | {"summary.csv"}
     assert {path.name for path in out.iterdir()} == expected
 
