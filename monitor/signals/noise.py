@@ -8,7 +8,6 @@ terms under all of these, so each shape has a likelihood-ratio test, whatever th
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 SHORT, MIDDLE, LONG = 8, 16, 28  # the seconds that a test weighs
 LEAST_CALM = 4  # seconds without a pop that a test needs
@@ -125,19 +124,26 @@ class _Span:
         return misfit < self._count + UNEVEN_SIGMAS * np.sqrt(2 * self._count)
 
 
+def spans(rows: np.ndarray, length: int) -> np.ndarray:
+    """Each run of `length` rows on a last axis: `sliding_window_view` less its costly checks."""
+    rows = np.ascontiguousarray(rows)
+    shape = (len(rows) - length + 1, *rows.shape[1:], length)
+    return np.ndarray(shape, rows.dtype, rows.data, strides=(*rows.strides, rows.strides[0]))
+
+
 def _recent(rows: np.ndarray, length: int) -> np.ndarray:
     """The last `length` seconds at each new one, on a further axis."""
-    return sliding_window_view(rows[LONG - length :], length, axis=0)
+    return spans(rows[LONG - length :], length)
 
 
 def _tones(densities: np.ndarray, hum: np.ndarray) -> np.ndarray:
     """Harmonics of the mains can alias to any frequency, where no notch awaits them."""
     fast = densities[..., 2:]
     moved, total = abs(np.diff(fast, axis=0)).sum(axis=2), (fast[1:] + fast[:-1]).sum(axis=2)
-    tones = sliding_window_view(moved < STEADY_SHARE * total, SHORT - 1, axis=0).sum(axis=2)
+    tones = spans(moved < STEADY_SHARE * total, SHORT - 1).sum(axis=2)
     tones = tones >= SHORT - 2
     if hum.any():
-        spectra = sliding_window_view(densities, SHORT, axis=0)[hum].mean(axis=2)
+        spectra = spans(densities, SHORT)[hum].mean(axis=2)
         slow, fast = spectra[:, :3].mean(axis=1), np.median(spectra[:, 14:], axis=1)
         tones[hum] |= slow < HUM_TILT * fast
     return tones

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor.signals.channels import ELECTRODE_KINDS
 from monitor.signals.conditioning import AT_HIGHEST, AT_LOWEST, HIGHEST, HUM_ENERGY, LOWEST, PRESENT
-from monitor.signals.noise import NoiseFinder
+from monitor.signals.noise import NoiseFinder, spans
 from monitor.signals.streams import Channel
 
 GRADES = ("good", "flat", "railed", "loose", "noisy", "mains", "movement", "missing")
@@ -50,6 +49,7 @@ class Grader:
         channels = len(self._eeg)
         self._pending = [np.full((position % self._length, channels), np.nan)]
         self._earlier = np.full((SPAN - 1, channels, len(_MEASURES)), np.nan)
+        self._earlier[..., _FAULT] = GOOD
         self._noise = NoiseFinder(len(self._spectral), self._length, len(FREQUENCIES))
 
     def push(self, samples: np.ndarray, tallies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +62,7 @@ class Grader:
         seconds = samples[:used].reshape(len(tallies), self._length, -1).swapaxes(1, 2)
         measures = np.concatenate([self._earlier, self._measure(seconds, tallies)])
         self._earlier = measures[1 - SPAN :]
-        return _judge(sliding_window_view(measures, SPAN, axis=0))
+        return _judge(spans(measures, SPAN))
 
     def _measure(self, seconds: np.ndarray, tallies: np.ndarray) -> np.ndarray:
         """Describe each second alone: `(seconds, channels, measures)`."""
@@ -121,22 +121,26 @@ def _waves(length: int) -> np.ndarray:
     return np.hstack([waves.real, waves.imag])
 
 
-def _judge(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _among(grades: np.ndarray, chosen: tuple[int, ...]) -> np.ndarray:
+    return np.array([grade in chosen for grade in range(len(GRADES))])[grades.astype(np.intp)]
+
+
+def _judge(recent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Grade the last second of each span, `(seconds, channels, measures, SPAN)`."""
-    faults, surprise = spans[:, :, _FAULT], spans[:, :, _SURPRISE]
+    faults, surprise = recent[:, :, _FAULT], recent[:, :, _SURPRISE]
     grades = faults[..., -1].astype(np.int8)
     lasting = np.count_nonzero(faults > GOOD, axis=2) >= LASTING
     # Noise now and then fails its own test, so a lasting finding is held for a second.
-    noise = spans[:, :, _NOISE]
+    noise = recent[:, :, _NOISE]
     held = (noise[..., -1] == GOOD) & (noise[..., :-1] > GOOD).all(axis=2)
     noise = np.where(held, noise[..., -2], noise[..., -1])
-    found = (noise > GOOD) & np.isin(grades, (GOOD, LOOSE, NOISY))
+    found = (noise > GOOD) & _among(grades, (GOOD, LOOSE, NOISY))
     grades[found], lasting[found] = noise[found], True
 
     # A brief excursion is movement, which belongs to a night and is evidence of wake.
-    usable = (grades == GOOD) | (~lasting & np.isin(grades, (LOOSE, RAILED, MISSING)))
+    usable = (grades == GOOD) | (~lasting & _among(grades, (LOOSE, RAILED, MISSING)))
     startled = surprise[..., -1] - surprise[..., :-1].mean(axis=2) > np.log(SURPRISE_RATIO)
-    unbroken = ~np.isin(faults, (FLAT, MISSING)).any(axis=2)
+    unbroken = ~_among(faults, (FLAT, MISSING)).any(axis=2)
     grades[(startled & unbroken & (grades == GOOD)) | (~lasting & (grades == LOOSE))] = MOVEMENT
-    grades[(spans[:, :, _HUM, -1] == 1) & np.isin(grades, (GOOD, FLAT, RAILED, NOISY))] = MAINS
+    grades[(recent[:, :, _HUM, -1] == 1) & _among(grades, (GOOD, FLAT, RAILED, NOISY))] = MAINS
     return grades, usable
