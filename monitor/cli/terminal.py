@@ -42,7 +42,7 @@ class Messages(Sink):
         stalled = set(results.stalled)
         lines = list(results.notices)
         lines += [f"{name} has stalled." for name in stalled - self._stalled]
-        if results.raw:
+        if results.signals:
             lines += [f"{name} is back." for name in self._stalled - stalled]
         self._stalled = stalled
         for event in results.triggers:

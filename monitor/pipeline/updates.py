@@ -121,11 +121,11 @@ class Updates:
             else:
                 self._fits.pop(channel.label, None)
 
-    def _update(self, time_s: float, results: Results, *, stalled: bool = False) -> Update:
+    def _update(self, time_s: float, results: Results) -> Update:
         channels = {}
         for layout in results.layouts:
             name = layout.stream.name
-            silent = name in results.stalled and (stalled or layout is not results.layouts[0])
+            silent = name in results.stalled and layout is not results.layouts[0]
             if silent or layout.is_silent(self._heard_s.get(name, time_s), time_s):
                 for label in layout.labels:
                     self._fits.pop(label, None)
@@ -146,10 +146,16 @@ class Updates:
 
     def _stall(self, lead: Layout, results: Results) -> Update:
         """One update that says so, a moment after the last, since no further window has ended."""
-        last = self._update(self._time_s + 0.5 / lead.rate, results, stalled=True)
+        last = self._update(self._time_s + 0.5 / lead.rate, results)
         triggers, self._triggers = last.triggers + self._triggers, []
         stall = Update(last.time_s, "stalled", reason="stalled")
-        return replace(stall, channels=last.channels, markers=last.markers, triggers=triggers)
+        silent = {
+            channel.label: ChannelUpdate(None, None, None, channel.unit, GRADES[MISSING])
+            for channel in lead.channels
+        }
+        return replace(
+            stall, channels=last.channels | silent, markers=last.markers, triggers=triggers
+        )
 
 
 def _covers(gap: Gap, layout: Layout, time_s: float) -> bool:

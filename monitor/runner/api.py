@@ -47,7 +47,7 @@ def run(
 
         settings = settings or Settings()
         target = record if isinstance(record, bool) else Path(record)
-        feed = LiveSource(streams or [], settings, record=target)
+        feed = LiveSource(streams or [], settings, record=target, duration_s=duration)
         sinks = [Buffered(sink) for sink in sinks]
     else:
         recording = as_recording(source, settings or Settings())

@@ -152,6 +152,12 @@ def test_one_batch_may_hold_a_stream_before_and_after_it_changed():
     np.testing.assert_allclose(table(updates_of(joined.by_streams())), table(updates_of(feed)))
 
 
+def test_a_stall_changes_none_of_the_updates_that_follow_it():
+    before, after = batches(stream(), eeg(35)), batches(stream(), eeg(5), start=38 * 200)
+    live = updates_of([*before, Batch(stalled=("amp",)), *after])
+    assert [update for update in live if update.status != "stalled"] == updates_of(before + after)
+
+
 def test_a_stall_is_announced_once_and_has_no_stage():
     feed = [*batches(stream(), eeg(35)), *[Batch(stalled=("amp",))] * 3]
     *_, before, stalled = updates_of(feed)
