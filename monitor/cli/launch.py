@@ -51,7 +51,7 @@ def monitor_source(
     else:
         _run_in_terminal(session, show_status=not as_json)
     if (path := source.recording_path) and path.exists():
-        say(f'For the night's report, run: sleep-monitor analyze "{path}" --out FOLDER')
+        say(f'For the report, run: sleep-monitor analyze "{path}" --out FOLDER')
     if isinstance(session.error, BrokenPipeError):  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     elif session.error:
