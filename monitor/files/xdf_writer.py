@@ -106,7 +106,7 @@ class XdfEncoder:
         kept &= fitted.time_s > self.past_s
         stamps, mean = fitted.time_s[kept] + zero, fitted.fits.mean[kept]
         lags = range(1, mean.shape[2] + 1)
-        columns = tuple((f"{channel.label} a{lag}", "") for channel in channels for lag in lags)
+        columns = tuple((f"{channel.label} b{lag}", "") for channel in channels for lag in lags)
         rows = mean.reshape(len(mean), len(columns))
         yield from self._result(f"{name} coefficients", "AR", "float32", columns, stamps, rows)
         columns = tuple((channel.label, channel.shown_unit) for channel in channels)

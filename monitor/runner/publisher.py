@@ -157,7 +157,7 @@ class Publisher(Sink):
 
     def _open_fits(self, layout: Layout, prefix: str, order: int, rate: float) -> tuple[Any, Any]:
         lags = [
-            {"label": f"{label} a{lag}", "unit": "1", "type": "AR", "signal": label, "lag": lag}
+            {"label": f"{label} b{lag}", "unit": "1", "type": "AR", "signal": label, "lag": lag}
             for label in layout.labels
             for lag in range(1, order + 1)
         ]

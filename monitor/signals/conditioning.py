@@ -62,9 +62,9 @@ class Conditioner:
         count, channels = samples.shape
         produced = self._outputs_from(self.position + count)
         output = np.empty((produced - self.produced, channels))
-        stretches = range(self.produced // self.grade_samples, produced // self.grade_samples)
-        last_outputs = ((stretch + 1) * self.grade_samples - 1 for stretch in stretches)
-        ends = [last * self._down // self._up + 1 - self.position for last in last_outputs]
+        length, down, up, position = self.grade_samples, self._down, self._up, self.position
+        last_outputs = range((self.produced // length + 1) * length - 1, produced, length)
+        ends = [last * down // up + 1 - position for last in last_outputs]
         tallies = np.empty((len(ends), channels, len(_EMPTY_TALLY)))
         filtered = np.empty((channels, self._recent.shape[1] + count))
         filtered[:, : self._recent.shape[1]] = self._recent
@@ -79,8 +79,8 @@ class Conditioner:
             tallies,
             filtered,
         )
-        first = self.produced * self._down - self.position * self._up
-        _resample(filtered, self._taps, first, self._down, output)
+        first = self.produced * down - position * up
+        _resample(filtered, self._taps, first, down, output)
         self._recent = filtered[:, count:]
         self.position, self.produced = self.position + count, produced
         return output, tallies

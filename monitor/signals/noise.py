@@ -25,6 +25,7 @@ HUM_TILT = 2.0  # beside hum, slow power under this many times the fast is not E
 _EDGES = np.array([0, 1, 3, 6, 10, 16, 23, 31, 43, 57, 81])  # of the bands, in half hertz
 _TERMS = np.diff(_EDGES)
 _BANDS = len(_TERMS)
+_BAND_MEANS = np.repeat(np.diag(1 / _TERMS), _TERMS, axis=0)
 _UNFILTERED = slice(0, -1)  # below 28 Hz, where a recorder's low-pass changes little
 _UNRUNG = slice(1, -1)  # and above 0.5 Hz, clear of the high-pass
 _FAST = slice(3, -1)  # or above 3 Hz, clear of drift
@@ -37,7 +38,7 @@ class NoiseFinder:
 
     def __init__(self, channels: int, length: int, frequencies: int) -> None:
         self._basis, self._laws = _basis(length), _laws(length)
-        self._mean = np.full((1, channels), np.nan)
+        self._mean = np.zeros((1, channels))
         self._earlier = np.full((LONG - 1, channels, 2 * _BANDS + 1), np.nan)
         self._densities = np.full((SHORT - 1, channels, frequencies), np.nan)
 
@@ -60,7 +61,7 @@ class NoiseFinder:
         faintest = FAINT_UV2 * (seconds.shape[2] / 2) ** 2
         faint = rhythms < faintest
 
-        noisy = (steady | faint) & short.fits(white, _UNRUNG, WIDE_MISFIT)
+        noisy = short.fits(steady | faint, white, _UNRUNG, WIDE_MISFIT)
         wander = short.power[..., 0] / rhythms
         drifting = wander > DRIFT_RATIO
 
@@ -70,20 +71,23 @@ class NoiseFinder:
         large = (powers.sum(axis=-1) > LARGE_UV**2) | (
             powers[..., _FAST].sum(axis=-1) > LARGE_FAST_UV**2
         )
-        drifting |= large & steady & short.fits(between, _UNFILTERED)
-        drifting |= long.even() & long.fits(walk, _UNFILTERED, WIDE_MISFIT)
-        before = _recent(np.log(plain), LONG)[..., : LONG - MIDDLE]
-        alive = before[:, :, 1:4].mean(axis=2).min(axis=-1) > np.log(faintest)
-        rise = (np.log(short.power) - before.mean(axis=-1))[..., _UNFILTERED].mean(axis=-1)
-        drifting |= alive & (rise > CHANGE) & steady & short.fits(between)
+        drifting |= short.fits(large & steady, between, _UNFILTERED)
+        drifting |= long.fits(long.even(), walk, _UNFILTERED, WIDE_MISFIT)
+        before = np.log(plain[:-MIDDLE])
+        alive = spans(before[..., 1:4].mean(axis=2), LONG - MIDDLE).min(axis=-1) > np.log(faintest)
+        usual = spans(before[..., _UNFILTERED].mean(axis=2), LONG - MIDDLE).mean(axis=-1)
+        rise = np.log(short.power[..., _UNFILTERED]).mean(axis=-1) - usual
+        drifting |= short.fits(alive & (rise > CHANGE) & steady, between)
 
         # The high-pass rings after a fault's onset, and a pop has a tail. Both are mere trends.
         popping = (_recent(calm, MIDDLE) == 0).sum(axis=-1) >= LEAST_POPS
         level_white, _, level_between = (law[:, 1] for law in self._laws)
         level_steady = levelled.even(_FAST)
         changed = alive & (abs(rise) > CHANGE)
-        noisy |= changed & (level_steady | faint) & levelled.fits(level_white, _FAST, WIDE_MISFIT)
-        drifting |= popping & level_steady & levelled.fits(np.r_[level_white, level_between], _FAST)
+        noisy |= levelled.fits(changed & (level_steady | faint), level_white, _FAST, WIDE_MISFIT)
+        drifting |= levelled.fits(
+            popping & level_steady, np.vstack([level_white, level_between]), _FAST
+        )
         still = (wander < STILL_RATIO) | (rhythms < 4 * faintest)
         return noisy, drifting, _tones(densities, hum & steady & still)
 
@@ -93,7 +97,7 @@ class NoiseFinder:
         terms = (seconds.reshape(-1, length) @ self._basis).reshape(count, channels, 2, -1)
         means = np.concatenate([self._mean, terms[:, :, 0, 0]])
         self._mean, terms[:, :, 0, 0] = means[-1:], np.diff(means, axis=0)
-        powers = np.add.reduceat(terms**2, _EDGES[:-1], axis=-1) / _TERMS
+        powers = np.square(terms, out=terms).reshape(-1, _EDGES[-1]) @ _BAND_MEANS
         return powers.reshape(count, channels, -1) + 1e-30
 
 
@@ -107,13 +111,21 @@ class _Span:
         self.power = np.einsum("scbt,sct->scb", self._powers, self._calm) / self._count[..., None]
 
     def fits(
-        self, laws: np.ndarray, bands: slice = slice(None), misfit: float = MISFIT
+        self,
+        suspects: np.ndarray,
+        laws: np.ndarray,
+        bands: slice = slice(None),
+        misfit: float = MISFIT,
     ) -> np.ndarray:
-        """Whether the spectrum has the shape of any row of `laws`."""
-        terms, power, laws = _TERMS[bands], self.power[..., bands], laws[:, bands]
+        """Which of the suspect spectra have the shape of any row of `laws`."""
+        found = suspects.copy()
+        if not found.any():
+            return found
+        terms, power, laws = _TERMS[bands], self.power[suspects][:, bands], laws[:, bands]
         sizes = power @ (terms / laws).T / terms.sum()
         best = (terms.sum() * np.log(sizes) + np.log(laws) @ terms).min(axis=-1)
-        return self._count * (best - np.log(power) @ terms) < misfit
+        found[suspects] = self._count[suspects] * (best - np.log(power) @ terms) < misfit
+        return found
 
     def even(self, bands: slice = _UNFILTERED) -> np.ndarray:
         """Whether every second has the same power."""
@@ -165,7 +177,7 @@ def _laws(length: int) -> tuple[np.ndarray, ...]:
     hertz = np.fft.rfftfreq(size, 1 / length)[1:]
     gains = abs(np.fft.rfft(_basis(length), size, axis=0)[1:]) ** 2
     gains[:, 0] *= 4 * np.sin(np.pi * hertz) ** 2 / (1 + (0.1 / hertz) ** 4)
-    gains = np.add.reduceat(gains.reshape(len(hertz), 2, -1), _EDGES[:-1], axis=-1) / _TERMS
+    gains = gains.reshape(len(hertz), 2, -1) @ _BAND_MEANS
 
     def slopes(*exponents: float) -> np.ndarray:
         return hertz ** -np.c_[list(exponents)]

@@ -97,7 +97,7 @@ def test_results_go_out_described_and_stamped_on_the_lsl_clock(published):
         np.testing.assert_array_equal(got, values)
         np.testing.assert_allclose(stamps, 1000 + time_s)
     described = {role: parse_description(inlet.info().as_xml()) for role, inlet in inlets.items()}
-    assert described["coefficients"].labels == ("C3 a1", "C3 a2", "C4 a1", "C4 a2")
+    assert described["coefficients"].labels == ("C3 b1", "C3 b2", "C4 b1", "C4 b2")
     assert described["noise"].units == ("µV", "µV")
     assert described["stage"].labels == ("W", "N1", "N2", "N3", "REM")
     assert all(each.is_result and each.replay for each in described.values())
