@@ -78,7 +78,9 @@ class Grader:
         measures = np.zeros((*power.shape, len(_MEASURES)))
         fault, eeg = measures[..., _FAULT], self._spectral
         if len(eeg):
-            measures[:, eeg] = self._measure_spectra(seconds[:, eeg], (hum > power)[:, eeg])
+            measures[:, eeg] = self._measure_spectra(
+                seconds[:, eeg], (hum > power)[:, eeg], present[:, eeg] == self._length
+            )
         measures[..., _HUM] = self._electrodes & (hum > HUM_RATIO * power + 1)
         fault[self._eeg & (power > LOOSE_UV**2)] = LOOSE
         fault[self._eeg & clipped & (extent > MIN_CLIPPED_RANGE_UV)] = RAILED
@@ -87,7 +89,9 @@ class Grader:
         fault[2 * present < self._length] = MISSING
         return measures
 
-    def _measure_spectra(self, seconds: np.ndarray, hum: np.ndarray) -> np.ndarray:
+    def _measure_spectra(
+        self, seconds: np.ndarray, hum: np.ndarray, whole: np.ndarray
+    ) -> np.ndarray:
         parts = (seconds.reshape(-1, self._length) @ self._waves).reshape(*seconds.shape[:2], 2, -1)
         density = np.einsum("scpf,scpf->scf", parts, parts) + 1e-30  # µV² per Hz
         measures = np.zeros((*seconds.shape[:2], len(_MEASURES)))
@@ -95,6 +99,7 @@ class Grader:
 
         steps = np.sort(abs(np.diff(seconds, axis=2)))
         pops = steps[..., -1] > np.maximum(POP_RATIO * steps[..., self._length // 2], MIN_POP_UV)
+        pops &= whole  # the edge of a gap is no pop
         peak = density.argmax(axis=2, keepdims=True)
         around = np.take_along_axis(density, (peak + np.arange(-2, 3)) % density.shape[2], axis=2)
         fault[pops] = LOOSE

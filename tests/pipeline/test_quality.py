@@ -70,6 +70,13 @@ def test_a_random_walk_of_the_size_of_eeg_is_unknown_within_thirty_seconds():
     assert not any(update.stage for update in between(updates, 90, 180))
 
 
+def test_the_edges_of_brief_drops_are_not_taken_for_pops():
+    samples = 4 * lowpass(eeg(90), 3, 2) + lowpass(20 * NOISE[: 90 * RATE], 12, 4)
+    samples[np.arange(len(samples)) % 250 < 10] = np.nan
+    updates = between(updates_of(batches(stream(), samples), hop=1), 30, 90)
+    assert all(update.stage for update in updates)
+
+
 def test_grades_do_not_depend_on_chunk_size():
     samples = np.concatenate([eeg(40), 300 * PINK[:6000], eeg(10), (POPS + WALK)[:6000]])
 
