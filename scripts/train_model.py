@@ -6,7 +6,7 @@ python scripts/train_model.py [--data FOLDER] [--out FILE]
 import argparse
 from pathlib import Path
 
-from monitor.cli.progress import training_progress
+from monitor.cli.messages import progress_bar
 from monitor.files.atomic import atomic_path
 from monitor.settings import Settings
 from monitor.sleep.model import SHIPPED
@@ -24,7 +24,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     nights = read_nights([arguments.data / study for study in STUDIES], Settings(), print)
-    with training_progress() as advance:
+    with progress_bar("Training", 1, keep=True) as advance:
         (model,) = fit_models([nights], seed=SEED, progress=advance)
     with atomic_path(arguments.out, overwrite=True) as partial:
         partial.write_bytes(model.to_bytes())
