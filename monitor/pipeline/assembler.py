@@ -37,6 +37,7 @@ class Assembler:
         self._zero_was_given = zero is not None
         self._first: Connection | None = None  # the one whose first sample is zero
         self._zero_is_provisional = False
+        self._noted_s = 0.0
         self._foreign_shifts: dict[str, float] = {}
         self._early: list[tuple[float, str]] = []
         self._streams: tuple[Stream, ...] = ()
@@ -77,7 +78,9 @@ class Assembler:
         """Return a marker at this time on this computer's LSL clock."""
         if self._zero is None:
             return Marker(0.0, text, kind=kind)
-        return Marker(max(lsl_time + self._ahead() - self._zero, 0.0), text, kind=kind)
+        # Under a sender that outruns the clock in bursts, a pause must still follow its arming.
+        self._noted_s = max(lsl_time + self._ahead() - self._zero, self._noted_s)
+        return Marker(self._noted_s, text, kind=kind)
 
     def _connect(self, header: Header) -> None:
         try:

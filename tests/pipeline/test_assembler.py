@@ -187,3 +187,4 @@ def test_a_note_is_placed_by_this_computers_clock():
     assembler.push([AMP, *signal(0, 50, 5, clock=1.7e9)])
     note = assembler.note(70, "arm", "control")
     assert (note.time_s, note.kind) == (pytest.approx(20, abs=0.002), "control")
+    assert assembler.note(69, "pause", "control").time_s == note.time_s  # never before the last
