@@ -120,6 +120,8 @@ class Rig:
 
     def show(self, source, settings=None, scorer=None):
         self.window.show_night(night_of(source, settings, scorer))
+        self.until(self.page.isVisible)
+        QtWidgets.QApplication.processEvents()  # lays the page out
         return source
 
     def live(self, seconds=40, settings=None):
