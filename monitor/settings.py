@@ -1,7 +1,6 @@
 """Every setting, its limits, and the TOML file that holds them."""
 
 import datetime
-import math
 import tomllib
 from collections import Counter
 from contextlib import suppress
@@ -12,8 +11,8 @@ from typing import Any, Literal
 import msgspec
 import tomli_w
 
-from monitor.errors import InputError
-from monitor.signals.streams import MAX_RATE, Kind
+from monitor.errors import InputError, require_range
+from monitor.signals.overrides import Overrides
 from monitor.sleep.stages import STAGES
 
 FORMAT_VERSION = 1
@@ -22,12 +21,6 @@ AUTO_MAX_ORDER = 20
 
 # Values that are words from a fixed list, and the letter case that each list uses.
 _WORD_CASE = {"stage": str.upper, "order": str.lower, "mains": str.lower}
-
-
-def _require(name: str, value: float | None, low: float, high: float = math.inf) -> None:
-    if value is not None and not (low <= value <= high and math.isfinite(value)):
-        allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-        raise InputError(f"{name} is {value:g}; it must be {allowed}")
 
 
 class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -56,11 +49,11 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             settled["probability"] = 0.92 if stage == "N3" else 0.9
         for name, value in settled.items():
             msgspec.structs.force_setattr(self, name, value)
-        _require("probability", self.probability, 0.5, 1)
+        require_range("probability", self.probability, 0.5, 1)
         for name in ("hold", "pause", "into_episode"):
-            _require(name, getattr(self, name), 0)
+            require_range(name, getattr(self, name), 0)
         for name in ("max_count", "episode"):
-            _require(name, getattr(self, name), 1)
+            require_range(name, getattr(self, name), 1)
         backwards = isinstance(after, float) and isinstance(before, float) and after > before
         if backwards or (after is not None and after == before):
             raise InputError(f"no time is after {after} and before {before}; widen the range")
@@ -78,28 +71,8 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
                 f"{name} is {value!r}; it must be a local clock time such as '01:30', "
                 "or a number of seconds without quotes"
             )
-        _require(name, float(value), 0)
+        require_range(name, float(value), 0)
         return float(value)
-
-
-class Overrides(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Corrections to what a source says about itself."""
-
-    labels: tuple[str, ...] = ()
-    """Labels for the first signal stream's channels, in order."""
-    unit: str | None = None
-    """The unit of every EEG, EOG, EMG and ECG channel."""
-    units: dict[str, str] = {}
-    """Units by label."""
-    kinds: dict[str, Kind] = {}
-    """Kinds by label."""
-    rate: float | None = None
-    """The first signal stream's rate in Hz."""
-
-    def __post_init__(self) -> None:
-        _require("rate", self.rate, 0.001, MAX_RATE)
-        if self.unit is not None and not self.unit.strip():
-            raise InputError("unit is empty; give nV, uV, mV or V, or leave it out")
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -125,11 +98,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     def __post_init__(self) -> None:
         if isinstance(self.order, str) and self.order != "auto":
             raise InputError(f"order is {self.order!r}; it must be a whole number or 'auto'")
-        _require("order", self.max_order, 1, MAX_ORDER)
-        _require("window", self.window, 0.1, 3600)
-        _require("hop", self.hop, 0.001, 3600)
-        _require("analysis_rate", self.analysis_rate, 1, 5000)
-        _require("highpass", self.highpass, 0.001, self.analysis_rate / 4)
+        require_range("order", self.max_order, 1, MAX_ORDER)
+        require_range("window", self.window, 0.1, 3600)
+        require_range("hop", self.hop, 0.001, 3600)
+        require_range("analysis_rate", self.analysis_rate, 1, 5000)
+        require_range("highpass", self.highpass, 0.001, self.analysis_rate / 4)
         if self.mains not in ("both", "off", 50, 60):
             raise InputError(f"mains is {self.mains!r}; it must be 50, 60, 'both' or 'off'")
         needed = 2 * self.max_order + 3

@@ -15,12 +15,12 @@ import numpy as np
 from scipy.signal import resample_poly
 
 from monitor.files.arrays import ArrayRecording
-from monitor.files.hypnograms import find_hypnogram
 from monitor.files.readers import open_recording
+from monitor.files.scoring.hypnograms import find_hypnogram
 from monitor.settings import Settings
 from monitor.sleep.agreement import Agreement, agreement
-from monitor.sleep.model import load_model
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, WAKE, likeliest
+from monitor.sleep.staging.model import load_model
 from monitor.training.evaluation import Answers, answer
 from monitor.training.nights import ScoredNight, measure_recording
 

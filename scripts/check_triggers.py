@@ -12,17 +12,17 @@ from pathlib import Path
 import numpy as np
 
 from monitor import ArrayRecording, Rule, Settings, open_recording
-from monitor.files.hypnograms import read_hypnogram
+from monitor.files.scoring.hypnograms import read_hypnogram
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
 from monitor.pipeline.cueing import conditions_of
-from monitor.pipeline.doubts import EegWatch
+from monitor.pipeline.interlocks import EegWatch
 from monitor.pipeline.recording import Recording
 from monitor.signals.streams import ARM, Marker
-from monitor.sleep.episodes import APART_S, Episodes
 from monitor.sleep.stages import EPOCH_S, N2, N3, STAGES, UNKNOWN
-from monitor.sleep.trigger_event import TriggerEvent
-from monitor.sleep.triggers import RECOVER_S, Triggers
+from monitor.triggers.episodes import APART_S, Episodes
+from monitor.triggers.event import TriggerEvent
+from monitor.triggers.rules import RECOVER_S, Triggers
 
 RULES = (
     *(Rule(stage=stage, name=stage) for stage in ("N2", "N3", "REM")),

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from scipy import signal
 
 from monitor import SlidingAR, fit_linear, fit_mixture, harmonic_evidence
-from monitor.files.hypnograms import read_hypnogram
+from monitor.files.scoring.hypnograms import read_hypnogram
 from monitor.sleep.agreement import agreement
 from monitor.sleep.stages import EPOCH_S, STAGES
 

@@ -16,9 +16,9 @@ os.environ.update(QT_QPA_PLATFORM="offscreen", QT_FONT_DPI="96", QT_SCALE_FACTOR
 from pyqtgraph.Qt import QtCore, QtGui
 
 from monitor.settings import Settings
-from monitor.ui.app import application
-from monitor.ui.opening import demo_night
-from monitor.ui.window import MainWindow
+from monitor.ui.shell.app import application
+from monitor.ui.shell.opening import demo_night
+from monitor.ui.shell.window import MainWindow
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "window.png"
 SIZE = (1280, 800)

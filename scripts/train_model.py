@@ -9,7 +9,7 @@ from pathlib import Path
 from monitor.cli.messages import progress_bar
 from monitor.files.atomic import atomic_path
 from monitor.settings import Settings
-from monitor.sleep.model import SHIPPED
+from monitor.sleep.staging.model import SHIPPED
 from monitor.training.nights import read_nights
 from monitor.training.recipe import fit_models
 

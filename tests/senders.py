@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.signals.packets import ClockOffset, Header, Samples
+from monitor.timeline.packets import ClockOffset, Header, Samples
 
 
 def description_xml(

@@ -3,7 +3,8 @@ import datetime
 import pytest
 
 from monitor.errors import InputError
-from monitor.settings import Overrides, Rule, Settings
+from monitor.settings import Rule, Settings
+from monitor.signals.overrides import Overrides
 
 EVERYTHING = Settings(
     channels=("C4-M1", 'Chin "µ"'),

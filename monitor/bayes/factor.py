@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from monitor.bayes.vectors import LANES, aligned_zeros, load, minus, spread, store, times
+from monitor.bayes.vectors import SIMD_WIDTH, aligned_zeros, load, minus, spread, store, times
 
 # A column counts as dependent when the others leave less than this share of its sum of squares.
 SINGULAR = 1e-12
@@ -26,24 +26,24 @@ def packed_size(n_columns: int) -> int:
 
 def workspace(n_columns: int) -> np.ndarray:
     """Scratch memory for `factorise`."""
-    return aligned_zeros(packed_size(n_columns) + 1, LANES)
+    return aligned_zeros(packed_size(n_columns) + 1, SIMD_WIDTH)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def factorise(packed: np.ndarray, n_columns: int, tile: np.ndarray) -> None:
     """Factorise each row of ``packed`` in place. A singular matrix ends with ``S`` = NaN.
 
-    ``tile`` holds `LANES` matrices side by side, one in each lane of the vector instructions.
+    ``tile`` holds `SIMD_WIDTH` matrices side by side, one in each slot of the vector instructions.
     """
     size = packed.shape[1]
-    for first in range(0, len(packed), LANES):
-        lanes = LANES if first + LANES < len(packed) else len(packed) - first
-        if lanes < LANES:
+    for first in range(0, len(packed), SIMD_WIDTH):
+        slots = SIMD_WIDTH if first + SIMD_WIDTH < len(packed) else len(packed) - first
+        if slots < SIMD_WIDTH:
             for p in range(size):
                 store(tile, (p, 0), spread(0.0))
-        for lane in range(lanes):
+        for slot in range(slots):
             for p in range(size):
-                tile[p, lane] = packed[np.uint64(first + lane), p]
+                tile[p, slot] = packed[np.uint64(first + slot), p]
 
         for j in range(n_columns + 1):  # L by columns, holding 1/L on the diagonal
             row_j = row_i = j * (j + 1) // 2
@@ -56,10 +56,10 @@ def factorise(packed: np.ndarray, n_columns: int, tile: np.ndarray) -> None:
                     store(tile, (row_i + j, 0), times(total, load(tile, (row_j + j, 0))))
                 else:
                     store(tile, (size, 0), total)
-                    for lane in range(lanes):
-                        pivot = tile[size, lane]
-                        pivot = pivot if pivot > SINGULAR * tile[row_j + j, lane] else math.nan
-                        tile[row_j + j, lane] = pivot if j == n_columns else 1 / math.sqrt(pivot)
+                    for slot in range(slots):
+                        pivot = tile[size, slot]
+                        pivot = pivot if pivot > SINGULAR * tile[row_j + j, slot] else math.nan
+                        tile[row_j + j, slot] = pivot if j == n_columns else 1 / math.sqrt(pivot)
                 row_i += i + 1
 
         for i in range(1, n_columns):  # L⁻¹ by rows
@@ -71,9 +71,9 @@ def factorise(packed: np.ndarray, n_columns: int, tile: np.ndarray) -> None:
                     entry += k + 1
                 store(tile, (row_i + j, 0), times(total, load(tile, (row_i + i, 0))))
 
-        for lane in range(lanes):
+        for slot in range(slots):
             for p in range(size):
-                packed[np.uint64(first + lane), p] = tile[p, lane]
+                packed[np.uint64(first + slot), p] = tile[p, slot]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

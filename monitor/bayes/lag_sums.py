@@ -16,26 +16,26 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from monitor.bayes.vectors import LANES, load, plus, spread, store, times, whole_vectors
+from monitor.bayes.vectors import SIMD_WIDTH, load, plus, spread, store, times, whole_vectors
 
 # Rows of a channel's ``sums``: the early part of the newest hop; the whole hops since the stacks
 # last turned over; then a slot per hop, holding that hop's sum or, after a turn, its suffix sum.
 EARLY, RECENT, SLOTS = 0, 1, 2
 # The ring starts with this much padding, so that the vector ending at any sample can be loaded.
-PAD = LANES - 1
+PAD = SIMD_WIDTH - 1
 
 
 def gram_layout(order: int) -> np.ndarray:
     """Where each entry of the packed Gram matrix lies in the flattened ``products``."""
     lags = np.roll(np.arange(order + 1), -1)  # the target, lag 0, comes last
     first, second = lags[np.array(np.tril_indices(order + 1))]
-    column = np.abs(first - second) ^ (LANES - 1)  # in a vector, the longest lag comes first
+    column = np.abs(first - second) ^ (SIMD_WIDTH - 1)  # in a vector, the longest lag comes first
     return (np.minimum(first, second) * whole_vectors(order + 1) + column).astype(np.uint32)
 
 
 @njit(cache=True, nogil=True, forceinline=True, fastmath=False)
 def _plus_products(total: Any, ring: np.ndarray, channel: int, place: int, lag: int) -> Any:
-    """Add one sample's products with the samples ``lag`` … ``lag + LANES − 1`` before it."""
+    """Add one sample's products with the samples ``lag`` … ``lag + SIMD_WIDTH − 1`` before it."""
     sample = spread(ring[np.uint64(channel), np.uint64(PAD + place)])
     return plus(total, times(sample, load(ring, (channel, place - lag))))
 
@@ -62,12 +62,12 @@ def _add_interior(
         while low < high:
             base = (low - order) % window
             count = min(high - low, window - base)
-            if order % LANES == 0:  # the longest lag would have a vector to itself
+            if order % SIMD_WIDTH == 0:  # the longest lag would have a vector to itself
                 alone = 0.0
                 for first in range(np.uint64(PAD + base), np.uint64(PAD + base + count)):
                     alone += ring[channel, first] * ring[channel, first + np.uint64(order)]
-                sums[channel, EARLY, order ^ (LANES - 1)] += alone
-            for lag in range(0, order, LANES):
+                sums[channel, EARLY, order ^ (SIMD_WIDTH - 1)] += alone
+            for lag in range(0, order, SIMD_WIDTH):
                 total = load(sums, (channel, EARLY, lag))
                 for place in range(base + order, base + order + count):
                     total = _plus_products(total, ring, channel, place, lag)
@@ -78,7 +78,7 @@ def _add_interior(
 @njit(cache=True, nogil=True)
 def stack(sums: np.ndarray, channel: int, turn: int) -> None:
     """File the sums of the hop just finished in slot ``turn``; after the last, turn the stack."""
-    for lag in range(0, sums.shape[2], LANES):
+    for lag in range(0, sums.shape[2], SIMD_WIDTH):
         total = load(sums, (channel, EARLY, lag))
         store(sums, (channel, SLOTS + turn, lag), total)
         recent = plus(total, load(sums, (channel, RECENT, lag)))
@@ -100,7 +100,7 @@ def _add_ends(
     with ``i + d > M`` gather samples from outside the stretch, and are never read.
     """
     order = len(products) - 1
-    for lag in range(0, order + 1, LANES):
+    for lag in range(0, order + 1, SIMD_WIDTH):
         if length < 2 * order:  # the ends overlap, so sum its few rows directly
             for i in range(order + 1 - lag):
                 total = load(products, (i, lag))
@@ -174,7 +174,7 @@ def advance(
                 if is_rest and whole_hops == 0:
                     continue
                 if not is_rest:
-                    for lag in range(0, order + 1, LANES):
+                    for lag in range(0, order + 1, SIMD_WIDTH):
                         store(sums, (channel, EARLY, lag), spread(0.0))
                 low, high = (low + early, low + hop) if is_rest else (low, low + early)
                 _add_interior(ring, stretches, sums, channel, newest[channel], order, low, high)
@@ -182,7 +182,7 @@ def advance(
                     stack(sums, channel, part // 2 % whole_hops)
 
             oldest = SLOTS + last_hop % (sums.shape[1] - SLOTS)
-            for lag in range(0, order + 1, LANES):
+            for lag in range(0, order + 1, SIMD_WIDTH):
                 total = plus(load(sums, (channel, oldest, lag)), load(sums, (channel, RECENT, lag)))
                 total = plus(total, load(sums, (channel, EARLY, lag)))
                 for i in range(order + 1 - lag):

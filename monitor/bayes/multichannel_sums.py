@@ -12,16 +12,16 @@ from numba import njit
 
 from monitor.bayes.factor import SINGULAR
 from monitor.bayes.lag_sums import EARLY, RECENT, SLOTS, stack
-from monitor.bayes.vectors import LANES, load, minus, plus, spread, store, times
+from monitor.bayes.vectors import SIMD_WIDTH, load, minus, plus, spread, store, times
 
 
 @njit(cache=True, nogil=True, forceinline=True)
-def _product(left: np.ndarray, column: int, right: np.ndarray, lane: int, n_rows: int) -> Any:
-    """Entries ``[column, lane …]`` of ``leftᵀ right``, over the first ``n_rows`` of both."""
+def _product(left: np.ndarray, column: int, right: np.ndarray, slot: int, n_rows: int) -> Any:
+    """Entries ``[column, slot …]`` of ``leftᵀ right``, over the first ``n_rows`` of both."""
     total = spread(0.0)
     for row in range(n_rows):
         factor = spread(left[row, np.uint64(column)])
-        total = plus(total, times(factor, load(right, (row, lane))))
+        total = plus(total, times(factor, load(right, (row, slot))))
     return total
 
 
@@ -41,9 +41,9 @@ def _add_rows(
         count += complete
         if count == len(rows) or first == stop - 1:
             for i in range(size):
-                for lane in range(i - i % LANES, size, LANES):
-                    total = _product(rows, i, rows, lane, count)
-                    store(sums, (i, EARLY, lane), plus(total, load(sums, (i, EARLY, lane))))
+                for slot in range(i - i % SIMD_WIDTH, size, SIMD_WIDTH):
+                    total = _product(rows, i, rows, slot, count)
+                    store(sums, (i, EARLY, slot), plus(total, load(sums, (i, EARLY, slot))))
             count = 0
 
 
@@ -56,20 +56,20 @@ def _solve(
     Returns False if the Gram matrix is singular. Without an intercept, row 0 of both stays zero.
     """
     for i in range(0 if intercept else 1, len(sums)):
-        diagonal = i - i % LANES
-        for lane in range(diagonal, len(sums), LANES):
-            total = plus(load(sums, (i, oldest, lane)), load(sums, (i, RECENT, lane)))
-            total = plus(total, load(sums, (i, EARLY, lane)))
-            store(root, (i, lane), minus(total, _product(root, i, root, lane, i)))
+        diagonal = i - i % SIMD_WIDTH
+        for slot in range(diagonal, len(sums), SIMD_WIDTH):
+            total = plus(load(sums, (i, oldest, slot)), load(sums, (i, RECENT, slot)))
+            total = plus(total, load(sums, (i, EARLY, slot)))
+            store(root, (i, slot), minus(total, _product(root, i, root, slot, i)))
         if not root[i, i] > SINGULAR * (
             sums[i, oldest, i] + sums[i, RECENT, i] + sums[i, EARLY, i]
         ):
             return False
         scale = 1 / math.sqrt(root[i, i])
-        for lane in range(diagonal, len(sums), LANES):
-            store(root, (i, lane), times(spread(scale), load(root, (i, lane))))
-        for lane in range(0, i, LANES):
-            store(inverse, (i, lane), times(spread(-scale), _product(root, i, inverse, lane, i)))
+        for slot in range(diagonal, len(sums), SIMD_WIDTH):
+            store(root, (i, slot), times(spread(scale), load(root, (i, slot))))
+        for slot in range(0, i, SIMD_WIDTH):
+            store(inverse, (i, slot), times(spread(-scale), _product(root, i, inverse, slot, i)))
         inverse[i, i] = scale
     return True
 
@@ -102,8 +102,8 @@ def advance(
             low = part // 2 * hop - held_from
             if part % 2 == 0:
                 for i in range(size):
-                    for lane in range(i - i % LANES, size, LANES):
-                        store(sums, (i, EARLY, lane), spread(0.0))
+                    for slot in range(i - i % SIMD_WIDTH, size, SIMD_WIDTH):
+                        store(sums, (i, EARLY, slot), spread(0.0))
                 _add_rows(held, n_channels, low, low + early, scratch, sums)
             elif whole_hops:
                 _add_rows(held, n_channels, low + early, low + hop, scratch, sums)
@@ -119,8 +119,8 @@ def advance(
                     inverse[i + skip, np.uint64(j + skip)] if valid else math.nan
                 )
         for i in range(n_channels):
-            for lane in range(0, targets, LANES):
-                store(scratch, (0, lane), _product(root, targets + i, inverse, lane, targets))
+            for slot in range(0, targets, SIMD_WIDTH):
+                store(scratch, (0, slot), _product(root, targets + i, inverse, slot, targets))
             for j in range(targets - skip):
                 weights[k, i, j] = scratch[0, np.uint64(j + skip)] if valid else math.nan
             for j in range(i + 1):

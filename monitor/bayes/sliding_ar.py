@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from monitor.bayes.ar_fits import ARFits
 from monitor.bayes.factor import factorise, packed_size, summarise, workspace
 from monitor.bayes.lag_sums import PAD, SLOTS, advance, gram_layout
-from monitor.bayes.vectors import LANES, aligned_zeros, whole_vectors
+from monitor.bayes.vectors import SIMD_WIDTH, aligned_zeros, whole_vectors
 from monitor.bayes.windows import as_samples, check_counts, check_memory, completed_windows
 from monitor.errors import InputError
 
@@ -34,7 +34,7 @@ class SlidingAR:
         self._packed_size, lags = packed_size(self.order), whole_vectors(self.order + 1)
         check_memory(
             self.n_channels * (2 * self.window + slots * lags)
-            + (self.n_channels + LANES) * self._packed_size
+            + (self.n_channels + SIMD_WIDTH) * self._packed_size
         )
         self._seen = self._completed = 0
         products = aligned_zeros(order + 1, lags)

@@ -13,15 +13,15 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
+SIMD_WIDTH = 16
 
 _intrinsic: Any = intrinsic  # its annotations count the typing context as a caller's argument
-_IR_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_IR_VECTOR = ir.VectorType(ir.DoubleType(), SIMD_WIDTH)
 
 
 def whole_vectors(n: int) -> int:
-    """``n`` rounded up to a multiple of `LANES`."""
-    return -(-n // LANES) * LANES
+    """``n`` rounded up to a multiple of `SIMD_WIDTH`."""
+    return -(-n // SIMD_WIDTH) * SIMD_WIDTH
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
@@ -33,7 +33,7 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 
 class _Vector(types.Type):
     def __init__(self) -> None:
-        super().__init__(name=f"float64x{LANES}")
+        super().__init__(name=f"float64x{SIMD_WIDTH}")
 
 
 @register_model(_Vector)
@@ -54,7 +54,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The `LANES` values that start at ``array[index]``, along the last axis."""
+    """The `SIMD_WIDTH` values that start at ``array[index]``, along the last axis."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_pointer(context, builder, signature, arguments), align=8)
@@ -74,11 +74,11 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @_intrinsic
 def spread(_: Any, value: Any) -> Any:
-    """``value`` in every lane."""
+    """``value`` in every slot."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(_IR_VECTOR(None), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), SIMD_WIDTH)(None))
 
     return _VECTOR(types.float64), generate
 

@@ -43,10 +43,10 @@ def analyze(
     rate: options.Rate = None,
 ) -> None:
     """Write each recording's hypnogram, fits and report, and a summary of them all."""
-    from monitor.files.night_tables import add_to_summary, read_summary
     from monitor.files.readers import find_recordings
-    from monitor.runner.analysis import Job, run_jobs, unique_stems
-    from monitor.sleep.stager import load_model
+    from monitor.report.night_tables import add_to_summary, read_summary
+    from monitor.session.analysis import Job, run_jobs, unique_stems
+    from monitor.sleep.staging.stager import load_model
 
     # Mistakes in these would fail every file, so they are refused before any is read.
     load_model(options.settings_from(context.params).model)

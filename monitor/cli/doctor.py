@@ -21,8 +21,8 @@ def doctor(
     ] = None,
 ) -> None:
     """Check this installation, and say how to put right what is wrong."""
-    from monitor.runner import checks
-    from monitor.ui.availability import window_problem
+    from monitor.cli import checks
+    from monitor.ui.shell.availability import window_problem
 
     if soak is not None and not 0 < soak <= 24 * 60:
         raise InputError(f"--soak is {soak:g}; give more than 0 and at most 1440 minutes")
@@ -56,7 +56,7 @@ def _report(verdict: str, subject: str, text: str) -> None:
 def _soak(minutes: float) -> bool:
     import numpy as np
 
-    from monitor.runner.soak import CHANNELS, RATE, soak
+    from monitor.cli.soak import CHANNELS, RATE, soak
 
     print(
         f"Monitoring a simulated device of {CHANNELS} channels at {RATE} Hz for {minutes:g} min. "

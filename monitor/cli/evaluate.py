@@ -36,7 +36,7 @@ def evaluate(
     import msgspec
 
     from monitor.errors import InputError
-    from monitor.sleep.model import load_model
+    from monitor.sleep.staging.model import load_model
     from monitor.training import evaluation, recipe, summary
     from monitor.training.nights import read_nights
 

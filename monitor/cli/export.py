@@ -24,11 +24,11 @@ def export(
     rate: options.Rate = None,
 ) -> None:
     """Convert a recording to EDF+ or BDF+, with its gaps, markers and stages."""
-    from monitor.files.export import check_target, export_recording
-    from monitor.files.hypnograms import find_hypnogram
+    from monitor.files.edf.export import check_target, export_recording
     from monitor.files.readers import open_recording
-    from monitor.files.scoring import scoring_from_markers
-    from monitor.files.xdf import XdfRecording
+    from monitor.files.scoring.hypnograms import find_hypnogram
+    from monitor.files.scoring.stages import scoring_from_markers
+    from monitor.files.xdf.reader import XdfRecording
 
     if out.exists() and file.exists() and out.samefile(file):
         raise InputError(f"{out} is the recording itself; choose another name")

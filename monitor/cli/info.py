@@ -43,8 +43,8 @@ def info(
 
 
 def _contents(file: Path, recording: "Recording") -> dict[str, Any]:
-    from monitor.files.edf_format import NO_DATE
-    from monitor.files.hypnograms import find_hypnogram
+    from monitor.files.edf.format import NO_DATE
+    from monitor.files.scoring.hypnograms import find_hypnogram
     from monitor.sleep.stages import stage_name
 
     notices, epochs = list(recording.notices), None

@@ -11,13 +11,13 @@ from monitor.cli import options, terminal
 from monitor.cli.messages import say
 from monitor.errors import InputError
 from monitor.history.night import History
-from monitor.runner.playback import Playback
-from monitor.runner.session import Session
-from monitor.runner.sinks import Buffered
-from monitor.runner.source import Sink, Source
+from monitor.session.playback import Playback
+from monitor.session.session import Session
+from monitor.session.sinks.callbacks import Buffered
+from monitor.session.source import Sink, Source
 from monitor.settings import Settings
 from monitor.sleep.stages import Hypnogram
-from monitor.ui.availability import window_problem
+from monitor.ui.shell.availability import window_problem
 
 STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # whichever this platform has
 
@@ -45,7 +45,7 @@ def monitor_source(
         arm=parameters.get("arm", False),
     )
     if windowed:
-        from monitor.ui.app import run_window
+        from monitor.ui.shell.app import run_window
 
         run_window(session, history, scorer=find_scorer(), close_at_end=duration_s is not None)
     else:
@@ -72,7 +72,7 @@ def monitor_file(path: Path, parameters: dict[str, Any]) -> None:
         return Playback(recording, speed=speed, linger=windowed, own_settings=own_settings)
 
     def find_scorer() -> Hypnogram | None:
-        from monitor.files.hypnograms import find_hypnogram
+        from monitor.files.scoring.hypnograms import find_hypnogram
 
         try:
             return find_hypnogram(path, recording)
@@ -89,7 +89,7 @@ def open_start_page() -> bool:
     if problem := window_problem():
         say(problem)
         return False
-    from monitor.ui.app import run_window
+    from monitor.ui.shell.app import run_window
 
     run_window(None, None)
     return True

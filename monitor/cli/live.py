@@ -54,8 +54,8 @@ def live(
         raise InputError("--no-record cannot go with --record or --resume; leave one out")
 
     from monitor.cli.launch import monitor_source
-    from monitor.runner.live import LiveSource, last_settings
-    from monitor.runner.recorder import unfinished_night
+    from monitor.session.live import LiveSource, last_settings
+    from monitor.session.sinks.recorder import unfinished_night
 
     earlier = (record or unfinished_night()) if resume else None
     recorded = last_settings(earlier) if earlier else None

@@ -28,7 +28,7 @@ def stream(
     """Play a recording as LSL streams, once a consumer connects."""
     from monitor.files.readers import open_recording
     from monitor.lsl.library import config_reaches_network, load_lsl, user_config
-    from monitor.runner.streamer import Streamer
+    from monitor.session.streamer import Streamer
 
     pace = options.parse_speed(speed)
     recording = open_recording(file, options.settings_from(context.params).input)

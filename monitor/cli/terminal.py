@@ -9,8 +9,8 @@ import msgspec
 from monitor.cli.messages import printable, say
 from monitor.pipeline.results import Results, Sink
 from monitor.pipeline.updates import Updates
-from monitor.runner.session import Session
-from monitor.runner.status import Status
+from monitor.session.session import Session
+from monitor.session.status import Status
 from monitor.sleep.stages import STAGES
 
 REFRESH_S = 0.1

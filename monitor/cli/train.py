@@ -32,7 +32,7 @@ def train(
 ) -> None:
     """Train a stager on scored nights, and score the training on subjects kept out of it."""
     from monitor.files.atomic import atomic_path
-    from monitor.sleep.model import load_model
+    from monitor.sleep.staging.model import load_model
     from monitor.training import evaluation, recipe, summary
     from monitor.training.nights import read_nights
 

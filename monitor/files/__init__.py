@@ -1,1 +1,1 @@
-"""Reading and writing recordings, hypnograms and reports."""
+"""Reading and writing recordings and scoring files."""

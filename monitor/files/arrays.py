@@ -18,7 +18,7 @@ from monitor.files.blocks import (
 )
 from monitor.files.mne_formats import MneRecording
 from monitor.pipeline.recording import Recording
-from monitor.settings import Overrides
+from monitor.signals.overrides import Overrides
 from monitor.signals.streams import MAX_CHANNELS, Chunk, Marker, Stream
 
 

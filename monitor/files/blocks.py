@@ -10,8 +10,8 @@ import numpy as np
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.recording import Recording
-from monitor.settings import Overrides
 from monitor.signals.channels import describe_channels
+from monitor.signals.overrides import Overrides
 from monitor.signals.streams import MAX_DURATION_S, MAX_RATE, Channel, Chunk
 
 NO_OVERRIDES = Overrides()

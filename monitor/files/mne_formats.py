@@ -17,7 +17,7 @@ from monitor.files.blocks import (
     describe,
 )
 from monitor.files.skips import Skips
-from monitor.settings import Overrides
+from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Chunk, Marker, Stream
 
 _FIFF_VOLT = 107

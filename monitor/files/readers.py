@@ -8,7 +8,7 @@ from pathlib import Path
 from monitor.errors import InputError
 from monitor.files.blocks import NO_OVERRIDES
 from monitor.pipeline.recording import Recording
-from monitor.settings import Overrides
+from monitor.signals.overrides import Overrides
 
 EDF_SUFFIXES = (".edf", ".bdf", ".rec")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -49,15 +49,15 @@ def open_recording(path: str | Path, overrides: Overrides = NO_OVERRIDES) -> Rec
     name = path.name.lower()
     with reading(path):
         if name.endswith(EDF_SUFFIXES):
-            from monitor.files.edf import EdfRecording
+            from monitor.files.edf.reader import EdfRecording
 
             return EdfRecording(path, overrides)
         if name.endswith(".xdf"):
-            from monitor.files.xdf import XdfRecording
+            from monitor.files.xdf.reader import XdfRecording
 
             return XdfRecording(path, overrides)
         if name.endswith(TEXT_SUFFIXES):
-            from monitor.files.text import TextRecording
+            from monitor.files.text.reader import TextRecording
 
             return TextRecording(path, overrides)
         if name.endswith(MNE_SUFFIXES):

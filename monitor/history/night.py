@@ -13,7 +13,7 @@ from monitor.pipeline.results import Fitted, Layout, Results, Sink
 from monitor.signals.quality import MISSING
 from monitor.signals.streams import Channel, Chunk, Gap, Marker
 from monitor.sleep.stages import EPOCH_S, STAGES
-from monitor.sleep.trigger_event import TriggerEvent
+from monitor.triggers.event import TriggerEvent
 
 FIT_INTERVAL_S = 5.0
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from monitor.history.night import History
 from monitor.sleep.agreement import Agreement, agreement
-from monitor.sleep.smoothing import smooth
-from monitor.sleep.stager import Model
 from monitor.sleep.stages import Hypnogram, likeliest
+from monitor.sleep.staging.smoothing import smooth
+from monitor.sleep.staging.stager import Model
 from monitor.sleep.statistics import SleepStatistics, sleep_statistics
 
 

@@ -131,8 +131,8 @@ def window_at(
         return NO_SIGNAL
     layout = history.layout_of(label)
     plans = make_plan([each.stream for each in history.layouts], settings, strict=False).fits
-    plan = next((plan for plan in plans if plan.lane.stream is layout.stream), None)
-    if plan is None or plan.lane.rate != layout.rate:
+    plan = next((plan for plan in plans if plan.chain.stream is layout.stream), None)
+    if plan is None or plan.chain.rate != layout.rate:
         return Unavailable("The new settings apply from the next signal on.")
     stop = round(time_s * layout.rate)
     if stop < plan.window:

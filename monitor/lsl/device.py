@@ -11,7 +11,7 @@ from monitor.lsl.choice import replay_parts
 from monitor.lsl.discovery import FoundStream
 from monitor.lsl.inlet import Inlet, Pulled, has_gone
 from monitor.lsl.replay import Follower, ReplayPart
-from monitor.signals.packets import Packet
+from monitor.timeline.packets import Packet
 
 STALLED_S = 1.5
 _DOUBT_S = 0.5  # silence after which a successor is tried

@@ -15,8 +15,8 @@ import numpy as np
 from monitor.lsl.discovery import FoundStream
 from monitor.lsl.library import load_lsl
 from monitor.lsl.outlets import buffer_s
-from monitor.signals.description import parse_description
-from monitor.signals.packets import ClockOffset, Header, Samples
+from monitor.timeline.description import parse_description
+from monitor.timeline.packets import ClockOffset, Header, Samples
 
 _CONNECT_S = 2.0
 _PULL_S = 0.1

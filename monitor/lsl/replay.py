@@ -18,7 +18,7 @@ from monitor.lsl.discovery import REPLAY_ID, RESULT_ID, Discovery, FoundStream
 from monitor.lsl.inlet import Pulled
 from monitor.lsl.library import load_lsl
 from monitor.lsl.outlets import open_outlet
-from monitor.signals.packets import Samples
+from monitor.timeline.packets import Samples
 
 _PATIENCE_S = 3.0  # for data that was sent before joining, or by a sender that has died
 

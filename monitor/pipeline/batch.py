@@ -2,29 +2,28 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 from monitor.settings import Settings
-from monitor.signals.streams import Chunk, Marker, Stream
+from monitor.signals.streams import Chunk
+from monitor.timeline.placed import Placed
 
 
 @dataclass(frozen=True)
-class Batch:
-    """All that arrived since the last batch. It may be empty."""
+class Batch(Placed):
+    """Placed signal, with what the source and the user have to say about it."""
 
-    streams: tuple[Stream, ...] = ()
-    """Every signal stream known so far, whether or not it has a chunk here. Empty: no news."""
-    chunks: tuple[Chunk, ...] = ()
-    markers: tuple[Marker, ...] = ()
-    notices: tuple[str, ...] = ()
-    """Things that the user should be told, once."""
     settings: Settings | None = None
     """New settings, in force from this batch's chunks on."""
     stalled: tuple[str, ...] = ()
     """The names of the live streams that are silent now."""
     awaited: tuple[str, ...] = ()
     """The names of chosen live streams that have not appeared yet."""
-    clock_zero: float | None = None
-    """Add this to a time on the timeline to get this computer's LSL clock."""
+
+    @staticmethod
+    def of(placed: Placed, **more: Any) -> "Batch":
+        """Return what an assembler gave as a batch, with these fields set."""
+        return Batch(**vars(placed) | more)
 
     def by_streams(self) -> list["Batch"]:
         """Cut the batch wherever a stream returned with another rate or other channels.

@@ -8,14 +8,14 @@ from typing import Any
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.cueing import Cueing
 from monitor.pipeline.fitting import Fitting
-from monitor.pipeline.lane import Lane
-from monitor.pipeline.plan import FitPlan, LanePlan, Plan, make_plan
+from monitor.pipeline.plan import ChainPlan, FitPlan, Plan, make_plan
 from monitor.pipeline.results import Conditioned, Fitted, Layout, Results, Staged
+from monitor.pipeline.signal_chain import SignalChain
 from monitor.pipeline.staging import Staging
 from monitor.settings import Settings
 from monitor.signals.streams import Chunk, Gap, Stream
 from monitor.signals.trigger_channel import TriggerDecoder
-from monitor.sleep.stager import load_model
+from monitor.sleep.staging.stager import load_model
 
 END_GRACE_S = 2.0  # how long other streams may run past `end_s` while the lead is awaited
 
@@ -51,11 +51,11 @@ class Pipeline:
         self._streams: tuple[Stream, ...] = ()
         self._plan = Plan()
         self._layouts: tuple[Layout, ...] = ()
-        self._lanes: dict[LanePlan, Lane] = {}
+        self._chains: dict[ChainPlan, SignalChain] = {}
         self._fittings: dict[FitPlan, Fitting] = {}
-        self._routes: dict[str, list[tuple[Lane, Fitting | None]]] = {}
+        self._routes: dict[str, list[tuple[SignalChain, Fitting | None]]] = {}
         self._staging: Staging | None = None
-        self._staged_lane: Lane | None = None
+        self._staged_chain: SignalChain | None = None
         self._decoders: dict[str, TriggerDecoder] = {}
         self._reached_s: dict[str, float] = {}
 
@@ -78,12 +78,12 @@ class Pipeline:
         for chunk in batch.chunks:
             self._time_s = max(self._time_s, chunk.end_s)
             markers += self._decoders[chunk.stream.name].push(chunk)
-            for lane, fitting in self._routes.get(chunk.stream.name, ()):
-                pieces = lane.push(chunk)
+            for chain, fitting in self._routes.get(chunk.stream.name, ()):
+                pieces = chain.push(chunk)
                 if fitting is not None:
                     signals += pieces
                     fitted += [fits for fits in map(fitting.push, pieces) if len(fits.time_s)]
-                if lane is self._staged_lane and self._staging is not None:
+                if chain is self._staged_chain and self._staging is not None:
                     staged += map(self._staging.push, pieces)
         results = self._results(
             raw=batch.chunks,
@@ -108,7 +108,7 @@ class Pipeline:
             self._time_s,
             self.settings,
             self._layouts,
-            self._staged_lane.layout if self._staged_lane else None,
+            self._staged_chain.layout if self._staged_chain else None,
             self._plan.staging_note,
             self.start_time,
             **news,
@@ -144,23 +144,25 @@ class Pipeline:
         if self._stage_only:
             plan = replace(plan, fits=())
 
-        lanes = {fit.lane: self._lanes.get(fit.lane) or Lane(fit.lane) for fit in plan.fits}
+        chains = {
+            fit.chain: self._chains.get(fit.chain) or SignalChain(fit.chain) for fit in plan.fits
+        }
         self._fittings = {fit: self._fittings.get(fit) or Fitting(fit) for fit in plan.fits}
-        self._layouts = tuple(lane.layout for lane in lanes.values())
+        self._layouts = tuple(chain.layout for chain in chains.values())
         self._routes = {
-            fit.lane.stream.name: [(lanes[fit.lane], fitting)]
+            fit.chain.stream.name: [(chains[fit.chain], fitting)]
             for fit, fitting in self._fittings.items()
         }
-        self._staged_lane = None
+        self._staged_chain = None
         if staging := plan.staging:
-            if staging not in lanes:
-                lanes[staging] = self._lanes.get(staging) or Lane(staging)
-                self._routes.setdefault(staging.stream.name, []).append((lanes[staging], None))
-            self._staged_lane = lanes[staging]
+            if staging not in chains:
+                chains[staging] = self._chains.get(staging) or SignalChain(staging)
+                self._routes.setdefault(staging.stream.name, []).append((chains[staging], None))
+            self._staged_chain = chains[staging]
             if staging != earlier.staging or new_model:
                 width = len(staging.derivations)
                 self._staging = Staging(width, self.model, self._stage_interval_s)
         for stream in set(streams) - set(self._streams):
             self._decoders[stream.name] = TriggerDecoder(stream)
-        self._lanes, self._plan, self._streams = lanes, plan, streams
+        self._chains, self._plan, self._streams = chains, plan, streams
         return tuple(notice for notice in plan.notices if notice not in earlier.notices)

@@ -7,13 +7,13 @@ from datetime import datetime, time
 from operator import itemgetter
 from typing import Any, cast
 
-from monitor.pipeline.doubts import ChinWatch, EegWatch
+from monitor.pipeline.interlocks import ChinWatch, EegWatch
 from monitor.pipeline.results import Results
 from monitor.settings import Rule, Settings
 from monitor.signals.streams import ARM, BACK_IN_BED, OUT_OF_BED, PAUSE, Marker
-from monitor.sleep.episodes import Episodes
 from monitor.sleep.stages import STAGES
-from monitor.sleep.triggers import DAY_S, Condition, Triggers
+from monitor.triggers.episodes import Episodes
+from monitor.triggers.rules import DAY_S, Condition, Triggers
 
 _JUST_PAST_S = 6 * 3600.0  # a clock time up to this long before the start is past, not tomorrow's
 

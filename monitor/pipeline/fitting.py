@@ -1,4 +1,4 @@
-"""Fits the displayed autoregression to a lane's signal."""
+"""Fits the displayed autoregression to a chain's signal."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Fitting:
         return Fitted(signal.layout, time_s, best)
 
     def _restart(self, position: int) -> None:
-        plan, channels = self._plan, len(self._plan.lane.derivations)
+        plan, channels = self._plan, len(self._plan.chain.derivations)
         self._fitter = SlidingAR(channels, plan.order, plan.window, plan.hop)
         self._position, self._origin = position, position - position % plan.hop
         if position > self._origin:

@@ -9,7 +9,7 @@ from monitor.signals import montage
 from monitor.signals.montage import Derivation
 from monitor.signals.quality import MIN_EEG_RATE
 from monitor.signals.streams import Stream
-from monitor.sleep.stager import RATE as STAGING_RATE
+from monitor.sleep.staging.stager import RATE as STAGING_RATE
 
 STAGING_HIGHPASS = 0.1  # a higher cut-off takes away slow waves that the stager was trained on
 MAINS = (50, 60)
@@ -18,7 +18,7 @@ ROWS_PER_COEFFICIENT = 10  # the least that a slow signal's window is stretched 
 
 
 @dataclass(frozen=True)
-class LanePlan:
+class ChainPlan:
     """How some derivations of one stream are conditioned. Equal plans share the work."""
 
     derivations: tuple[Derivation, ...]
@@ -33,9 +33,9 @@ class LanePlan:
 
 @dataclass(frozen=True)
 class FitPlan:
-    """A sliding fit on a lane. The window and hop are in samples."""
+    """A sliding fit on a chain. The window and hop are in samples."""
 
-    lane: LanePlan
+    chain: ChainPlan
     order: int
     auto: bool
     window: int
@@ -46,7 +46,7 @@ class FitPlan:
 class Plan:
     fits: tuple[FitPlan, ...] = ()
     """The first is the lead: the staged stream's, or else the fastest."""
-    staging: LanePlan | None = None
+    staging: ChainPlan | None = None
     staging_note: str = ""
     notices: tuple[str, ...] = ()
 
@@ -73,16 +73,16 @@ def make_plan(streams: Sequence[Stream], settings: Settings, *, strict: bool) ->
     if strict and not fitted:
         raise InputError("there are only trigger channels; a signal is needed")
     staged, note = _staged(fitted, chosen(settings.stage_channels), settings)
-    staging = _lane(staged, STAGING_RATE, STAGING_HIGHPASS, settings) if staged else None
+    staging = _chain(staged, STAGING_RATE, STAGING_HIGHPASS, settings) if staged else None
 
     fits = []
     for stream in streams:
         if items := [item for item in fitted if item.stream is stream]:
             rate = min(stream.rate, settings.analysis_rate)
             highpass = settings.highpass * (rate / 100 if rate < SLOW_RATE else 1)
-            fits.append(_fit(_lane(items, rate, min(highpass, rate / 4), settings), settings))
+            fits.append(_fit(_chain(items, rate, min(highpass, rate / 4), settings), settings))
     lead = staging.stream if staging else None
-    fits.sort(key=lambda fit: (fit.lane.stream is not lead, -fit.lane.rate))
+    fits.sort(key=lambda fit: (fit.chain.stream is not lead, -fit.chain.rate))
 
     guessed = {item.channel.unit for item in (*fitted, *staged) if item.channel.unit_guessed}
     if guessed:
@@ -124,20 +124,20 @@ def _staged(
     return staged, ""
 
 
-def _lane(items: list[Derivation], rate: float, highpass: float, settings: Settings) -> LanePlan:
+def _chain(items: list[Derivation], rate: float, highpass: float, settings: Settings) -> ChainPlan:
     input_rate = items[0].stream.rate
     mains: tuple[int, ...] = ()
     if settings.mains == "both":
         mains = tuple(frequency for frequency in MAINS if frequency <= input_rate / 2)
     elif settings.mains != "off" and input_rate >= MIN_EEG_RATE:
         mains = (settings.mains,)
-    return LanePlan(tuple(items), float(rate), highpass, mains)
+    return ChainPlan(tuple(items), float(rate), highpass, mains)
 
 
-def _fit(lane: LanePlan, settings: Settings) -> FitPlan:
-    order, window = settings.max_order, round(settings.window * lane.rate)
-    if lane.rate < settings.analysis_rate:
+def _fit(chain: ChainPlan, settings: Settings) -> FitPlan:
+    order, window = settings.max_order, round(settings.window * chain.rate)
+    if chain.rate < settings.analysis_rate:
         asked = round(settings.window * settings.analysis_rate)
         window = max(window, min(asked, (ROWS_PER_COEFFICIENT + 1) * order))
-    hop = max(1, round(settings.hop * lane.rate))
-    return FitPlan(lane, order, settings.order == "auto", window, hop)
+    hop = max(1, round(settings.hop * chain.rate))
+    return FitPlan(chain, order, settings.order == "auto", window, hop)

@@ -9,8 +9,8 @@ import numpy as np
 from monitor.bayes.sliding_ar import ARFits
 from monitor.settings import Settings
 from monitor.signals.streams import Channel, Chunk, Gap, Marker, Stream
-from monitor.sleep.stager import Stages
-from monitor.sleep.trigger_event import TriggerEvent
+from monitor.sleep.staging.stager import Stages
+from monitor.triggers.event import TriggerEvent
 
 LATE_S = 5.0
 """How far a stream may lag the others before its last answers stop counting as current."""

@@ -1,11 +1,11 @@
-"""Stages a lane's signal, and says why when it cannot."""
+"""Stages a chain's signal, and says why when it cannot."""
 
 import numpy as np
 
 from monitor.pipeline.results import Conditioned, Staged
 from monitor.signals.quality import GRADES
-from monitor.sleep.stager import RATE, Model, Stager
 from monitor.sleep.stages import EPOCH_S
+from monitor.sleep.staging.stager import RATE, Model, Stager
 
 WARMING_UP = "warming up"
 

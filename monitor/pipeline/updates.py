@@ -12,7 +12,7 @@ from monitor.pipeline.staging import WARMING_UP
 from monitor.signals.quality import GRADES, MISSING
 from monitor.signals.streams import Gap, Marker
 from monitor.sleep.stages import STAGES
-from monitor.sleep.trigger_event import TriggerEvent
+from monitor.triggers.event import TriggerEvent
 
 _EPSILON_S = 1e-6
 

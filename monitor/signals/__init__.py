@@ -1,1 +1,1 @@
-"""Streams, clocks, conditioning and signal quality."""
+"""Channels, montages, conditioning and signal quality."""

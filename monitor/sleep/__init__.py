@@ -1,1 +1,1 @@
-"""Sleep stages, their statistics, and triggers."""
+"""Sleep stages and their statistics."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from monitor.sleep.features import FULL_ENTROPY, N_TRAITS, traits
-from monitor.sleep.measures import (
+from monitor.sleep.stages import WAKE
+from monitor.sleep.staging.features import FULL_ENTROPY, N_TRAITS, traits
+from monitor.sleep.staging.measures import (
     BANDS,
     EDGE,
     ENTROPIES,
@@ -12,7 +13,6 @@ from monitor.sleep.measures import (
     SPECTRAL_ENTROPY,
     VARIANCES,
 )
-from monitor.sleep.stages import WAKE
 
 # A coarse spectrum stands in for the true one: the five bands, and what lies below and above.
 _EDGES = np.array([0, *(low for low, _ in BANDS.values()), BANDS["gamma"][1], RATE / 2])

@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from monitor.sleep import network
-from monitor.sleep.model import IMPORTANCE
-from monitor.sleep.network import Array, Weights
 from monitor.sleep.stages import STAGES
-from monitor.training.lessons import LANES, Lesson
+from monitor.sleep.staging import network
+from monitor.sleep.staging.model import IMPORTANCE
+from monitor.sleep.staging.network import Array, Weights
+from monitor.training.batches import LANES, Lesson
 
 DROPOUT = 0.2
 NEIGHBOUR_WEIGHT = 0.3

@@ -7,11 +7,11 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.sleep.agreement import Agreement, agreement
-from monitor.sleep.features import traits
-from monitor.sleep.model import Model
-from monitor.sleep.smoothing import smooth
-from monitor.sleep.stager import Classifier
 from monitor.sleep.stages import likeliest
+from monitor.sleep.staging.features import traits
+from monitor.sleep.staging.model import Model
+from monitor.sleep.staging.smoothing import smooth
+from monitor.sleep.staging.stager import Classifier
 from monitor.training.nights import ScoredNight
 
 

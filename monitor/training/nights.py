@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from monitor.errors import InputError
-from monitor.files.hypnograms import find_hypnogram
 from monitor.files.readers import find_recordings, open_recording, reading
+from monitor.files.scoring.hypnograms import find_hypnogram
 from monitor.pipeline.core import Pipeline
 from monitor.pipeline.recording import Recording
 from monitor.settings import Settings
-from monitor.sleep.measures import MEASURES
-from monitor.sleep.model import Model
-from monitor.sleep.stager import Stages
 from monitor.sleep.stages import EPOCH_S, UNKNOWN
+from monitor.sleep.staging.measures import MEASURES
+from monitor.sleep.staging.model import Model
+from monitor.sleep.staging.stager import Stages
 from monitor.training.measure_tables import is_measure_table, read_measure_table
 from monitor.training.subjects import subjects_of
 

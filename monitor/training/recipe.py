@@ -9,10 +9,10 @@ import numpy as np
 import psutil
 
 from monitor.errors import InputError
-from monitor.sleep.model import Model, layer_shapes, model_from_bytes
-from monitor.sleep.network import Weights
 from monitor.sleep.stages import STAGES
-from monitor.training.lessons import LANES, STEPS, Curriculum, end_to_end
+from monitor.sleep.staging.model import Model, layer_shapes, model_from_bytes
+from monitor.sleep.staging.network import Weights
+from monitor.training.batches import LANES, STEPS, Curriculum, end_to_end
 from monitor.training.nights import ScoredNight
 
 MEMBERS, WIDTH, MEMORY = 4, 64, 64

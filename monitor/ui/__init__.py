@@ -1,1 +1,1 @@
-"""The Qt window, a module per panel."""
+"""The Qt window."""

@@ -13,7 +13,7 @@ import polars as pl
 
 from benchmarks.harness import Row, side_by_side
 from monitor.files.arrays import ArrayRecording
-from monitor.files.export import export_recording
+from monitor.files.edf.export import export_recording
 from monitor.files.readers import open_recording
 
 RATE, CHANNELS = 256, 8

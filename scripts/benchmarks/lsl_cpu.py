@@ -12,8 +12,8 @@ from mne_lsl.stream import StreamLSL
 from scipy.signal import sosfilt
 
 from benchmarks.harness import Row
-from monitor.runner.live import LiveSource
-from monitor.runner.soak import simulated_noise
+from monitor.cli.soak import simulated_noise
+from monitor.session.live import LiveSource
 from monitor.settings import Settings
 from monitor.signals import filters
 from monitor.signals.conditioning import Conditioner
@@ -24,7 +24,7 @@ SECTIONS = [filters.highpass(HIGHPASS, RATE), *(filters.notch(each, RATE) for ea
 SOS = np.insert(np.array(SECTIONS), 3, 1.0, axis=1)
 SENDER = f"""
 import sys
-from monitor.runner.soak import NoiseSender
+from monitor.cli.soak import NoiseSender
 NoiseSender(sys.argv[1], {CHANNELS}, {RATE}).run(3600)
 """
 

@@ -14,8 +14,8 @@ import pyxdf
 
 from benchmarks.harness import Row
 from monitor.lsl.library import lsl_clock
-from monitor.runner.live import LiveSource
-from monitor.runner.session import Session
+from monitor.session.live import LiveSource
+from monitor.session.session import Session
 from monitor.settings import Settings
 
 RATE, SPEED = 250, 300

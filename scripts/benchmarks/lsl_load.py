@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.harness import Row
-from monitor.runner.soak import soak
+from monitor.cli.soak import soak
 
 
 def run(quick: bool) -> list[Row]:

@@ -14,7 +14,7 @@ import psutil
 
 import monitor
 from benchmarks.harness import NIGHT, Row, median_time, side_by_side
-from monitor.files.export import export_recording
+from monitor.files.edf.export import export_recording
 from monitor.pipeline.core import Pipeline
 from monitor.simulator.night import SimulatedNight
 

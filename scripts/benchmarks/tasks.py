@@ -12,12 +12,12 @@ import numpy as np
 
 import monitor
 from benchmarks.harness import SHARED, Row, median_time
-from monitor.files.export import export_recording
-from monitor.files.report import write_report
+from monitor.files.edf.export import export_recording
 from monitor.history.night import History
-from monitor.runner.offline import analyse
-from monitor.runner.playback import Playback
-from monitor.runner.session import Session
+from monitor.report.page import write_report
+from monitor.session.offline import analyse
+from monitor.session.playback import Playback
+from monitor.session.session import Session
 
 
 def run(quick: bool) -> list[Row]:

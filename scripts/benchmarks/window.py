@@ -99,7 +99,7 @@ def launch() -> dict[str, float]:
 
 def demo() -> dict[str, float]:
     from monitor.cli.main import main
-    from monitor.ui.signal_view import SignalView
+    from monitor.ui.signals.view import SignalView
 
     moments: dict[str, float] = {}
     paint = SignalView.paintEvent
@@ -123,7 +123,7 @@ def demo() -> dict[str, float]:
 
 def live(channels: int, rate: int, seconds: int) -> dict[str, Any]:
     from monitor.settings import Settings
-    from monitor.ui.opening import live_night
+    from monitor.ui.shell.opening import live_night
 
     found: dict[str, Any] = {}
 
@@ -148,7 +148,7 @@ def peer(channels: int, rate: int, seconds: int) -> dict[str, float]:
     from mne_lsl.stream_viewer.scope.scope_eeg import ScopeEEG
     from pyqtgraph.Qt import QtCore
 
-    from monitor.ui.app import application
+    from monitor.ui.shell.app import application
 
     warnings.simplefilter("ignore", RuntimeWarning)  # that the channels have no labels
     app, paints = application(), []
@@ -198,11 +198,11 @@ def night(hours: int, seconds: int) -> dict[str, Any]:
     from monitor.history.night import History
     from monitor.pipeline.batch import Batch
     from monitor.pipeline.recording import Recording
-    from monitor.runner.playback import Playback
-    from monitor.runner.session import Session
+    from monitor.session.playback import Playback
+    from monitor.session.session import Session
     from monitor.settings import Settings
     from monitor.signals.streams import Chunk, Marker
-    from monitor.ui.night import Night
+    from monitor.ui.night.state import Night
 
     stream, samples = _simulated(32, 500, LOOP_S)
 
@@ -262,8 +262,8 @@ def _drive(shown: Any, steps: Callable[[Any], Steps]) -> None:
     """Run the real window, full size and with every channel in view, through some steps."""
     from pyqtgraph.Qt import QtCore
 
-    from monitor.ui.app import application, run_window
-    from monitor.ui.window import MainWindow
+    from monitor.ui.shell.app import application, run_window
+    from monitor.ui.shell.window import MainWindow
 
     app = application()
 

@@ -10,12 +10,13 @@ import numpy as np
 import pyxdf
 
 from benchmarks.harness import SHARED, Row, side_by_side
-from monitor.files import xdf_format as xdf
-from monitor.files.xdf import XdfRecording
-from monitor.pipeline.assembler import Assembler
-from monitor.runner.recorder import Recorder
-from monitor.settings import Overrides, Settings
-from monitor.signals.packets import ClockOffset, Header, Packet, Samples
+from monitor.files.xdf import format as xdf
+from monitor.files.xdf.reader import XdfRecording
+from monitor.session.sinks.recorder import Recorder
+from monitor.settings import Settings
+from monitor.signals.overrides import Overrides
+from monitor.timeline.assembler import Assembler
+from monitor.timeline.packets import ClockOffset, Header, Packet, Samples
 
 
 def run(quick: bool) -> list[Row]:

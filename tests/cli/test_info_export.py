@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from monitor.cli.main import build_app
 from monitor.errors import InputError
-from monitor.files.hypnograms import find_hypnogram
+from monitor.files.scoring.hypnograms import find_hypnogram
 from tests.files.helpers import read_with_edfio, write_edf
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from monitor.errors import InputError
 from monitor.files.readers import open_recording
-from monitor.settings import Overrides
+from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Gap, Marker
 from tests.files.helpers import channels_of, on_grid, patch, read_with_edfio, write_edf
 

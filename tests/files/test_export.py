@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
-from monitor.files import export
 from monitor.files.arrays import ArrayRecording
 from monitor.files.blocks import BlockRecording
-from monitor.files.export import export_recording
-from monitor.files.hypnograms import find_hypnogram, read_hypnogram
+from monitor.files.edf import export
+from monitor.files.edf.export import export_recording
 from monitor.files.readers import open_recording
+from monitor.files.scoring.hypnograms import find_hypnogram, read_hypnogram
 from monitor.signals.streams import Channel, Chunk, Gap, Marker, Stream
 from monitor.sleep.stages import Hypnogram
 from tests.files.helpers import channels_of, noise, on_grid, read_with_edfio

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
-from monitor.files.hypnograms import find_hypnogram, read_hypnogram
+from monitor.files.scoring.hypnograms import find_hypnogram, read_hypnogram
 from tests.files.helpers import write_edf
 
 NAMES = ["W", "W", "N1", "N2", "N3", "REM", "?", "N2"]

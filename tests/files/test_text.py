@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
-from monitor.files import tables
-from monitor.files.cells import decimal_mark, to_number
 from monitor.files.readers import open_recording
-from monitor.settings import Overrides
+from monitor.files.text import tables
+from monitor.files.text.cells import decimal_mark, to_number
+from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Gap, Marker
 from tests.files.helpers import channels_of, noise, on_grid
 

@@ -6,11 +6,11 @@ import pytest
 import pyxdf
 
 from monitor.errors import InputError
-from monitor.files import xdf_blocks
-from monitor.files import xdf_format as xdf
 from monitor.files.readers import open_recording
-from monitor.files.xdf import XdfRecording
-from monitor.signals.description import FORMATS
+from monitor.files.xdf import blocks as xdf_blocks
+from monitor.files.xdf import format as xdf
+from monitor.files.xdf.reader import XdfRecording
+from monitor.timeline.description import FORMATS
 from tests.senders import description_xml, on_grid
 
 START = xdf.MAGIC + xdf.chunk(xdf.FILE_HEADER, b"<info><version>1.0</version></info>")

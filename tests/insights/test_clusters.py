@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from monitor.files.hypnograms import read_hypnogram
 from monitor.files.readers import open_recording
+from monitor.files.scoring.hypnograms import read_hypnogram
 from monitor.insights.clusters import States
 from monitor.sleep.stages import UNKNOWN
 from tests.insights.nights import coloured, filled, of_array, simulated

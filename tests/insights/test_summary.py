@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from monitor.files.report.charts import Clock
-from monitor.files.report.model_figures import sections
 from monitor.history.night import History
 from monitor.insights.summary import summarise
 from monitor.insights.unavailable import Unavailable
 from monitor.insights.vitals import VitalsReader
 from monitor.insights.window_model import model_at
+from monitor.report.charts import Clock
+from monitor.report.model_figures import sections
 from monitor.signals.streams import Marker
 from tests.insights.nights import SETTINGS, eeg_labels, of_array, scalp, simulated
 

@@ -1,7 +1,7 @@
 import pytest
 
 from monitor.lsl import acquisition
-from monitor.pipeline import assembler
+from monitor.timeline import assembler
 from tests.lsl.senders import unique
 
 

@@ -11,11 +11,11 @@ import psutil
 
 from monitor.lsl.discovery import Discovery
 from monitor.lsl.library import load_lsl, lsl_clock
-from monitor.runner.live import LiveSource
-from monitor.runner.session import Session
-from monitor.runner.source import Sink
+from monitor.session.live import LiveSource
+from monitor.session.session import Session
+from monitor.session.source import Sink
 from monitor.settings import Settings
-from monitor.signals.packets import Header, Samples
+from monitor.timeline.packets import Header, Samples
 
 PATIENCE_S = 60
 

@@ -10,7 +10,7 @@ from monitor.errors import InputError
 from monitor.lsl.acquisition import ANY_EEG, Acquisition
 from monitor.lsl.inlet import Inlet, has_gone
 from monitor.lsl.outlets import open_outlet
-from monitor.signals.packets import ClockOffset
+from monitor.timeline.packets import ClockOffset
 from tests.lsl.senders import Sender, Tap, counter, find, search, wait_for
 
 

@@ -10,13 +10,14 @@ import pyxdf
 from monitor.errors import InputError
 from monitor.files.readers import open_recording
 from monitor.lsl.library import lsl_clock
-from monitor.pipeline.assembler import Assembler
-from monitor.runner import backlog
-from monitor.runner.live import LiveSource, last_settings
-from monitor.runner.session import Session
-from monitor.runner.source import Sink
-from monitor.settings import Overrides, Settings
-from monitor.signals.packets import Header, Samples
+from monitor.session import backlog
+from monitor.session.live import LiveSource, last_settings
+from monitor.session.session import Session
+from monitor.session.source import Sink
+from monitor.settings import Settings
+from monitor.signals.overrides import Overrides
+from monitor.timeline.assembler import Assembler
+from monitor.timeline.packets import Header, Samples
 from tests.lsl.senders import Sender, monitoring, reach, wait_for
 
 pytestmark = pytest.mark.usefixtures("unhurried")

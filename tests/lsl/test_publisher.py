@@ -15,18 +15,18 @@ import pytest
 
 from monitor.files.arrays import ArrayRecording
 from monitor.files.readers import open_recording
-from monitor.files.xdf_packets import read_log, survey
+from monitor.files.xdf.packets import read_log, survey
 from monitor.lsl.discovery import Discovery
 from monitor.lsl.library import load_lsl, lsl_clock
 from monitor.pipeline.core import Pipeline
-from monitor.runner import publisher as publishing
-from monitor.runner.playback import Playback
-from monitor.runner.publisher import Publisher
+from monitor.session.playback import Playback
+from monitor.session.sinks import publisher as publishing
+from monitor.session.sinks.publisher import Publisher
 from monitor.settings import Rule, Settings
-from monitor.signals.description import parse_description
 from monitor.signals.streams import ARM, PAUSE, Marker
-from monitor.sleep.trigger_event import TriggerEvent
-from monitor.sleep.triggers import Triggers
+from monitor.timeline.description import parse_description
+from monitor.triggers.event import TriggerEvent
+from monitor.triggers.rules import Triggers
 from tests.lsl.senders import PATIENCE_S, Sender, child, monitoring, reach, wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cue_consumer.py"

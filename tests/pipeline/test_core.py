@@ -6,7 +6,7 @@ import pytest
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
-from monitor.runner.status import StatusTracker
+from monitor.session.status import StatusTracker
 from monitor.settings import Settings
 from monitor.signals.streams import Chunk, Gap
 from tests.nights import batches, between, eeg, results_of, stream, table, updates_of

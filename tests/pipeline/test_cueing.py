@@ -14,8 +14,8 @@ from monitor.pipeline.cueing import conditions_of
 from monitor.settings import Rule, Settings
 from monitor.signals.streams import Chunk, Marker
 from monitor.simulator.night import SimulatedNight
-from monitor.sleep.model import load_model
 from monitor.sleep.stages import N3
+from monitor.sleep.staging.model import load_model
 
 RATE = 128
 RULE = Rule(stage="N3", hold=10, pause=0)

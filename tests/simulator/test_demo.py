@@ -1,7 +1,7 @@
 import numpy as np
 
 from monitor import Settings, open_recording
-from monitor.files.hypnograms import find_hypnogram
+from monitor.files.scoring.hypnograms import find_hypnogram
 from monitor.pipeline.core import Pipeline
 from monitor.simulator.demo import DEMO_SPEED, demo_path
 from monitor.sleep.stages import EPOCH_S, WAKE, likeliest

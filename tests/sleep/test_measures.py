@@ -4,8 +4,8 @@ import pywt
 from scipy import signal
 
 from monitor.bayes.sliding_ar import SlidingAR
-from monitor.sleep import measures as m
-from monitor.sleep.features import Baselines, traits
+from monitor.sleep.staging import measures as m
+from monitor.sleep.staging.features import Baselines, traits
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
-from monitor.sleep.model import SHIPPED, load_model
+from monitor.sleep.staging.model import SHIPPED, load_model
 
 
 def test_a_model_survives_its_file(tmp_path):

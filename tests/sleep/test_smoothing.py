@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from monitor.sleep.agreement import agreement
-from monitor.sleep.model import load_model
-from monitor.sleep.smoothing import smooth
 from monitor.sleep.stages import N1, N2, REM, WAKE, likeliest
+from monitor.sleep.staging.model import load_model
+from monitor.sleep.staging.smoothing import smooth
 
 SURE = 0.01 + 0.95 * np.eye(5)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.simulator.night import SimulatedNight
-from monitor.sleep.stager import RATE, Stager, Stages, load_model
+from monitor.sleep.staging.stager import RATE, Stager, Stages, load_model
 
 SECONDS = 240
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from monitor.settings import Settings
 from monitor.simulator.night import SimulatedNight
-from monitor.sleep.measures import MEASURES
 from monitor.sleep.stages import stage_name
+from monitor.sleep.staging.measures import MEASURES
 from monitor.training.nights import ScoredNight, measure_recording
 
 STAGES = np.repeat([0, 1, 2, 3, 2, 4], 6)

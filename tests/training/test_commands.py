@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from monitor.cli.main import build_app
 from monitor.errors import InputError
-from monitor.sleep.model import load_model
+from monitor.sleep.staging.model import load_model
 from monitor.training import evaluation, recipe
 from tests.training import scored
 

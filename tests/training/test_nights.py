@@ -6,7 +6,7 @@ import pytest
 
 from monitor.errors import InputError
 from monitor.settings import Settings
-from monitor.sleep.model import Model
+from monitor.sleep.staging.model import Model
 from monitor.training import evaluation
 from monitor.training.measure_tables import read_measure_table
 from monitor.training.nights import ScoredNight, read_nights

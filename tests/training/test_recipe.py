@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
-from monitor.sleep.model import load_model
 from monitor.sleep.stages import N3, REM
+from monitor.sleep.staging.model import load_model
 from monitor.training import evaluation, recipe
-from monitor.training.lessons import LANES, STEPS, Curriculum
+from monitor.training.batches import LANES, STEPS, Curriculum
 from tests.training import scored
 
 

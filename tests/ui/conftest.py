@@ -2,7 +2,7 @@
 
 import pytest
 
-from monitor.ui.availability import window_problem
+from monitor.ui.shell.availability import window_problem
 
 PROBLEM = window_problem()
 

@@ -12,14 +12,17 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 from monitor.files.arrays import ArrayRecording
 from monitor.history.night import History
 from monitor.pipeline.batch import Batch
-from monitor.runner.playback import Playback
-from monitor.runner.session import Session
-from monitor.runner.source import Source
+from monitor.session.playback import Playback
+from monitor.session.session import Session
+from monitor.session.source import Source
 from monitor.settings import Settings
 from monitor.signals.streams import Chunk, Marker
 from monitor.simulator.night import SimulatedNight
-from monitor.ui import dialogs, glance, night_page, window
-from monitor.ui.night import Night
+from monitor.ui.kit import dialogs
+from monitor.ui.night import display_status
+from monitor.ui.night import page as night_page
+from monitor.ui.night.state import Night
+from monitor.ui.shell import window
 
 RATE = 100
 START = datetime(2024, 3, 1, 22, 30)
@@ -80,7 +83,7 @@ class Rig:
         for module, name in ((window, "STATUS_MS"), (night_page, "VIEW_MS")):
             monkeypatch.setattr(module, name, 30)
         for name in ("STALE_S", "LATE_S"):  # a loaded machine is not a frozen analysis
-            monkeypatch.setattr(glance, name, 600)
+            monkeypatch.setattr(display_status, name, 600)
         self._open()
 
     def _open(self):
@@ -112,8 +115,8 @@ class Rig:
         return self.page.night.session
 
     @property
-    def glance(self):
-        return self.page.side.stage.glance
+    def display(self):
+        return self.page.side.stage.display
 
     def until(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
@@ -128,7 +131,7 @@ class Rig:
         """Monitor an amplifier until its first seconds have a stage."""
         amplifier = self.show(Amplifier(), settings)
         amplifier.send(seconds)
-        self.until(lambda: self.glance.stage and self.history.duration_s >= seconds)
+        self.until(lambda: self.display.stage and self.history.duration_s >= seconds)
         self.until(self.page.latest.text)  # the opening notices have been shown
         return amplifier
 
@@ -141,7 +144,7 @@ class Rig:
         playback.paused = True
         playback.seek(until_s)
         self.show(playback, scorer=scorer)
-        self.until(lambda: self.history.duration_s >= until_s and self.glance.state == "paused")
+        self.until(lambda: self.history.duration_s >= until_s and self.display.state == "paused")
         return playback
 
     def press(self, key, modifier=QtCore.Qt.KeyboardModifier.NoModifier):

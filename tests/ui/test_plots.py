@@ -10,11 +10,11 @@ from sklearn.metrics import cohen_kappa_score
 
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import STAGES, Hypnogram, likeliest
-from monitor.ui import signal_tiles
-from monitor.ui.clock import Clock
-from monitor.ui.lanes import HYPNOGRAM_ROWS, Canvas
-from monitor.ui.signal_tiles import envelope
-from monitor.ui.theme import DARK, DIM_RED, THEMES
+from monitor.ui.kit.clock import Clock
+from monitor.ui.kit.theme import DARK, DIM_RED, THEMES
+from monitor.ui.night.plot_rows import HYPNOGRAM_ROWS, Canvas
+from monitor.ui.signals import tiles as signal_tiles
+from monitor.ui.signals.tiles import envelope
 from tests.ui.rig import LEFT, RATE, START, Key, pixels, rgb, simulated
 
 
@@ -22,7 +22,7 @@ def drawn_night(rig):
     view = rig.page.night_view
 
     def ready():
-        if view.picture is None or view.busy or "spectrum" not in view.picture.lanes:
+        if view.picture is None or view.busy or "spectrum" not in view.picture.rows:
             return False
         return (view.picture.canvas.start_s, view.picture.canvas.end_s) == view.range_s
 
@@ -101,9 +101,9 @@ def test_a_flat_stretch_does_not_set_the_scale_of_the_noise_level(rig):
     samples = np.random.default_rng(0).normal(0, 20, 400 * RATE)
     samples[100 * RATE : 300 * RATE] = 0
     rig.replay(390, samples, labels=["C3"])
-    lanes = drawn_night(rig).picture.lanes
-    assert all(1 <= float(text) <= 100 for _, text in lanes["noise"].ticks)
-    assert [text for text, _ in lanes["coefficients"].legend] == [f"b{n}" for n in range(1, 7)]
+    rows = drawn_night(rig).picture.rows
+    assert all(1 <= float(text) <= 100 for _, text in rows["noise"].ticks)
+    assert [text for text, _ in rows["coefficients"].legend] == [f"b{n}" for n in range(1, 7)]
 
 
 def test_the_cursor_names_an_event_for_as_long_as_it_lasts(rig):
@@ -160,16 +160,16 @@ def test_the_signal_of_a_clicked_moment_is_shown(rig):
 def test_a_replay_pauses_speeds_up_seeks_and_ends(rig):
     playback, transport = rig.replay(600), rig.page.transport
     rig.click(transport.slider, transport.slider.width() / 4, transport.slider.height() / 2)
-    rig.until(lambda: 280 < rig.history.duration_s < 320 and rig.glance.state == "paused")
+    rig.until(lambda: 280 < rig.history.duration_s < 320 and rig.display.state == "paused")
     for _ in range(12):
         rig.press(Key.Key_Period)
     assert transport.speed.text() == "max"
     rig.press(Key.Key_Space)
-    rig.until(lambda: rig.glance.state == "end of file")
-    assert rig.glance.stage is None and transport.play.text() == "Again"
+    rig.until(lambda: rig.display.state == "end of file")
+    assert rig.display.stage is None and transport.play.text() == "Again"
     playback.speed = 1
     rig.click(transport.play)
-    rig.until(lambda: rig.glance.headline == "Warming up" and rig.glance.flowing)
+    rig.until(lambda: rig.display.headline == "Warming up" and rig.display.flowing)
 
 
 def test_a_minimised_window_draws_nothing_and_still_raises_alarms(rig, monkeypatch):

@@ -4,9 +4,10 @@ import datetime
 
 import pytest
 
-from monitor.settings import Overrides, Rule, Settings
-from monitor.ui import preferences
-from monitor.ui.settings_fields import ANALYSIS, CORRECTIONS, RULE
+from monitor.settings import Rule, Settings
+from monitor.signals.overrides import Overrides
+from monitor.ui.kit import preferences
+from monitor.ui.kit.settings_fields import ANALYSIS, CORRECTIONS, RULE
 from tests.ui.rig import Key
 
 EVERYTHING = Settings(

@@ -11,12 +11,13 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.folders import user_folder
 from monitor.simulator.demo import demo_path
-from monitor.ui import ending, preferences
-from monitor.ui.app import run_window
-from monitor.ui.availability import window_problem
-from monitor.ui.menus import MENUS, ShortcutList
-from monitor.ui.signal_view import SignalView
-from monitor.ui.window import MainWindow
+from monitor.ui.kit import preferences
+from monitor.ui.shell import ending
+from monitor.ui.shell.app import run_window
+from monitor.ui.shell.availability import window_problem
+from monitor.ui.shell.menus import MENUS, ShortcutList
+from monitor.ui.shell.window import MainWindow
+from monitor.ui.signals.view import SignalView
 from tests.lsl.senders import Sender, unique
 from tests.ui.rig import Amplifier, Key, night_of
 
@@ -115,7 +116,7 @@ def test_closing_finishes_the_recording_even_if_the_analysis_hangs(rig, monkeypa
 def test_the_demo_plays_from_the_start_page(rig):
     rig.window.show_start_page()
     rig.click(rig.window.start_page.demo)
-    rig.until(lambda: rig.page and rig.glance.stage)
+    rig.until(lambda: rig.page and rig.display.stage)
     assert "SIMULATED" in rig.visible_text() and rig.page.night.scorer.simulated
 
 

@@ -8,9 +8,9 @@ import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
-from monitor.ui.clock import Clock
-from monitor.ui.plots import Plot, band_path, colour, small_font
-from monitor.ui.theme import Theme
+from monitor.ui.kit.clock import Clock
+from monitor.ui.kit.plots import Plot, band_path, colour, small_font
+from monitor.ui.kit.theme import Theme
 
 Range = tuple[float, float]
 Ticks = Sequence[tuple[float, str]]

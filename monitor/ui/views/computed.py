@@ -11,13 +11,13 @@ from monitor.history.night import History
 from monitor.insights.tracker import LATE_S
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.settings import Settings
-from monitor.ui.clock import Clock
-from monitor.ui.night import Night
-from monitor.ui.plots import plain_label
-from monitor.ui.theme import Theme
+from monitor.ui.kit.clock import Clock
+from monitor.ui.kit.plots import plain_label
+from monitor.ui.kit.theme import Theme
+from monitor.ui.kit.widgets import ElidedLabel, column, row
+from monitor.ui.kit.worker import Worker
+from monitor.ui.night.state import Night
 from monitor.ui.views.chart import Chart
-from monitor.ui.widgets import ElidedLabel, column, row
-from monitor.ui.worker import Worker
 
 # While the night runs on, a view rests for this many times as long as it has just computed.
 _REST = 4.0

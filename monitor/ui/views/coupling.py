@@ -15,7 +15,7 @@ from monitor.insights.coupling import (
 )
 from monitor.insights.heart import Heart
 from monitor.insights.unavailable import Unavailable
-from monitor.ui.theme import Theme
+from monitor.ui.kit.theme import Theme
 from monitor.ui.views.chart import cell_ticks
 from monitor.ui.views.chooser import Chooser
 from monitor.ui.views.computed import Moment, Page, PagedView

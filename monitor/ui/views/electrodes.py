@@ -8,7 +8,7 @@ import numpy as np
 from monitor.history.night import History
 from monitor.insights.electrodes import RECENT_S, Electrodes, check_electrodes
 from monitor.insights.unavailable import Unavailable
-from monitor.ui.theme import Theme
+from monitor.ui.kit.theme import Theme
 from monitor.ui.views.chart import PERCENTS, Chart, cell_ticks
 from monitor.ui.views.computed import Moment, Page
 

@@ -8,7 +8,7 @@ from monitor.history.night import History
 from monitor.insights.unavailable import Unavailable
 from monitor.insights.window_model import RobustRefit, WindowModel, model_at, refit_robustly
 from monitor.insights.window_rhythms import WindowRhythms, rhythms_at
-from monitor.ui.theme import Theme
+from monitor.ui.kit.theme import Theme
 from monitor.ui.views.chart import Chart, extent
 from monitor.ui.views.computed import Moment, Page, PagedView
 

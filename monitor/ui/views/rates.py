@@ -14,7 +14,7 @@ from monitor.insights.track import Track
 from monitor.insights.tracker import kept_for
 from monitor.insights.unavailable import Unavailable
 from monitor.sleep.stages import EPOCH_S
-from monitor.ui.theme import Theme
+from monitor.ui.kit.theme import Theme
 from monitor.ui.views.chart import Chart, Range, extent
 from monitor.ui.views.computed import Moment, Page
 

@@ -8,7 +8,7 @@ import numpy as np
 from monitor.history.night import History
 from monitor.insights.response import NO_MARKERS, Response, Responses, marker_counts
 from monitor.insights.unavailable import Unavailable
-from monitor.ui.theme import Theme
+from monitor.ui.kit.theme import Theme
 from monitor.ui.views.chart import cell_ticks, extent
 from monitor.ui.views.chooser import Chooser
 from monitor.ui.views.computed import Moment, Page, PagedView

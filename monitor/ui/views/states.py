@@ -11,8 +11,8 @@ from monitor.insights.regimes import NAMES, JointRegimes, Regimes
 from monitor.insights.tracker import kept_for
 from monitor.insights.unavailable import Unavailable
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, Hypnogram, stage_name
-from monitor.ui.plots import colour, runs
-from monitor.ui.theme import Theme
+from monitor.ui.kit.plots import colour, runs
+from monitor.ui.kit.theme import Theme
 from monitor.ui.views.chart import PERCENTS, Chart, cell_ticks, extent
 from monitor.ui.views.computed import Moment, Page, PagedView
 

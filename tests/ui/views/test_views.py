@@ -9,8 +9,8 @@ from monitor.history.night import History
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.signals.streams import Marker
 from monitor.simulator.night import SimulatedNight
-from monitor.ui.night import Night
-from monitor.ui.theme import DARK, LIGHT
+from monitor.ui.kit.theme import DARK, LIGHT
+from monitor.ui.night.state import Night
 from monitor.ui.views.computed import Computed, Page
 from monitor.ui.views.coupling import CouplingView
 from monitor.ui.views.model import ModelView
@@ -130,8 +130,8 @@ def test_a_marker_is_chosen_and_stays_text(make, settle):
 
 
 def test_clusters_stand_beside_the_scorers_stages_in_a_night_that_has_them(make, settle, qtbot):
-    from monitor.runner.playback import Playback
-    from monitor.runner.session import Session
+    from monitor.session.playback import Playback
+    from monitor.session.session import Session
 
     recording, history = simulated()
     view, owner = make(StatesView, history), QtWidgets.QWidget()

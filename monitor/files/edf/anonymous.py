@@ -1,0 +1,40 @@
+"""Which markers an anonymous export may keep."""
+
+import re
+
+from monitor.files.arrays import ArrayRecording
+from monitor.files.scoring.stages import MODEL_STAGES, stage_code
+from monitor.files.text.cells import CLOCK
+from monitor.files.xdf.reader import XdfRecording
+from monitor.pipeline.recording import Recording
+from monitor.signals.streams import Marker
+
+_USUAL_WORD = re.compile(
+    r"lights?|on|off|out|of|back|in|bed|arm|pause|start|stop|end|recording|new|segment|bad"
+    r"|stimulus|response|trigger|event|tone|sham|eeg|arousal|spindle|complex|artefact|artifact"
+    r"|obstructive|central|mixed|(a|hypo)pno?ea|desaturation|snore|limb|leg|movement"
+    r"|eyes|open|closed|blink|jaw|clench|muse|elements"
+)
+_CODE = re.compile(r"(?<![a-z\d])([a-z] *)?\d{1,3}(?!\d)")
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d|\d{8}|\b(19|20)\d\d\b")
+
+
+def anonymous_markers(recording: Recording, participant: str) -> list[Marker]:
+    """Return the markers that were not typed, and give no date, time or participant.
+
+    Most formats do not tell typed notes from a device's events, so of their annotations only
+    stages, short codes and the usual words of a sleep study stay.
+    """
+    tells_notes = isinstance(recording, XdfRecording | ArrayRecording)
+
+    def is_safe(text: str) -> bool:
+        folded = text.casefold()
+        if not tells_notes:
+            words = re.findall(r"[^\W_]+", _CODE.sub("", folded, count=1))
+            is_stage = text == MODEL_STAGES or ("|" not in text and stage_code(text) is not None)
+            return is_stage or all(map(_USUAL_WORD.fullmatch, words))
+        names_participant = bool(participant) and participant.casefold() in folded
+        return not (names_participant or _DATE.search(text) or CLOCK.search(text))
+
+    safe = set(filter(is_safe, {marker.text for marker in recording.markers}))
+    return [marker for marker in recording.markers if marker.kind != "note" and marker.text in safe]

@@ -1,0 +1,1 @@
+"""Scoring files: a scorer's stages and events."""

@@ -1,0 +1,1 @@
+"""XDF: the monitor's own recordings, and LabRecorder's."""

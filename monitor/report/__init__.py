@@ -1,0 +1,1 @@
+"""A night's report and result tables."""

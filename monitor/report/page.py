@@ -1,0 +1,105 @@
+"""The morning report: one HTML file that needs nothing else, and prints well."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from monitor.files.atomic import atomic_path
+from monitor.history.night import History
+from monitor.history.review import Review, review
+from monitor.insights.roles import eeg_label
+from monitor.insights.summary import summarise
+from monitor.report import model_figures, night_figures
+from monitor.report.charts import STAGE_COLOURS, Clock
+from monitor.report.moments import moment_sections
+from monitor.settings import Settings
+from monitor.sleep.stages import EPOCH_S, STAGES, Hypnogram
+from monitor.sleep.staging.stager import load_model
+from monitor.sleep.statistics import in_bed, sleep_statistics
+from monitor.version import __version__
+
+MAX_LISTED = 200  # markers, gaps and trigger events; the charts show all
+
+
+def write_report(
+    path: str | Path,
+    history: History,
+    *,
+    name: str,
+    start_time: datetime | None,
+    settings: Settings,
+    origin: str,
+    scorer: Hypnogram | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Write the report of a night so far, whole or not at all."""
+    night = review(history, load_model(settings.model), scorer)
+    page = render_report(
+        history, night, name=name, start_time=start_time, settings=settings, origin=origin
+    )
+    with atomic_path(path, overwrite=overwrite) as partial:
+        partial.write_text(page, encoding="utf-8")
+
+
+def render_report(
+    history: History,
+    night: Review,
+    *,
+    name: str,
+    start_time: datetime | None,
+    settings: Settings,
+    origin: str,
+    inspect_s: Sequence[float] = (),
+) -> str:
+    """Return the page. `inspect_s` are moments to look at closely."""
+    clock = Clock(start_time, history.duration_s)
+    label = eeg_label(history, "") or next(iter(history.channels), None)
+    scored = night.scorer.stages[: len(night.live)] if night.scorer else None
+    markers = [marker for marker in history.markers if marker.kind != "control"]
+    bed = in_bed(markers)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": _number, "minutes": _minutes, "clock": clock.label}
+    return environment.get_template("page.html").render(
+        name=name,
+        origin=origin,
+        start_time=start_time,
+        history=history,
+        night=night,
+        label=label,
+        staged=bool(np.isfinite(night.probabilities).any()),
+        scorer_statistics=None if scored is None else sleep_statistics(scored, markers),
+        lights=[None if epoch is None else epoch * EPOCH_S for epoch in (bed.start, bed.stop)],
+        stage_colours=dict(zip(STAGES, STAGE_COLOURS, strict=True)),
+        stage_charts=night_figures.stage_charts(night, history, clock),
+        signal_charts=night_figures.signal_charts(history, label, clock) if label else [],
+        quality=night_figures.quality(history, clock),
+        sections=model_figures.sections(summarise(history, hypnogram=scored), clock)
+        | moment_sections(history, label or "", settings, clock, inspect_s),
+        markers=markers,
+        max_listed=MAX_LISTED,
+        # A model's folder would give away the user's name.
+        settings=settings.changed(model=settings.model and Path(settings.model).name).to_toml(),
+        model_hash=load_model(settings.model).sha256,
+        version=__version__,
+    )
+
+
+def _number(value: float, decimals: int = 2, suffix: str = "") -> str:
+    return "–" if math.isnan(value) else f"{value:.{decimals}f}{suffix}"
+
+
+def _minutes(value: float) -> str:
+    if math.isnan(value):
+        return "–"
+    hours, minutes = divmod(round(value), 60)
+    return f"{hours} h {minutes:02} min" if hours else f"{round(value, 1):g} min"

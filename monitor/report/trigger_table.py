@@ -1,0 +1,42 @@
+"""The triggers' record as CSV."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+
+from monitor.files.atomic import atomic_path
+from monitor.report.night_tables import as_text, clock_time, write_rows
+from monitor.triggers.event import TriggerEvent
+
+FORMAT_VERSION = 1
+COLUMNS = (
+    *("time_s", "clock_time", "lsl_time", "sample"),
+    *("action", "rule", "stage", "reason", "sham", "format_version"),
+)
+
+
+def write_trigger_table(
+    path: str | Path,
+    events: Iterable[TriggerEvent],
+    start_time: datetime | None,
+    *,
+    overwrite: bool = True,
+) -> None:
+    """Write a row for each event, whole or not at all. What is unknown is left empty."""
+    with atomic_path(path, overwrite=overwrite) as partial:
+        write_rows(partial, COLUMNS, (_row(event, start_time) for event in events))
+
+
+def _row(event: TriggerEvent, start_time: datetime | None) -> tuple[object, ...]:
+    return (
+        f"{event.time_s:.3f}",
+        clock_time(start_time, event.time_s, "milliseconds"),
+        "" if event.lsl_time is None else f"{event.lsl_time:.6f}",
+        event.sample,
+        event.action,
+        as_text(event.rule),
+        event.stage or "?",
+        as_text(event.reason),
+        str(event.sham).lower(),
+        FORMAT_VERSION,
+    )

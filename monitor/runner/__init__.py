@@ -1,1 +1,0 @@
-"""Joins a source, the pipeline and sinks."""

@@ -1,0 +1,190 @@
+"""Analyses files, across cores, and writes their results."""
+
+import multiprocessing
+import signal
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from multiprocessing.synchronize import Event
+from pathlib import Path
+
+from monitor.errors import InputError
+from monitor.files.atomic import atomic_path, require_new
+from monitor.files.readers import open_recording
+from monitor.files.scoring.hypnograms import find_hypnogram
+from monitor.history.night import FIT_INTERVAL_S
+from monitor.history.review import review
+from monitor.report import night_tables
+from monitor.report.page import render_report
+from monitor.report.trigger_table import write_trigger_table
+from monitor.session.offline import Progress, analyse
+from monitor.settings import Settings
+from monitor.sleep.staging.stager import load_model
+
+OUTPUTS = ("hypnogram.csv", "fits.csv", "report.html")
+TRIGGERS = "triggers.csv"
+POLL_S = 0.2  # Windows does not interrupt an endless wait
+
+_stop: Event  # in a worker: whether the batch has been interrupted
+
+
+@dataclass(frozen=True)
+class Job:
+    """One file to analyse. `settings_for` is given what the file was recorded with, if known."""
+
+    path: Path
+    out: Path
+    stem: str
+    settings_for: Callable[[Settings | None], Settings]
+    own_settings: bool = False
+    fits_every_s: float = FIT_INTERVAL_S
+    overwrite: bool = False
+    inspect_s: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    summary: list[str] | None = None
+    """Its row of the summary table, or None if it failed."""
+    messages: tuple[str, ...] = ()
+
+
+def unique_stems(paths: Sequence[Path]) -> list[str]:
+    """Name each file's results after it, adding its folder, suffix and place only as needed."""
+    stems = [path.stem for path in paths]
+    for longer in (
+        lambda place, path: f"{path.resolve().parent.name}-{path.stem}",
+        lambda place, path: f"{path.resolve().parent.name}-{path.name}",
+        lambda place, path: f"{path.resolve().parent.name}-{path.name}-{place + 1}",
+    ):
+        counts = Counter(stem.casefold() for stem in stems)
+        stems = [
+            stem if counts[stem.casefold()] == 1 else longer(place, paths[place])
+            for place, stem in enumerate(stems)
+        ]
+    return stems
+
+
+def run_jobs(jobs: Sequence[Job], workers: int, progress: Progress) -> Iterator[Outcome]:
+    """Yield each job's outcome as it ends. `progress` is told how many files are done."""
+    if min(workers, len(jobs)) == 1:
+        for done, job in enumerate(jobs):
+            yield run_job(job, lambda share, done=done: progress(done + share))  # type: ignore[misc]
+        return
+    context = multiprocessing.get_context("spawn")
+    stop = context.Event()
+    pool = ProcessPoolExecutor(min(workers, len(jobs)), context, _start_worker, (stop,))
+    running: dict[Future[Outcome], Job] = {}
+    try:
+        with _deaf():  # workers inherit it, and so never die of Ctrl-C while they start
+            running = {pool.submit(_run_until_stopped, job): job for job in jobs}
+        while running:
+            for future in wait(running, POLL_S, "FIRST_COMPLETED").done:
+                yield _outcome(future, running.pop(future))
+            progress(len(jobs) - len(running))
+    except KeyboardInterrupt:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+        # What was finished in the meantime still belongs in the summary.
+        yield from (f.result() for f in running if not f.cancelled() and not f.exception())
+        raise
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _outcome(future: Future[Outcome], job: Job) -> Outcome:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        return Outcome(job, None, (f"{job.path}: a worker died; try again with --jobs 1",))
+
+
+def _start_worker(stop: Event) -> None:
+    global _stop
+    _stop = stop
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _run_until_stopped(job: Job) -> Outcome:
+    def check(share: float) -> None:
+        if _stop.is_set():
+            raise KeyboardInterrupt
+
+    check(0)
+    return run_job(job, check)
+
+
+@contextmanager
+def _deaf() -> Iterator[None]:
+    """Ignore Ctrl-C for a moment."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(
+                signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN)
+            )
+        yield
+
+
+def run_job(job: Job, progress: Progress = lambda share: None) -> Outcome:
+    """Analyse one file. Whatever goes wrong with it is an outcome, so the others carry on."""
+    try:
+        return _write_results(job, progress)
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError | OSError) else repr(error)
+        return Outcome(job, None, (cause if job.path.name in cause else f"{job.path}: {cause}",))
+
+
+def _write_results(job: Job, progress: Progress) -> Outcome:
+    targets = {name: job.out / f"{job.stem}.{name}" for name in (*OUTPUTS, TRIGGERS)}
+    for target in targets.values():
+        require_new(target, overwrite=job.overwrite)
+    recording = open_recording(job.path, job.settings_for(None).input)
+    settings = job.settings_for(recording.settings)
+    as_recorded = recording.settings is not None and not job.own_settings
+    history = analyse(
+        recording,
+        None if as_recorded else settings,
+        fits_every_s=job.fits_every_s,
+        progress=progress,
+    )
+    try:
+        scorer = find_hypnogram(job.path, recording)
+    except InputError as error:
+        scorer = None
+        history.notices.append(f"The hypnogram is left out: {error}")
+    night, start_time = review(history, load_model(settings.model), scorer), recording.start_time
+    page = render_report(
+        history,
+        night,
+        name=job.path.name,
+        start_time=start_time,
+        settings=settings,
+        origin="simulated" if recording.simulated else "replay",
+        inspect_s=job.inspect_s,
+    )
+    row = night_tables.summary_row(
+        job.stem, history, night, start_time, simulated=recording.simulated
+    )
+
+    with ExitStack() as renaming, ExitStack() as stack:  # no file appears until all are written
+        partial = {
+            name: stack.enter_context(atomic_path(target, overwrite=job.overwrite))
+            for name, target in targets.items()
+            if name in OUTPUTS or history.triggers
+        }
+        night_tables.write_hypnogram(
+            partial["hypnogram.csv"], night, start_time, simulated=recording.simulated
+        )
+        night_tables.write_fits(partial["fits.csv"], history)
+        partial["report.html"].write_text(page, encoding="utf-8")
+        if history.triggers:
+            write_trigger_table(partial[TRIGGERS], history.triggers, start_time)
+        renaming.enter_context(_deaf())
+    if not history.triggers:
+        targets[TRIGGERS].unlink(missing_ok=True)  # of the result that was just replaced
+    return Outcome(job, row, tuple(f"{job.path.name}: {notice}" for notice in history.notices))

@@ -1,0 +1,316 @@
+"""LSL streams as a source, recorded as they arrive."""
+
+import logging
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from monitor.errors import InputError
+from monitor.files.readers import open_recording, reading
+from monitor.files.xdf.packets import read_log, survey
+from monitor.lsl.acquisition import Acquisition
+from monitor.lsl.device import Device, Receipt
+from monitor.lsl.discovery import Discovery
+from monitor.lsl.library import lsl_clock
+from monitor.pipeline.batch import Batch
+from monitor.pipeline.results import Results
+from monitor.session.backlog import Backlog, Entry
+from monitor.session.sinks.recorder import Recorder
+from monitor.session.source import Source
+from monitor.settings import Settings
+from monitor.signals.streams import ARM, PAUSE, Marker, MarkerKind
+from monitor.sleep.staging.model import load_model
+from monitor.timeline.assembler import Assembler
+from monitor.timeline.packets import Packet
+
+log = logging.getLogger(__name__)
+
+_IDLE_S = 0.05
+# How long, by the clock and in signal, the first stream waits for the others' rates to be measured.
+_OPENING_S, _OPENING_SIGNAL_S = 5.0, 120.0
+_LAST_ANALYSIS_S = 5.0  # after `stop`; whatever is left then is in the recording
+
+
+class LiveSource(Source):
+    """Takes the streams that `names` spell, or with none this computer's one EEG stream.
+
+    Acquisition and recording begin at once, on threads that never wait for the analysis, and last
+    until `close`. `record` is a file, True for a dated one in the data folder, or False. It ends by
+    itself if every signal is silent once the night's clock has passed `duration_s`.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        settings: Settings,
+        *,
+        record: Path | bool = True,
+        participant: str = "",
+        resume: bool = False,
+        duration_s: float | None = None,
+    ) -> None:
+        if not all(name.strip() for name in names):
+            raise InputError("a stream's name is empty; `sleep-monitor list` shows the names")
+        self.name, self.origin = ", ".join(names) or "LSL", "live"
+        self.catching_up = resume
+        self._end_s = math.inf if duration_s is None else duration_s
+        self._overrides = settings.input
+        self._assembler = Assembler(settings.input)
+        self._backlog = Backlog()
+        self._order = threading.Lock()  # the recording and the analysis see one order of events
+        self._notices: deque[str] = deque()
+        self._early_marks: list[tuple[float, str, MarkerKind]] = []
+        self._failure: str | None = None
+        self._stalled: set[str] = set()
+        self._stopped = self._finishing = False
+        self._armed = self._held = False  # by the user, and by `hold_triggers`
+        self._samples_to_fit, self._fitted_s = math.inf, 0.0
+        self._recorder: Recorder | None = None
+        discovery, self._began = Discovery(), lsl_clock()
+        if record:
+            self._recorder = Recorder(
+                None if record is True else record,
+                settings,
+                model_hash=load_model(settings.model).sha256,
+                participant=participant,
+                resume=resume,
+            )
+            self.recorded, self.recording_path = True, self._recorder.path
+            self._notices.append(
+                f"{'Resuming' if resume else 'Recording to'} {self.recording_path}"
+            )
+        self._acquisition = Acquisition(
+            names,
+            discovery,
+            self._receive,
+            self._notices.append,
+            first_connection=max(self._recorder.next_connection if self._recorder else 0, 1),
+        )
+        self._acquisition.start()
+
+    @property
+    def alarm(self) -> str | None:
+        return (self._recorder.alarm if self._recorder else None) or self._failure
+
+    @property
+    def shortfall(self) -> str | None:
+        """After `close`, what could not be saved."""
+        return self._recorder.shortfall if self._recorder else None
+
+    def batches(self) -> Iterator[Batch]:
+        yield self._with_status(Batch())
+        yield from self._past()
+        yield from self._levelled(self._present())
+
+    def stop(self) -> None:
+        self._stopped = True
+
+    def mark(self, text: str, kind: MarkerKind = "note") -> None:
+        with self._order:
+            if kind == "control":
+                self._armed, self._held = text == ARM, False
+            self._mark(text, kind)
+
+    def hold_triggers(self, reason: str) -> None:
+        """Pause the triggers as the user would, so that the record and a replay show it."""
+        with self._order:
+            if self._armed and not self._held:
+                self._held, text = True, f"Triggers paused: {reason}"
+                self._mark(PAUSE, "control")
+                self._mark(text, "note")
+                self._notices.append(text)
+
+    def release_triggers(self) -> None:
+        """End a hold, unless the user has armed or paused since it began."""
+        with self._order:
+            if self._held:
+                self._held = False
+                self._mark(ARM, "control")
+
+    def change_settings(self, settings: Settings) -> None:
+        if settings.input != self._overrides:
+            raise InputError(
+                "labels, units and rate are fixed for the night; restart to change them"
+            )
+        with self._order:
+            if self._recorder:
+                self._recorder.write_settings(settings)
+            self._backlog.put([settings])
+
+    def write(self, results: Results) -> None:
+        if self._recorder:
+            self._recorder.write(results)
+        self._expect_fit(results)
+
+    def close(self) -> None:
+        try:
+            self._acquisition.close()
+        finally:
+            if self._recorder:
+                self._recorder.close()
+
+    def _receive(self, packets: Sequence[Packet], receipt: Receipt | None) -> None:
+        with self._order:
+            if self._recorder:
+                self._recorder.write_packets(packets)
+            self._backlog.put([*packets, receipt] if receipt else packets)
+
+    def _expect_fit(self, results: Results) -> None:
+        """Count the samples up to the next window's end. Waking for each chunk would waste CPU."""
+        lead = results.layouts[0] if results.layouts else None
+        for fitted in results.fitted:
+            if fitted.layout is lead:
+                self._fitted_s = float(fitted.time_s[-1])
+        for chunk in results.raw:
+            if lead and chunk.stream.name == lead.stream.name:
+                hop_s = max(1, round(results.settings.hop * lead.rate)) / lead.rate
+                # A window is complete one conditioned sample before its end.
+                remaining_s = (self._fitted_s - 1 / lead.rate - chunk.end_s + 1e-9) % hop_s
+                self._samples_to_fit = max(1, math.floor(remaining_s * lead.stream.rate))
+
+    def _mark(self, text: str, kind: MarkerKind) -> None:
+        self._early_marks.append((lsl_clock(), text, kind))
+        self._place_marks()
+
+    def _place_marks(self) -> None:
+        """A resumed night's timeline is known only once its past has been read."""
+        while self._early_marks and not self.catching_up:
+            marker = self._assembler.note(*self._early_marks.pop(0))
+            if self._recorder:
+                self._recorder.write_marker(marker)
+            self._backlog.put([marker])
+
+    def _past(self) -> Iterator[Batch]:
+        if self._recorder and self.catching_up:
+            night = open_recording(self._recorder.path)
+            self.start_time = night.start_time
+            if any(marker.kind == "control" for marker in night.markers):
+                # Whatever the night's past did, the triggers start disarmed.
+                self._early_marks.insert(0, (self._began, PAUSE, "control"))
+            for batch in self._recorder.earlier_batches(self._assembler):
+                if self._stopped:
+                    return
+                yield batch
+            self._stalled = {stream.name for stream in night.streams}
+        with self._order:
+            self.catching_up = False
+            self._place_marks()
+
+    def _present(self) -> Iterator[Batch]:
+        acquisition = self._acquisition
+        while not (self._stopped or acquisition.ended or self._silent_at_end()):
+            if acquisition.error:
+                raise acquisition.error
+            yield from self._analysed(self._backlog.take(_IDLE_S, self._samples_to_fit))
+        self._finishing = True
+        acquisition.close()
+        deadline = time.monotonic() + _LAST_ANALYSIS_S
+        while self._backlog and not self.catching_up:
+            if self._stopped and time.monotonic() > deadline:
+                return
+            yield from self._analysed(self._backlog.take(0))
+        yield Batch.of(self._assembler.flush())
+
+    def _silent_at_end(self) -> bool:
+        signals = self._acquisition.signals
+        if self._backlog or not signals or not all(device.stalled for device in signals):
+            return False
+        return self._assembler.note(lsl_clock(), "").time_s >= self._end_s
+
+    def _analysed(self, entries: list[Entry]) -> Iterator[Batch]:
+        """Yield the entries as a batch, and give their receipts once it has been dealt with."""
+        try:
+            batch = Batch.of(self._assembler.push(e for e in entries if isinstance(e, Packet)))
+        except Exception as error:
+            if not self.recorded or (isinstance(error, InputError) and not self.start_time):
+                raise
+            log.debug("Samples could not be placed", exc_info=error)
+            self._failure = f"Some samples could not be analysed ({error}). Recording goes on."
+            batch = Batch()
+        for entry in entries:
+            if isinstance(entry, Marker):
+                batch = replace(batch, markers=(*batch.markers, entry))
+            elif isinstance(entry, Settings):
+                batch = replace(batch, settings=entry)
+        yield batch
+        for entry in entries:
+            if callable(entry):
+                entry()
+
+    def _levelled(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """Begin with every connected stream at once, so that none leads by settling first."""
+        held: list[Batch] = []
+        deadline = 0.0
+        for batch in batches:
+            if not (batch.streams or held):
+                yield self._with_status(batch)
+                continue
+            deadline = deadline or time.monotonic() + _OPENING_S
+            held.append(batch)
+            far = any(chunk.end_s > _OPENING_SIGNAL_S for chunk in batch.chunks)
+            if far or time.monotonic() > deadline or not self._unsettled(batch):
+                break
+            yield self._with_status(Batch())
+        if held:
+            yield self._with_status(_joined(held))
+        yield from map(self._with_status, batches)
+
+    def _unsettled(self, batch: Batch) -> tuple[str, ...]:
+        """The connected signals that have not yet given enough samples to be described."""
+        names = (name for device in self._acquisition.signals for name in self._names(device))
+        return tuple(set(names) - {stream.name for stream in batch.streams})
+
+    def _names(self, device: Device) -> list[str]:
+        signals = (inlet for inlet in device.link.recorded if not inlet.description.is_markers)
+        return [self._assembler.stream_name(each.number) or each.stream.name for each in signals]
+
+    def _stalls(self, batch: Batch) -> tuple[str, ...]:
+        """A stream is stalled from when all that it sent has been analysed until it gives more."""
+        self._stalled -= {chunk.stream.name for chunk in batch.chunks}
+        if not (self._backlog or self._finishing):
+            for device in self._acquisition.signals:
+                self._stalled.update(self._names(device) if device.stalled else ())
+        return tuple(sorted(self._stalled))
+
+    def _with_status(self, batch: Batch) -> Batch:
+        signals = self._acquisition.signals
+        awaited = self._acquisition.awaited
+        if batch.streams and batch.clock_zero is not None and self.start_time is None:
+            self.start_time = datetime.now() - timedelta(seconds=lsl_clock() - batch.clock_zero)
+            awaited += self._unsettled(batch)
+        if signals:
+            lead = signals[0].link.description
+            self.name = lead.name
+            self.origin = "simulated" if lead.simulated else "replay" if lead.replay else "live"
+        if skipped := self._backlog.skipped:
+            self._failure = (
+                f"The analysis fell behind and skipped {skipped} samples; choose fewer channels."
+            )
+        notices = [self._notices.popleft() for _ in range(len(self._notices))]
+        if self._recorder:
+            notices += self._recorder.take_notices()
+        return replace(
+            batch, notices=(*notices, *batch.notices), stalled=self._stalls(batch), awaited=awaited
+        )
+
+
+def last_settings(path: Path) -> Settings | None:
+    """Return the settings that a recording was left with."""
+    with reading(path):
+        texts = [text for _, kind, text in read_log(survey(path)) if kind == "settings"]
+        return Settings.from_toml(texts[-1]) if texts else None
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    return replace(
+        batches[-1],
+        chunks=tuple(chunk for batch in batches for chunk in batch.chunks),
+        markers=tuple(marker for batch in batches for marker in batch.markers),
+        notices=tuple(notice for batch in batches for notice in batch.notices),
+        settings=next((batch.settings for batch in reversed(batches) if batch.settings), None),
+    )

@@ -1,0 +1,1 @@
+"""The stager: measures, features, the network and its file."""

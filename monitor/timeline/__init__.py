@@ -1,0 +1,1 @@
+"""Puts time-stamped packets on a regular grid: gaps, drift and connections."""

@@ -1,0 +1,1 @@
+"""When cueing is allowed: rules, episodes and interlocks."""

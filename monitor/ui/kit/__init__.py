@@ -1,0 +1,1 @@
+"""Themes, widgets and formats that every page shares."""

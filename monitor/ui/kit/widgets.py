@@ -1,0 +1,145 @@
+"""Small building blocks for the panels."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
+
+from monitor.ui.kit.plots import plain_tip
+
+Align = QtCore.Qt.AlignmentFlag
+LEFT = Align.AlignLeft | Align.AlignVCenter
+RIGHT = Align.AlignRight | Align.AlignVCenter
+CENTRE = Align.AlignCenter
+# The margins of the signals and of the night, which line up.
+LEFT_PX, RIGHT_PX = 124, 84
+
+Part: TypeAlias = QtWidgets.QWidget | QtWidgets.QLayout
+# A part, a part and its stretch, or None for stretching space.
+Item: TypeAlias = Part | tuple[Part, int] | None
+
+
+def set_role(widget: QtWidgets.QWidget, role: str) -> None:
+    """Change which of the style sheet's rules apply to a widget and its children."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        for each in (widget, *widget.findChildren(QtWidgets.QWidget)):
+            each.style().unpolish(each)
+            each.style().polish(each)
+        widget.update()
+
+
+def button(
+    text: str, action: Callable[[], object], *, tip: str = "", role: str = ""
+) -> QtWidgets.QPushButton:
+    """A button that a click does not give the keyboard, so that Space cannot press it again."""
+    made = QtWidgets.QPushButton(text)
+    made.setProperty("role", role)
+    made.setToolTip(plain_tip(tip))
+    made.setFocusPolicy(QtCore.Qt.FocusPolicy.TabFocus)
+    made.setAutoDefault(False)
+    made.clicked.connect(lambda *_: action())
+    return made
+
+
+def card() -> QtWidgets.QFrame:
+    made = QtWidgets.QFrame()
+    made.setProperty("role", "card")
+    return made
+
+
+def table(*headers: str) -> QtWidgets.QTreeWidget:
+    """A flat list with columns."""
+    made = QtWidgets.QTreeWidget()
+    made.setHeaderLabels(headers)
+    made.setRootIsDecorated(False)
+    made.setUniformRowHeights(True)
+    made.setSelectionMode(QtWidgets.QAbstractItemView.SelectionMode.NoSelection)
+    return made
+
+
+def row(
+    parent: QtWidgets.QWidget | None,
+    *items: Item,
+    margins: tuple[int, ...] = (0, 0, 0, 0),
+    spacing: int = 8,
+) -> QtWidgets.QBoxLayout:
+    """Lay items out from left to right, in `parent` if there is one."""
+    layout = QtWidgets.QHBoxLayout() if parent is None else QtWidgets.QHBoxLayout(parent)
+    layout.setContentsMargins(*margins)
+    layout.setSpacing(spacing)
+    for item in items:
+        part, stretch = item if isinstance(item, tuple) else (item, 0)
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QtWidgets.QLayout):
+            layout.addLayout(part, stretch)
+        else:
+            layout.addWidget(part, stretch)
+    return layout
+
+
+def column(
+    parent: QtWidgets.QWidget | None,
+    *items: Item,
+    margins: tuple[int, ...] = (0, 0, 0, 0),
+    spacing: int = 8,
+) -> QtWidgets.QBoxLayout:
+    """As `row`, from top to bottom."""
+    layout = row(parent, *items, margins=margins, spacing=spacing)
+    layout.setDirection(QtWidgets.QBoxLayout.Direction.TopToBottom)
+    return layout
+
+
+def write(
+    painter: QtGui.QPainter, box: QtCore.QRectF, text: str, shade: str, align: object = LEFT
+) -> None:
+    """Paint one line of text, shortened to fit."""
+    text = " ".join(text.splitlines())
+    painter.setPen(QtGui.QColor(shade))
+    mode = QtCore.Qt.TextElideMode.ElideRight
+    painter.drawText(box, align, painter.fontMetrics().elidedText(text, mode, int(box.width())))
+
+
+def pointer(event: QtGui.QMouseEvent | QtGui.QWheelEvent) -> QtCore.QPointF:
+    """Where a mouse event happened, in Qt 5 and 6."""
+    return event.position() if hasattr(event, "position") else event.localPos()
+
+
+class ElidedLabel(QtWidgets.QLabel):
+    """One line of plain text that never widens the window. Hovering shows it whole."""
+
+    def __init__(self, text: str = "", role: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(QtCore.Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setText(text)
+
+    def setText(self, text: str) -> None:
+        if (line := " ".join(text.splitlines())) != self.text():
+            super().setText(line)
+            self.setToolTip(plain_tip(text))
+
+    def minimumSizeHint(self) -> QtCore.QSize:
+        return QtCore.QSize(0, super().minimumSizeHint().height())
+
+    def paintEvent(self, _event: QtGui.QPaintEvent) -> None:
+        shade = self.palette().color(self.foregroundRole()).name()
+        with QtGui.QPainter(self) as painter:
+            box = QtCore.QRectF(self.rect()).adjusted(0, 0, 1, 0)
+            write(painter, box, self.text(), shade, self.alignment())
+
+
+class Pill(QtWidgets.QLabel):
+    """A word in a coloured outline, hidden while it is empty."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextFormat(QtCore.Qt.TextFormat.PlainText)
+        self.setSizePolicy(QtWidgets.QSizePolicy.Policy.Fixed, QtWidgets.QSizePolicy.Policy.Fixed)
+        self.hide()
+
+    def say(self, text: str, tone: str) -> None:
+        self.setText(text)
+        set_role(self, f"pill-{tone}")
+        self.setVisible(bool(text))

@@ -1,0 +1,1 @@
+"""The page that monitors a night, a module per panel."""

@@ -1,0 +1,116 @@
+"""The top line: the source, its state, the recording, the clock, notes and the arm switch."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from pyqtgraph.Qt import QtCore, QtWidgets
+
+from monitor.ui.kit.plots import plain_label, plain_tip
+from monitor.ui.kit.widgets import ElidedLabel, Pill, button, row, set_role
+from monitor.ui.night.display_status import DisplayStatus, recording_state
+from monitor.ui.night.state import Night
+
+if TYPE_CHECKING:
+    from monitor.session.status import Status
+
+ORIGINS = {"live": "", "replay": "REPLAY", "simulated": "SIMULATED"}
+
+
+class Badges(QtWidgets.QWidget):
+    """Whether the signal is real, whether it is arriving, and whether it is being recorded."""
+
+    def __init__(self, night: Night) -> None:
+        super().__init__()
+        self._night = night
+        self.origin, self.state, self.recording = Pill(), Pill(), Pill()
+        row(self, self.origin, self.state, self.recording)
+
+    def show_status(self, status: "Status", display: DisplayStatus) -> None:
+        self.origin.say(ORIGINS[self._night.session.source.origin], "accent")
+        state, tone = display.state, display.tone
+        if display.flowing and (silent := len(status.stalled) + len(status.awaited)):
+            state, tone = f"{state}, {silent} silent", "warning"
+        elif display.flowing and status.layouts:
+            state += f" {status.layouts[0].stream.rate:.5g} Hz"
+        self.state.say(f"● {state}" if display.flowing else state, tone)
+        self.recording.say(*recording_state(self._night, status))
+
+
+def present_time(night: Night, status: "Status") -> str:
+    """The time of day, or for a replay the time in its night."""
+    live = night.session.source.origin == "live"
+    return f"{datetime.now():%H:%M:%S}" if live else night.clock.text(status.time_s)
+
+
+class Header(QtWidgets.QWidget):
+    def __init__(self, night: Night, open_settings: Callable[[], object]) -> None:
+        super().__init__()
+        self._night = night
+        self.name, self.badges = ElidedLabel(role="heading"), Badges(night)
+        self.name.setMaximumWidth(300)
+        self.clock = plain_label(role="heading")
+        self.note = QtWidgets.QLineEdit(placeholderText="Add a note (M)", maxLength=500)
+        self.note.setFocusPolicy(QtCore.Qt.FocusPolicy.ClickFocus)
+        self.note.setFixedWidth(170)
+        self.note.returnPressed.connect(self.add_note)
+        self.arm = button("", self.switch_triggers)
+        self.arm.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)  # a stray Space must not arm
+        settings = button("Settings", open_settings, tip="Channels, model, filters and triggers")
+        row(
+            self,
+            self.name,
+            self.badges,
+            None,
+            self.clock,
+            self.note,
+            self.arm,
+            settings,
+            spacing=10,
+        )
+        self.layout().setContentsMargins(6, 0, 0, 0)
+
+    def switch_triggers(self) -> None:
+        session = self._night.session
+        if session.status.armed:
+            session.pause_triggers()
+        elif session.settings.rules:
+            session.arm()
+
+    def show_status(self, status: "Status", display: DisplayStatus) -> None:
+        session = self._night.session
+        self.name.setText(session.source.name)
+        self.badges.show_status(status, display)
+        lines = [f"{at.stream.name}: {len(at.channels)} channels" for at in status.layouts]
+        lines += [f"{name}: silent" for name in (*status.stalled, *status.awaited)]
+        self.badges.state.setToolTip(plain_tip("\n".join([*lines, f"{status.gap_count} gaps"])))
+        self.badges.recording.setToolTip(plain_tip(str(session.source.recording_path or "")))
+        self.clock.setText(present_time(self._night, status))
+        self.note.setEnabled(session.running)
+
+        text = trigger_state(self._night, status, display)
+        tip = "Click to pause the triggers" if text else "Click to arm the triggers"
+        if not session.settings.rules:
+            tip = "Add a rule in Settings first"
+        self.arm.setText(text or ("Arm triggers" if session.settings.rules else "No triggers"))
+        self.arm.setToolTip(plain_tip(tip))
+        self.arm.setEnabled(bool(session.settings.rules or text) and session.running)
+        set_role(self.arm, "armed" if text else "")
+
+    def add_note(self) -> None:
+        if text := self.note.text().strip():
+            self._night.mark(text)
+        self.drop_note()
+
+    def drop_note(self) -> None:
+        self.note.clear()
+        self.parentWidget().setFocus()
+
+
+def trigger_state(night: Night, status: "Status", display: DisplayStatus) -> str:
+    """What armed triggers are doing. It is empty while they are not armed."""
+    if not status.armed or display.ended:
+        return ""
+    if night.session.settings.sham:
+        return "ARMED · SHAM"
+    return "ARMED · CUEING" if status.cueing and display.flowing else "ARMED"

@@ -1,0 +1,58 @@
+"""A night as the window sees it."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from monitor.session.playback import Playback
+from monitor.sleep.stages import Hypnogram
+from monitor.ui.kit.clock import Clock
+from monitor.ui.night.pace import Pace
+
+if TYPE_CHECKING:
+    from monitor.history.night import History
+    from monitor.session.session import Session
+
+
+@dataclass
+class Night:
+    """A session, the history that it writes, and a scorer's stages if there are any."""
+
+    session: "Session"
+    history: "History"
+    scorer: Hypnogram | None = None
+    pace: Pace = field(default_factory=Pace)
+    noted: bool = False
+    """Whether the user has added a note."""
+    reported: bool = False
+    """Whether a saved report has all of the night and its notes."""
+
+    def mark(self, text: str) -> None:
+        self.session.mark(text)
+        self.noted, self.reported = True, False
+
+    @property
+    def playback(self) -> Playback | None:
+        """The source, if it is a file. None means that the signal comes over LSL."""
+        source = self.session.source
+        return source if isinstance(source, Playback) else None
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.session.source.start_time, local=self.playback is None)
+
+    @property
+    def irreplaceable(self) -> bool:
+        """Whether ending it now would cut a live night short."""
+        return self.playback is None and self.session.running and self.history.duration_s > 0
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether only the window has it: a live night with no recording, or a replay's notes."""
+        if self.playback is not None:
+            return self.noted and not self.reported
+        recorded = self.session.source.recording_path is not None
+        return self.history.duration_s > 0 and not (recorded or self.reported)
+
+    @property
+    def scorer_name(self) -> str:
+        return "Simulated" if self.scorer is not None and self.scorer.simulated else "Scorer"

@@ -1,0 +1,89 @@
+"""Opens the window and runs it until it is closed."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pyqtgraph.Qt import QT_LIB, QtCore, QtWidgets
+
+from monitor.ui.shell.availability import qt_platforms
+from monitor.ui.shell.garbage import collected_here
+
+if TYPE_CHECKING:
+    from monitor.history.night import History
+    from monitor.session.session import Session
+    from monitor.sleep.stages import Hypnogram
+    from monitor.ui.shell.window import MainWindow
+
+# Whichever this platform has. `nohup` keeps the last two ignored.
+ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+# How long a busy analysis may keep the interpreter from the window. Python's default is 5 ms.
+SWITCH_INTERVAL_S = 0.001
+
+
+def run_window(
+    session: "Session | None",
+    history: "History | None",
+    *,
+    scorer: "Hypnogram | None" = None,
+    close_at_end: bool = False,
+) -> None:
+    """Start a session, of which `history` is a sink, and show it. None opens the start page.
+
+    The session has ended, with everything saved, when this returns.
+    """
+    from monitor.ui.night.state import Night
+    from monitor.ui.shell.window import FIRST_SIZE, MainWindow
+
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    app = application()
+    window = MainWindow(close_at_end=close_at_end)
+    with collected_here(), _guarded(window):
+        try:
+            if session is None or history is None:
+                window.show_start_page()
+            else:
+                window.show_night(Night(session, history, scorer))
+            cramped = not window.display.geometry and window.size() != FIRST_SIZE
+            (window.showMaximized if cramped else window.show)()
+            app.exec()
+        finally:
+            window.shutdown()
+
+
+def application() -> QtWidgets.QApplication:
+    """Return the Qt application, making it if need be."""
+    if existing := QtWidgets.QApplication.instance():
+        return existing
+    if platforms := qt_platforms():
+        os.environ.setdefault("QT_QPA_PLATFORM", ";".join(platforms))
+    if QT_LIB == "PyQt5":  # Qt 6 scales by itself
+        attribute = QtCore.Qt.ApplicationAttribute
+        QtWidgets.QApplication.setAttribute(attribute.AA_EnableHighDpiScaling)
+        QtWidgets.QApplication.setAttribute(attribute.AA_UseHighDpiPixmaps)
+        QtWidgets.QApplication.setHighDpiScaleFactorRoundingPolicy(
+            QtCore.Qt.HighDpiScaleFactorRoundingPolicy.PassThrough
+        )
+    return QtWidgets.QApplication(["sleep-monitor"])
+
+
+@contextmanager
+def _guarded(window: "MainWindow") -> Iterator[None]:
+    """Close on Ctrl-C and SIGTERM, and show errors in slots, for which PyQt would abort."""
+
+    def close(*_: object) -> None:
+        QtCore.QTimer.singleShot(0, window.quit)
+
+    numbers = [getattr(signal, name) for name in ENDING_SIGNALS if hasattr(signal, name)]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, close) for number in {*heeded, *numbers[:2]}}
+    hook, sys.excepthook = sys.excepthook, lambda _kind, error, _trace: window.report(error)
+    try:
+        yield
+    finally:
+        sys.excepthook = hook
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

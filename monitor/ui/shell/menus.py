@@ -1,0 +1,158 @@
+"""Every command with its keys. The menus and the list of shortcuts are both made from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from math import inf
+from typing import TYPE_CHECKING, Any, Literal
+
+from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
+
+from monitor.signals.streams import BACK_IN_BED, LIGHTS_OFF, LIGHTS_ON, OUT_OF_BED
+from monitor.ui.kit.plots import plain_label
+from monitor.ui.kit.theme import THEMES
+from monitor.ui.kit.widgets import button, column, row
+from monitor.ui.night.page import TABS
+
+if TYPE_CHECKING:
+    from monitor.ui.shell.window import MainWindow
+
+Need = Literal["nothing", "desk", "night", "night at desk", "running", "replay"]
+MOUSE = (
+    ("Zoom the night", "Wheel"),
+    ("Pan the night", "Drag"),
+    ("See a moment's signal and model", "Click"),
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+    keys: str
+    """With spaces between alternatives."""
+    run: Callable[[Any], object]
+    """Takes the window."""
+    need: Need = "night at desk"
+    """Commands that would show file names need the desk view."""
+
+
+def _marker(text: str, key: str) -> Command:
+    return Command(text.capitalize(), key, lambda w: w.page.night.mark(text), "running")
+
+
+def _tab(index: int) -> Command:
+    return Command(TABS[index], f"Ctrl+{index + 1}", lambda w: w.page.tabs.setCurrentIndex(index))
+
+
+def _theme(name: str) -> Command:
+    return Command(f"{name.capitalize()} theme", "", lambda w: w.set_theme(name), "nothing")
+
+
+MENUS: dict[str, list[Command | None]] = {
+    "&File": [
+        Command("Start page", "Ctrl+N", lambda w: w.leave_night()),
+        Command("Open a recording…", "Ctrl+O", lambda w: w.choose_file(), "desk"),
+        None,
+        Command("Save a picture…", "Ctrl+P", lambda w: w.saver.save_picture(w.page.night, w.page)),
+        Command("Save the report…", "Ctrl+R", lambda w: w.saver.save_report(w.page.night)),
+        None,
+        Command("Settings…", "Ctrl+,", lambda w: w.open_settings(), "desk"),
+        None,
+        Command("End the night", "Ctrl+E", lambda w: w.end_night(), "running"),
+        Command("Quit", "Ctrl+Q", lambda w: w.close(), "nothing"),
+    ],
+    "&Night": [
+        Command("Type a note", "M", lambda w: w.page.header.note.setFocus()),
+        *map(_marker, (LIGHTS_OFF, LIGHTS_ON, OUT_OF_BED, BACK_IN_BED), "1234"),
+        None,
+        Command(
+            "Arm or pause the triggers",
+            "Ctrl+T",
+            lambda w: w.page.header.switch_triggers(),
+            "running",
+        ),
+        Command("Acknowledge alarms", "A", lambda w: w.alarm_bar.acknowledge(), "nothing"),
+        Command("Alarm sound…", "", lambda w: w.choose_sound(), "nothing"),
+        None,
+        Command("Pause or play", "Space", lambda w: w.page.transport.toggle(), "replay"),
+        Command("Faster", ".", lambda w: w.page.transport.change_speed(1), "replay"),
+        Command("Slower", ",", lambda w: w.page.transport.change_speed(-1), "replay"),
+    ],
+    "&Signals": [
+        Command("Larger", "+ =", lambda w: w.page.signal.change_gain(1)),
+        Command("Smaller", "-", lambda w: w.page.signal.change_gain(-1)),
+        Command("More seconds", "]", lambda w: w.page.signal.change_span(1)),
+        Command("Fewer seconds", "[", lambda w: w.page.signal.change_span(-1)),
+        None,
+        Command("Previous channel", "Up", lambda w: w.page.focus.select_next(-1), "night"),
+        Command("Next channel", "Down", lambda w: w.page.focus.select_next(1), "night"),
+        Command("Scroll up", "PgUp", lambda w: w.page.signal.turn_page(-1)),
+        Command("Scroll down", "PgDown", lambda w: w.page.signal.turn_page(1)),
+    ],
+    "&View": [
+        Command("Back to now", "N End", lambda w: w.page.back_to_now()),
+        Command("Earlier", "Left", lambda w: w.page.step(-1)),
+        Command("Later", "Right", lambda w: w.page.step(1)),
+        Command("Zoom in", "I", lambda w: w.page.night_view.zoom(0.5)),
+        Command("Zoom out", "O", lambda w: w.page.night_view.zoom(2)),
+        Command("The whole night", "W", lambda w: w.page.night_view.zoom(inf)),
+        None,
+        *map(_tab, range(len(TABS))),
+        None,
+        Command("Bedside view", "B F11", lambda w: w.set_bedside(not w.page.at_bedside), "night"),
+        Command("Next theme", "T", lambda w: w.next_theme(), "nothing"),
+        *map(_theme, THEMES),
+    ],
+    "&Help": [
+        Command("Shortcuts", "F1 ?", lambda w: ShortcutList(w).show(), "nothing"),
+        Command("About", "", lambda w: w.about(), "nothing"),
+    ],
+}
+
+
+def build_menus(window: "MainWindow") -> dict[str, tuple[QtGui.QAction, Need]]:
+    """Fill the menu bar, and return each command's action and need by its text."""
+    actions = {}
+    for title, commands in MENUS.items():
+        menu = window.menuBar().addMenu(title)
+        for command in commands:
+            if command is None:
+                menu.addSeparator()
+                continue
+            action = menu.addAction(command.text)
+            action.setShortcuts([QtGui.QKeySequence(key) for key in command.keys.split()])
+            action.setAutoRepeat(command.need == "night at desk")
+            action.triggered.connect(partial(_run, command, window))
+            window.addAction(action)  # so that its keys work while the menu bar is hidden
+            actions[command.text] = (action, command.need)
+    return actions
+
+
+def _run(command: Command, window: "MainWindow", *_: object) -> None:
+    command.run(window)
+
+
+class ShortcutList(QtWidgets.QDialog):
+    def __init__(self, parent: QtWidgets.QWidget) -> None:
+        super().__init__(parent, windowTitle="Shortcuts")
+        self.setAttribute(QtCore.Qt.WidgetAttribute.WA_DeleteOnClose)
+        native = QtGui.QKeySequence.SequenceFormat.NativeText
+        groups = {
+            title.lstrip("&"): [
+                (command.text, QtGui.QKeySequence(command.keys.split()[0]).toString(native))
+                for command in commands
+                if command and command.keys
+            ]
+            for title, commands in MENUS.items()
+        } | {"Mouse": list(MOUSE)}
+        columns = []
+        for titles in (("File", "Signals"), ("Night", "Mouse", "Help"), ("View",)):
+            lines = []
+            for title in titles:
+                lines.append(row(None, plain_label(title, "heading"), margins=(0, 10, 0, 2)))
+                for text, key in groups[title]:
+                    name = plain_label(text.rstrip("…"), "muted")
+                    lines.append(row(None, name, None, plain_label(key, "strong"), spacing=24))
+            columns.append(column(None, *lines, None, spacing=4))
+        closing = row(None, None, button("Close", self.accept))
+        column(self, row(None, *columns, spacing=44), closing, margins=(24, 8, 24, 16))

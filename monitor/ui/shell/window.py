@@ -1,0 +1,327 @@
+"""The window: the start page or a night, under the menus and the alarms."""
+
+import logging
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
+
+from monitor.errors import InputError
+from monitor.settings import Settings
+from monitor.signals.overrides import Overrides
+from monitor.ui.kit import dialogs, preferences
+from monitor.ui.kit.preferences import Display
+from monitor.ui.kit.settings_fields import name_fields
+from monitor.ui.kit.style import apply_style
+from monitor.ui.kit.theme import DARK, THEMES
+from monitor.ui.kit.widgets import column
+from monitor.ui.night.display_status import display_status
+from monitor.ui.night.page import NightPage
+from monitor.ui.night.state import Night
+from monitor.ui.shell.alarm_bar import AlarmBar, OfferBar
+from monitor.ui.shell.alarms import Alarm, Alarms
+from monitor.ui.shell.ending import confirm_end, wait_until_saved
+from monitor.ui.shell.garbage import reconsider_everything
+from monitor.ui.shell.menus import build_menus
+from monitor.ui.shell.opener import Opener
+from monitor.ui.shell.saving import Saver
+from monitor.ui.shell.settings_dialog import SettingsDialog
+from monitor.ui.start.page import StartPage
+from monitor.version import __version__
+
+if TYPE_CHECKING:
+    from monitor.session.session import Session
+
+log = logging.getLogger(__name__)
+
+TITLE = "Sleep monitor"
+STATUS_MS = 200
+FIRST_SIZE = QtCore.QSize(1440, 900)
+MOST_OF_SCREEN = 0.92  # the title bar needs the rest
+
+
+class MainWindow(QtWidgets.QMainWindow):
+    """Call `shutdown` when it has closed: that ends the night and waits until it is saved."""
+
+    def __init__(self, *, close_at_end: bool = False) -> None:
+        super().__init__(windowTitle=TITLE, acceptDrops=True)
+        self._close_at_end, self._end_noted = close_at_end, False
+        self.page: NightPage | None = None
+        self.start_page: StartPage | None = None
+        self.settings, self.display, problem = Settings(), Display(), ""
+        try:
+            self.settings, self.display = preferences.recall()
+        except InputError as error:
+            problem = f"The defaults are in use, and nothing will be remembered: {error}"
+        self.theme = THEMES.get(self.display.theme, DARK)
+        apply_style(self, self.theme)
+        self.alarms = Alarms()
+        self.alarm_bar, self.offer_bar = AlarmBar(self.alarms), OfferBar()
+        self.saver, self._opener = Saver(self, self.offer_bar), Opener(self._refuse)
+        self._sessions: list[Session] = []
+        self._reported: set[str] = set()
+        self._desk_state = self.windowState()
+        self.setCentralWidget(QtWidgets.QWidget())
+        self._body = column(self.centralWidget(), self.alarm_bar, self.offer_bar, spacing=0)
+        self.commands = build_menus(self)
+        QtGui.QShortcut(QtGui.QKeySequence("Esc"), self).activated.connect(self._escape)
+        self.resize(FIRST_SIZE.boundedTo(self.screen().availableSize() * MOST_OF_SCREEN))
+        self.restoreGeometry(QtCore.QByteArray.fromBase64(self.display.geometry.encode()))
+        if problem:
+            self.offer_bar.offer(problem)
+        self._timer = QtCore.QTimer(self, interval=STATUS_MS)
+        self._timer.timeout.connect(self.poll)
+        self._timer.start()
+
+    def show_start_page(self, message: str = "") -> None:
+        self._clear()
+        page = self.start_page = StartPage(
+            self.display.recent, self.choose_file, self.open_settings
+        )
+        page.file_chosen.connect(self.open_file)
+        page.demo_chosen.connect(lambda: self._open("demo_night", "the demo"))
+        page.live_chosen.connect(
+            lambda names, how: self._open("live_night", "streams", names, **how)
+        )
+        page.show_settings(self.settings)
+        page.say(message)
+        page.begin()
+        self._body.addWidget(page, 1)
+        self.poll()
+
+    def show_night(self, night: Night) -> None:
+        """Start a night's session, and show it."""
+        self._clear()
+        self._sessions = [*(each for each in self._sessions if each.running), night.session]
+        self._end_noted = False
+        self.alarms.begin_night()
+        try:
+            self.page = NightPage(night, self.theme, self.open_settings)
+            self.page.restore_layout(self.display)
+            self._body.addWidget(self.page, 1)
+            self.page.setFocus()
+        finally:
+            night.session.start()  # last, so that its imports do not hold up the first frame
+        self.poll()
+
+    def choose_file(self) -> None:
+        from monitor.files.readers import SUFFIXES
+
+        kinds = f"Recordings ({' '.join(f'*{suffix}' for suffix in SUFFIXES)})"
+        if path := dialogs.file_to_open(self, "Open a recording", kinds):
+            self.open_file(path)
+
+    def open_file(self, path: Path) -> None:
+        if self._may_end():
+            self._open("file_night", path.name, path.absolute())
+
+    def leave_night(self) -> None:
+        if self._may_end():
+            self.show_start_page()
+
+    def end_night(self) -> None:
+        if self.page is not None and (not self.page.night.irreplaceable or self._may_end()):
+            self.page.night.session.stop()
+
+    def open_settings(self) -> SettingsDialog:
+        settings, labels = self.settings, None
+        if self.page is not None and self.page.night.session.running:
+            self.page.store_layout(self.display)
+            settings, layouts = self.page.night.session.settings, self.page.night.history.layouts
+            labels = [channel.label for layout in layouts for channel in layout.stream.channels]
+        dialog = SettingsDialog(self, settings, self.display, self._apply_settings, labels=labels)
+        dialog.open()
+        return dialog
+
+    def set_theme(self, name: str) -> None:
+        self.theme = THEMES.get(name, DARK)
+        self.display.theme = self.theme.name
+        apply_style(self, self.theme)
+        if self.page is not None:
+            self.page.apply_theme(self.theme)
+
+    def next_theme(self) -> None:
+        names = list(THEMES)
+        self.set_theme(names[(names.index(self.theme.name) + 1) % len(names)])
+
+    def set_bedside(self, on: bool) -> None:
+        if self.page is None or on == self.page.at_bedside:
+            return
+        if on:
+            self._desk_state = self.windowState()
+        self.page.setCurrentIndex(int(on))
+        self.menuBar().setVisible(not on)
+        self.alarm_bar.discreet = on
+        self.offer_bar.hold(on)
+        self.setWindowState(QtCore.Qt.WindowState.WindowFullScreen if on else self._desk_state)
+        self.poll()
+
+    def choose_sound(self) -> None:
+        self.alarm_bar.sound = dialogs.choose_sound(self, on=self.alarm_bar.sound)
+
+    def about(self) -> None:
+        text = f"sleep-monitor {__version__}\n\nResearch software, not a medical device."
+        dialogs.ask(self, "About", text, ["Close"])
+
+    def report(self, error: BaseException) -> None:
+        """Show an error of the window's own, once. The session is not disturbed."""
+        if (text := f"{type(error).__name__}: {error}") not in self._reported:
+            self._reported.add(text)
+            log.error("The window failed to draw", exc_info=error)
+            self.alarms.add(Alarm("Display fault", f"{text}. Monitoring and recording go on."))
+
+    def poll(self) -> None:
+        """Follow the session. While the window is minimised, this is all that runs."""
+        page, title = self.page, TITLE
+        try:
+            if page is not None:
+                night, status = page.night, page.night.session.status
+                seen, shown = (
+                    display_status(night, status),
+                    self.isVisible() and not self.isMinimized(),
+                )
+                page.show_stage(seen)  # first, so that no error can leave an old one standing
+                self.alarms.watch(night, status, seen)
+                page.set_drawing(shown)
+                if shown:
+                    page.show_status(status, seen)
+                if not page.at_bedside:
+                    title = f"{night.session.source.name} – {TITLE}"
+                if seen.ended and not self._end_noted:
+                    self._note_end(night)
+        finally:
+            self.alarm_bar.refresh()
+            self._enable_commands()
+        self.setWindowTitle(title)
+
+    def quit(self) -> None:
+        """Close without asking."""
+        self.hide()  # `close` would post a second request to quit, for a later event loop to find
+        QtWidgets.QApplication.exit()
+
+    def shutdown(self) -> None:
+        self._timer.stop()
+        self._opener.shutdown()
+        self._clear()
+        for session in self._sessions:
+            wait_until_saved(session)
+        self.saver.shutdown()
+        self.display.geometry = bytes(self.saveGeometry().toBase64()).decode()
+        self._remember()
+
+    def closeEvent(self, event: QtGui.QCloseEvent) -> None:
+        event.setAccepted(self._may_end())
+
+    def showEvent(self, _event: QtGui.QShowEvent) -> None:
+        self.poll()
+
+    def dragEnterEvent(self, event: QtGui.QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QtGui.QDropEvent) -> None:
+        for url in [url for url in event.mimeData().urls() if url.isLocalFile()][:1]:
+            # Later, or a question about ending the night would hold up the program that dropped it.
+            QtCore.QTimer.singleShot(0, partial(self.open_file, Path(url.toLocalFile())))
+
+    def _may_end(self) -> bool:
+        """Ask before anything is lost. If the user wants the report, stay for it."""
+        if self.page is None:
+            return True
+        self.page.header.add_note()  # one that is typed but not yet entered
+        night = self.page.night
+        answer = confirm_end(self, night)
+        if answer == "report":
+            if ending := night.irreplaceable:
+                night.session.stop()
+            self.set_bedside(False)
+            self.saver.save_report(night, ending=ending)
+        return answer == "end"
+
+    def _note_end(self, night: Night) -> None:
+        session = night.session
+        if session.running and night.playback is None:
+            return
+        self._end_noted = True
+        if self._close_at_end:
+            self.quit()
+        elif isinstance(session.error, InputError) and not night.history.duration_s:
+            self.alarms.acknowledge()
+            self.show_start_page(name_fields(str(session.error)))
+        elif night.playback is None and night.history.duration_s:
+            self.saver.offer_report(night)
+
+    def _open(self, builder: str, name: str, *arguments: object, **options: object) -> None:
+        def opened(night: Night) -> None:
+            if builder == "file_night":
+                self.display.add_recent(Path(str(arguments[0])))
+            self.settings = msgspec.structs.replace(self.settings, input=Overrides())
+            self.show_night(night)
+
+        if self.start_page is not None:
+            self.start_page.say(f"Opening {name}…", busy=True)
+        self._opener.open(builder, opened, *arguments, self.settings, **options)
+
+    def _refuse(self, error: Exception) -> None:
+        (self.start_page.say if self.start_page else self.offer_bar.offer)(name_fields(str(error)))
+
+    def _apply_settings(self, settings: Settings, display: Display | None) -> None:
+        if self.page is not None and self.page.night.session.running:
+            self.page.night.session.change_settings(settings)
+            settings = msgspec.structs.replace(settings, input=Overrides())
+        self.settings = settings
+        if display is not None:
+            self.set_theme(display.theme)
+            if self.page is not None:
+                self.page.restore_layout(display)
+        if self.start_page is not None:
+            self.start_page.show_settings(settings)
+        self._remember(settings)
+
+    def _remember(self, settings: Settings | None = None) -> None:
+        try:
+            preferences.remember(self.display, settings)
+        except (InputError, OSError) as error:
+            self.offer_bar.offer(f"The settings could not be remembered: {error}")
+
+    def _clear(self) -> None:
+        if self.page is not None:
+            self.page.header.add_note()
+        for session in self._sessions:
+            session.stop()
+        if self.page is not None:
+            self.set_bedside(False)
+            self.page.store_layout(self.display)
+            night = self.page.night
+            if (path := night.session.source.recording_path) and night.history.duration_s:
+                self.display.add_recent(path)
+            self.offer_bar.dismiss()
+            reconsider_everything()
+        for page in (self.page, self.start_page):
+            if page is not None:
+                page.shutdown()
+                page.hide()
+                page.deleteLater()
+        self.page = self.start_page = None
+
+    def _escape(self) -> None:
+        if self.page is not None and self.page.at_bedside:
+            self.set_bedside(False)
+        elif self.page is not None:
+            self.page.header.drop_note()
+            self.page.back_to_now()
+
+    def _enable_commands(self) -> None:
+        page = self.page
+        desk = page is None or not page.at_bedside
+        met = {
+            "nothing": True,
+            "desk": desk,
+            "night": page is not None,
+            "night at desk": page is not None and desk,
+            "running": page is not None and page.night.session.running,
+            "replay": page is not None and page.transport is not None,
+        }
+        for action, need in self.commands.values():
+            action.setEnabled(met[need])

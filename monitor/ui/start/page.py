@@ -1,0 +1,253 @@
+"""The page that the window opens on: live streams, files and the demo."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pyqtgraph.Qt import QtCore, QtWidgets
+
+from monitor.errors import InputError
+from monitor.settings import Settings
+from monitor.signals.overrides import Overrides
+from monitor.ui.kit.plots import plain_label, plain_tip
+from monitor.ui.kit.settings_fields import ANALYSIS, CORRECTIONS, to_text
+from monitor.ui.kit.widgets import CENTRE, ElidedLabel, button, card, column, row, set_role, table
+from monitor.ui.kit.worker import Worker
+
+if TYPE_CHECKING:
+    from monitor.lsl.discovery import Discovery, FoundStream
+
+SEARCH_MS = 500
+DATA = QtCore.Qt.ItemDataRole.UserRole
+CHECKED, UNCHECKED = QtCore.Qt.CheckState.Checked, QtCore.Qt.CheckState.Unchecked
+MARGINS = (20, 16, 20, 18)
+
+
+class StreamList(QtWidgets.QWidget):
+    """The streams on the network, kept up to date while it is shown."""
+
+    changed = QtCore.Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.list = table("Name", "Type", "Channels", "Rate", "Computer")
+        self.list.header().setSectionResizeMode(QtWidgets.QHeaderView.ResizeMode.ResizeToContents)
+        self.list.header().setStretchLastSection(False)
+        self.list.header().setSectionResizeMode(0, QtWidgets.QHeaderView.ResizeMode.Stretch)
+        self.list.itemChanged.connect(self._note_choice)
+        self.empty = plain_label(role="muted", wrap=True)
+        self.empty.setAlignment(CENTRE)
+        column(self, (self.list, 1), (self.empty, 1))
+        self._discovery: Discovery | None = None
+        self._found: list[FoundStream] | None = None
+        self._suggested: list[FoundStream] = []
+        self._ticked: set[str] | None = None
+        self._worker, self._timer = Worker("discovery"), QtCore.QTimer(self, interval=SEARCH_MS)
+        self._timer.timeout.connect(self._search)
+        self._show(([], []))
+
+    @property
+    def chosen(self) -> "list[FoundStream]":
+        """The user's choice, or until there is one, this computer's only EEG stream."""
+        if self._ticked is None:
+            return self._suggested
+        return [stream for stream in self._found or () if stream.uid in self._ticked]
+
+    def start(self) -> None:
+        self._timer.start()
+
+    def shutdown(self) -> None:
+        self._timer.stop()
+        self._worker.shutdown()
+        if self._discovery is not None:
+            self._discovery.close()
+
+    def _search(self) -> None:
+        if not self._worker.busy:
+            self._worker.submit(self._look, self._show, self._give_up)
+
+    def _look(self) -> "tuple[list[FoundStream], list[FoundStream]]":
+        from monitor.lsl.choice import default_streams
+        from monitor.lsl.discovery import Discovery
+
+        self._discovery = self._discovery or Discovery()
+        found = self._discovery.streams()
+        try:
+            return found, default_streams(found)
+        except InputError:  # several, or another computer's: the user has to choose
+            return found, []
+
+    def _give_up(self, error: Exception) -> None:
+        self._timer.stop()
+        self._show(([], []))
+        self.empty.setText(f"Live streams are not available: {error}")
+
+    def _show(self, result: "tuple[list[FoundStream], list[FoundStream]]") -> None:
+        if result == (self._found, self._suggested):
+            return
+        self._found, self._suggested = result
+        self.list.clear()
+        for stream in self._found:
+            rate = f"{stream.rate:g} Hz" if stream.rate else "irregular"
+            host = "this one" if stream.local else stream.host
+            texts = [stream.name, stream.type, str(stream.channels), rate, host]
+            item = QtWidgets.QTreeWidgetItem([f"{text}    " for text in texts])
+            item.setData(0, DATA, stream.uid)
+            item.setToolTip(0, plain_tip(stream.selector))
+            item.setCheckState(0, CHECKED if stream in self.chosen else UNCHECKED)
+            self.list.addTopLevelItem(item)
+        self.list.setVisible(bool(self._found))
+        self.empty.setVisible(not self._found)
+        self.empty.setText("Looking for streams…\nTurn on LSL in your amplifier's software.")
+        self.changed.emit()
+
+    def _note_choice(self) -> None:
+        items = map(self.list.topLevelItem, range(self.list.topLevelItemCount()))
+        self._ticked = {item.data(0, DATA) for item in items if item.checkState(0) == CHECKED}
+        self.changed.emit()
+
+
+class StartPage(QtWidgets.QWidget):
+    """It only asks. The window opens what is chosen."""
+
+    live_chosen = QtCore.Signal(list, dict)
+    file_chosen = QtCore.Signal(object)
+    demo_chosen = QtCore.Signal()
+
+    def __init__(
+        self,
+        recent: Sequence[str],
+        choose_file: Callable[[], object],
+        open_settings: Callable[[], object],
+    ) -> None:
+        super().__init__()
+        self.message, self.summary = plain_label(wrap=True), ElidedLabel(role="muted")
+        self.demo = button("Play the demo", self.demo_chosen.emit)
+        about = "Live sleep stages from EEG. Research software, not a medical device."
+        title = column(
+            None, plain_label("Sleep monitor", "title"), plain_label(about, "muted"), spacing=2
+        )
+        demo = card()
+        words = plain_label("A simulated night, sped up. It needs no hardware.", "muted", wrap=True)
+        column(
+            demo, plain_label("Demo", "heading"), row(None, (words, 1), self.demo), margins=MARGINS
+        )
+        right = column(None, (self._file_card(recent, choose_file), 1), demo, spacing=12)
+        self.choices = QtWidgets.QWidget()
+        row(self.choices, (self._live_card(), 3), (right, 2), spacing=12)
+        foot = row(None, button("Settings", open_settings), (self.summary, 1), spacing=12)
+        sheet = QtWidgets.QWidget()
+        sheet.setMaximumSize(1100, 680)
+        column(sheet, title, (self.choices, 1), self.message, foot, spacing=10)
+        column(
+            self, None, (row(None, None, (sheet, 100), None), 100), None, margins=(24, 16, 24, 24)
+        )
+        self._worker = Worker("unfinished")
+
+    def _live_card(self) -> QtWidgets.QFrame:
+        self.streams = StreamList()
+        self.participant = QtWidgets.QLineEdit(placeholderText="Participant code (optional)")
+        self.record = QtWidgets.QCheckBox("Record the night", checked=True)
+        self.publish = QtWidgets.QCheckBox("Send results and triggers over LSL, to any listener")
+        self.start = button("Start monitoring", self._start, role="primary")
+        self.participant.returnPressed.connect(self.start.click)
+        self.caution = plain_label(role="warning", wrap=True)
+        self.resume = button("Take it up", lambda: self._start(self._unfinished), role="primary")
+        self._unfinished: Path | None = None
+        self._resume_text, self._resume_bar = ElidedLabel(), QtWidgets.QFrame()
+        set_role(self._resume_bar, "offer")
+        row(self._resume_bar, (self._resume_text, 1), self.resume, margins=(12, 6, 6, 6))
+        self._resume_bar.hide()
+        self._has_rules = False
+        self.streams.changed.connect(self._check_choice)
+        self.publish.toggled.connect(lambda _: self._check_choice())
+        frame, heading = card(), plain_label("Live", "heading")
+        last = row(None, (self.participant, 1), self.start)
+        parts = (self._resume_bar, (self.streams, 1), self.caution, self.record, self.publish, last)
+        column(frame, heading, *parts, margins=MARGINS, spacing=10)
+        self._check_choice()
+        return frame
+
+    def _file_card(self, recent: Sequence[str], choose: Callable[[], object]) -> QtWidgets.QFrame:
+        self.recent = table("Recent")
+        for name in recent:
+            item = QtWidgets.QTreeWidgetItem(self.recent, [Path(name).name])
+            item.setData(0, DATA, name)
+            item.setToolTip(0, plain_tip(name))
+        self.recent.setCursor(QtCore.Qt.CursorShape.PointingHandCursor)
+        for signal in (self.recent.itemClicked, self.recent.itemActivated):
+            signal.connect(lambda item: self.file_chosen.emit(Path(item.data(0, DATA))))
+        drop, frame = QtWidgets.QFrame(), card()
+        set_role(drop, "drop")
+        words = plain_label("or drop one here\nEDF, BDF, XDF, CSV, BrainVision, FIF", "muted")
+        words.setAlignment(CENTRE)
+        opening = row(None, None, button("Open a recording…", choose), None)
+        column(drop, None, opening, words, None, margins=(12, 12, 12, 12))
+        column(
+            frame, plain_label("Replay", "heading"), (drop, 1), (self.recent, 1), margins=MARGINS
+        )
+        self.recent.setVisible(bool(recent))
+        return frame
+
+    def begin(self) -> None:
+        """Start looking for streams, and for a night that a crash cut short."""
+        self.streams.start()
+        self._worker.submit(_unfinished_night, self._offer_resume)
+
+    def shutdown(self) -> None:
+        self.streams.shutdown()
+        self._worker.shutdown()
+
+    def say(self, text: str, *, busy: bool = False) -> None:
+        """Show what is being opened, or why it could not be."""
+        self.message.setText(text)
+        set_role(self.message, "muted" if busy else "danger")
+        self.choices.setEnabled(not busy)
+
+    def show_settings(self, settings: Settings) -> None:
+        """List what differs from the defaults, so that nothing remembered comes as a surprise."""
+        groups: Any = ((ANALYSIS, settings, Settings()), (CORRECTIONS, settings.input, Overrides()))
+        parts = [
+            f"{field.title}: {to_text(getattr(values, field.name))}"
+            for fields, values, defaults in groups
+            for field in fields
+            if getattr(values, field.name) != getattr(defaults, field.name)
+        ]
+        if settings.rules:
+            stages = ", ".join(rule.stage for rule in settings.rules)
+            parts.append(f"{'Sham triggers' if settings.sham else 'Triggers'}: {stages}")
+        self.summary.setText("  ·  ".join(parts) or "Default settings")
+        self._has_rules = bool(settings.rules)
+        self._check_choice()
+
+    def _offer_resume(self, path: Path | None) -> None:
+        self._unfinished = path
+        if path is not None:
+            self._resume_text.setText(f"A night was cut short: {path.name}")
+            self._resume_bar.show()
+
+    def _check_choice(self) -> None:
+        chosen = self.streams.chosen
+        self.start.setEnabled(bool(chosen))
+        cautions = []
+        if not all(stream.local for stream in chosen):
+            cautions.append("That is another computer's stream. Make sure that it is this bed's.")
+        if self._has_rules and not self.publish.isChecked():
+            cautions.append("Triggers will only be logged, unless they are sent over LSL.")
+        self.caution.setText("\n".join(cautions))
+        self.caution.setVisible(bool(cautions))
+
+    def _start(self, resume: Path | None = None) -> None:
+        options = {
+            "record": self.record.isChecked(),
+            "publish": self.publish.isChecked(),
+            "participant": self.participant.text().strip(),
+            "resume": resume,
+        }
+        self.live_chosen.emit([stream.selector for stream in self.streams.chosen], options)
+
+
+def _unfinished_night() -> Path | None:
+    from monitor.session.sinks.recorder import unfinished_night
+
+    return unfinished_night()
