@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,10 +37,14 @@ def info(
     for notice in contents["notices"]:
         print(_plain(notice), file=sys.stderr)
     if json:
-        sys.stdout.buffer.write(msgspec.json.encode(contents, enc_hook=float) + b"\n")
+        sys.stdout.buffer.write(msgspec.json.encode(contents, enc_hook=_as_json) + b"\n")
     else:
         text, encoding = "\n".join(map(_plain, _lines(contents))), sys.stdout.encoding
         print(text.encode(encoding, "replace").decode(encoding))
+
+
+def _as_json(value: Any) -> object:
+    return value.isoformat() if isinstance(value, datetime) else float(value)
 
 
 def _contents(file: Path, recording: "Recording") -> dict[str, Any]:

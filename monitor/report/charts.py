@@ -5,11 +5,13 @@ import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import numpy as np
 from markupsafe import Markup, escape
 from PIL import Image, ImageColor
+
+from monitor.clock import clock_text, clock_ticks
 
 STAGE_COLOURS = ("#e3a812", "#6cc5d4", "#2a7fd4", "#35278f", "#c2432b")
 SERIES_COLOURS = (
@@ -26,7 +28,7 @@ INK, FAINT = "#1a2230", "#e4e8ee"
 
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 960, 84, 16, 8, 22
 COLUMNS = 860  # points drawn across a night
-_TIME_STEPS_S = (1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 43_200, 86_400, 172_800)
+_MOST_TIME_TICKS = 11
 
 Ticks = Sequence[tuple[float, str]]
 
@@ -39,22 +41,10 @@ class Clock:
     duration_s: float
 
     def label(self, time_s: float, *, seconds: bool = True) -> str:
-        if self.start_time:
-            text = f"{self.start_time + timedelta(seconds=time_s + 1e-3):%H:%M:%S}"
-        else:
-            whole = int(time_s)
-            text = f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}"
-        return text if seconds else text[:-3]
+        return clock_text(self.start_time, time_s, seconds=seconds)
 
     def ticks(self) -> Ticks:
-        step = next((s for s in _TIME_STEPS_S if self.duration_s <= 11 * s), _TIME_STEPS_S[-1])
-        start, past_s = self.start_time, 0.0
-        if start:
-            past_s = (
-                start - start.replace(hour=0, minute=0, second=0, microsecond=0)
-            ).total_seconds()
-        times = np.arange(-past_s % step, self.duration_s + 1e-6, step).tolist()
-        return [(time_s, self.label(time_s, seconds=step < 60)) for time_s in times]
+        return clock_ticks(self.start_time, 0, self.duration_s, _MOST_TIME_TICKS)
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ import csv
 import io
 import math
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
+from monitor.clock import wall_time
 from monitor.errors import InputError
 from monitor.files.atomic import atomic_path
 from monitor.history.night import History
@@ -39,7 +40,7 @@ def write_rows(path: Path, columns: Iterable[str], rows: Iterable[Iterable[objec
 def clock_time(start_time: datetime | None, time_s: float, precision: str = "seconds") -> str:
     if start_time is None:
         return ""
-    return (start_time + timedelta(seconds=time_s)).isoformat(timespec=precision)
+    return wall_time(start_time, time_s).isoformat(timespec=precision)
 
 
 def write_hypnogram(

@@ -16,6 +16,7 @@ from monitor.insights.summary import summarise
 from monitor.report import model_figures, night_figures
 from monitor.report.charts import STAGE_COLOURS, Clock
 from monitor.report.moments import moment_sections
+from monitor.report.privacy import without_folders
 from monitor.settings import Settings
 from monitor.sleep.stages import EPOCH_S, STAGES, Hypnogram
 from monitor.sleep.staging.stager import load_model
@@ -64,6 +65,7 @@ def render_report(
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
+        finalize=lambda value: without_folders(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -7,9 +7,9 @@ from datetime import datetime
 
 import numpy as np
 
+from monitor.clock import DAY_S
 from monitor.errors import InputError
 
-DAY_S = 86_400.0
 EPOCH = datetime(1970, 1, 1)
 UNIX_TIMES = (6e8, 4.2e9)
 """Seconds since 1970 for the years 1989 to 2103. No elapsed time is so large."""

@@ -3,12 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from monitor.clock import recorded_start
 from monitor.errors import InputError
 from monitor.files.blocks import NO_OVERRIDES
 from monitor.files.xdf.foreign import ForeignPackets
@@ -107,13 +108,14 @@ class XdfRecording(Recording):
         self.gaps = tuple(sorted(gaps, key=lambda gap: gap.start_s))
         self.markers = tuple(sorted(markers, key=lambda marker: marker.time_s))
         self.notices = tuple(dict.fromkeys(notices))
-        zero = batch.clock_zero or 0.0
+        zero, readings = batch.clock_zero or 0.0, []
         for stamp, kind, text in reversed(log):
             if kind == "restart":
                 zero -= float(text)
             elif kind == "clock" and abs(zero - stamp) < MAX_DURATION_S:
-                wall = datetime.fromisoformat(text).replace(tzinfo=None)
-                self.start_time = wall + timedelta(seconds=zero - stamp)
+                readings.append((stamp - zero, datetime.fromisoformat(text)))
+        if readings:
+            self.start_time = recorded_start(readings[::-1])
 
 
 class _Cutter:

@@ -38,7 +38,7 @@ class Night:
 
     @property
     def clock(self) -> Clock:
-        return Clock(self.session.source.start_time, local=self.playback is None)
+        return Clock(self.session.source.start_time)
 
     @property
     def irreplaceable(self) -> bool:
