@@ -87,7 +87,9 @@ def make_plan(streams: Sequence[Stream], settings: Settings, *, strict: bool) ->
     guessed = {item.channel.unit for item in (*fitted, *staged) if item.channel.unit_guessed}
     if guessed:
         units = " and ".join(sorted(guessed))
-        notices.append(f"The source gives no unit; {units} is a guess. Set it with --unit.")
+        notices.append(
+            f"The source gives no unit, or a garbled one; {units} is a guess. Set it with --unit."
+        )
     if staged:
         notices.append(f"Staging from {', '.join(item.channel.label for item in staged)}.")
     if note:
@@ -116,7 +118,7 @@ def _staged(
     if named or picked:
         staged = [item for item in usable if item.stream is usable[0].stream]
     else:
-        staged = sorted(montage.best_for_staging(usable), key=usable.index)
+        staged = montage.best_for_staging(usable)
     labels = [item.channel.label for item in staged]
     unchecked = ", ".join(label for label in labels if not montage.was_checked(label))
     if unchecked and settings.model is None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from monitor.errors import InputError
+from monitor.signals.kinds import find_kinds
 from monitor.signals.streams import MAX_CHANNELS, MICROVOLTS_PER_UNIT, Channel, Kind
 
 ELECTRODE_KINDS = ("eeg", "eog", "emg", "ecg")
@@ -17,46 +18,11 @@ _VOLTAGES = {
     "mV": re.compile(r"mv|mill?i ?v(olts?)?"),
     "V": re.compile(r"v|volts?"),
 }
+# A voltage whose prefix was garbled, as µ often is, says no more than a missing unit.
+_MANGLED = re.compile(r"[^a-z\d]+v(olts?)?|[^/]v|.*[^\x00-\x7f]\W*v|[uμ?\ufffd]+")
+_LOST_PREFIX = re.compile(r"^[\x00-\x08\x0e-\x1f\x7f-\xa0]+(?=[vV])")
 _POWERS_OF_TEN = {"-9": "nV", "-6": "µV", "-3": "mV", "0": "V"}
 _NO_UNIT = {"", "n/a", "na", "none", "unknown", "unspecified", "?", "-", "--", "au", "a.u."}
-_UNCALIBRATED = {"counts", "count", "raw", "adc", "adu", "lsb", "bits", "normalized"}
-
-
-def _words(anywhere: str, whole: str) -> re.Pattern[str]:
-    return re.compile(f"{anywhere}|(?<![a-z])({whole})(?![a-z])")
-
-
-# The first match wins, so "heart rate" is not ECG and "EEG ROC-M1" is not EEG.
-_KIND_WORDS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
-    (
-        "other",
-        _words(
-            "counter|time.?stamp|index|batter|accel|gyro|magnet|interpol|impedan|qualit|validat"
-            "|spo2|sao2|oxy|pleth|pulse|snor|sound|posit|bodypos|temperat|light|packet|package"
-            "|not used|empty|analog|digital|motion|power|spectr|photic|heart.?rate",
-            "acc[xyz]?|ppg|gsr|eda|temp|time|samples?|count|rate|hr|h\\.r|rr|ibi|bpm|pos|body|mic"
-            "|cq|hsi|rssi|fft|ox|co2|etco2|dc|ergo?|misc|other|imu|gaze|audio",
-        ),
-    ),
-    ("trigger", _words("trigger|marker", "status|trig|trg|sti|stim|events?|mkr|ttl")),
-    ("eog", _words("eog|eye|ocul", "loc|roc")),
-    ("emg", _words("emg|chin|mental|tibial|masseter", "[lr]?legs?[lr]?|lat|rat|plm[lr]?|arm")),
-    ("ecg", _words("ecg|ekg", "heart|mlii")),
-    (
-        "resp",
-        _words(
-            "resp|breath|thor|abd|chest|flow|nasal|cannula|therm|ribcage|effort|cpap",
-            "tho|rip|sum|air|belt|ptaf",
-        ),
-    ),
-    ("other", _words("auxil", "aux")),
-    ("eeg", re.compile("eeg")),
-)
-_SITE = r"(fp|af|fc|ft|cp|tp|po|aff|afp|ffc|fft|fcc|ftt|ccp|ttp|cpp|tpp|ppo|poo|[fctpoin])"
-_ELECTRODE = re.compile(rf"(raw.|pol )?({_SITE}(z|10|\d)h?|[a-h]\d\d?|m[12]|e\d+)([am][12])?\b")
-_EYE_ELECTRODE = re.compile(r"e[12](m[12])?\b")
-_GENERAL_TYPES = {"", "eeg", "data", "exg", "signal", "signals", "raw"}
-_UNICORN_WIDTHS, _UNICORN_COUNTER, _UNICORN_ELECTRODES = (17, 18), 15, 8
 
 
 def describe_channels(
@@ -90,11 +56,12 @@ def describe_channels(
     keys = [name.casefold() for name in names]
     unit_of = {label.casefold(): value for label, value in (units_by_label or {}).items()}
     kind_of = {label.casefold(): value for label, value in (kinds_by_label or {}).items()}
-    spelt = [_printable(text) for text in units or [""] * count]
+    spelt = [_printable(_LOST_PREFIX.sub("?", text or "")) for text in units or [""] * count]
     declared = [_printable(text).casefold() for text in types or [""] * count]
     columns = _finite_columns(probe, count)
 
-    found = _kinds(given, spelt, declared, stream_type.strip().casefold(), columns)
+    as_voltages = [canonical_unit(text, electrode=True) for text in spelt]
+    found = find_kinds(given, as_voltages, declared, stream_type.strip().casefold(), columns)
     kinds = [kind_of.get(key, kind) for key, kind in zip(keys, found, strict=True)]
     settled = []
     for key, kind, text in zip(keys, kinds, spelt, strict=True):
@@ -114,7 +81,7 @@ def describe_channels(
 
 
 def canonical_unit(text: str, *, electrode: bool = False) -> str:
-    """Return a voltage's usual symbol, "" for no unit, or else the text itself.
+    """Return a voltage's usual symbol, "" for no unit or a garbled one, or else the text itself.
 
     A bare power of ten means volts only on an electrode.
     """
@@ -124,7 +91,7 @@ def canonical_unit(text: str, *, electrode: bool = False) -> str:
     for symbol, spelling in _VOLTAGES.items():
         if spelling.fullmatch(folded):
             return symbol
-    return "" if folded in _NO_UNIT else text.strip()
+    return "" if folded in _NO_UNIT or _MANGLED.fullmatch(folded) else text.strip()
 
 
 def unique_labels(labels: Sequence[str]) -> list[str]:
@@ -149,95 +116,6 @@ def _printable(text: str | None) -> str:
 def _finite_columns(probe: np.ndarray | None, count: int) -> list[np.ndarray]:
     samples = np.empty((0, count)) if probe is None else np.asarray(probe, dtype=float)
     return [column[np.isfinite(column)] for column in samples.T]
-
-
-def _kind_by_words(text: str) -> Kind | None:
-    return next((kind for kind, words in _KIND_WORDS if words.search(text)), None)
-
-
-def _kinds(
-    labels: list[str],
-    units: list[str],
-    types: list[str],
-    stream_type: str,
-    columns: list[np.ndarray],
-) -> list[Kind]:
-    """Trust the label first, then the declared type, and the samples only if both are silent."""
-    folded = [label.casefold().replace("_", " ") for label in labels]
-    # E1 and E2 are the eye leads of a sleep montage, unless they begin a numbered cap.
-    numbered_cap = any(re.match(r"(eeg )?e3\b", label) for label in folded)
-    named = [
-        _named_kind(label, declared, stream_type, numbered_cap, column)
-        for label, declared, column in zip(folded, types, columns, strict=True)
-    ]
-    housekeeping = _housekeeping(columns) if None in named else []
-    kinds: list[Kind] = []
-    for index, kind in enumerate(named):
-        if kind is None:
-            unit = canonical_unit(units[index], electrode=True)
-            could_be = unit in MICROVOLTS_PER_UNIT or not unit or unit.casefold() in _UNCALIBRATED
-            said_to_be = "eeg" in (types[index], stream_type)
-            only_candidate = "eeg" not in named and stream_type in _GENERAL_TYPES
-            # A device may give all its channels one unit, but a file's voltage is meant.
-            meant = unit in MICROVOLTS_PER_UNIT and not stream_type
-            extra = _counts_up(columns[index]) if meant else housekeeping[index]
-            is_eeg = could_be and (said_to_be or only_candidate) and not extra
-            kind = "eeg" if is_eeg else "other"
-        kinds.append(kind)
-    return kinds
-
-
-def _named_kind(
-    label: str, declared: str, stream_type: str, numbered_cap: bool, column: np.ndarray
-) -> Kind | None:
-    by_label = _kind_by_words(label)
-    if by_label == "trigger" and re.search("marker|event", label) and _restless(column):
-        return "other"  # an analogue event button, as in Sleep-EDF
-    if by_label not in (None, "eeg"):
-        return by_label
-    if declared not in _GENERAL_TYPES and (by_type := _kind_by_words(declared)):
-        return by_type
-    if not numbered_cap and _EYE_ELECTRODE.match(label.removeprefix("eeg ")):
-        return "eog"
-    by_stream = None if declared == "eeg" else _kind_by_words(stream_type)
-    if by_label is None and by_stream not in (None, "eeg"):
-        return by_stream
-    return "eeg" if by_label or _ELECTRODE.match(label) else None
-
-
-def _restless(column: np.ndarray) -> bool:
-    return len(column) >= 8 and bool(np.mean(np.diff(column) != 0) > 0.6)
-
-
-def _counts_up(column: np.ndarray) -> bool:
-    """Whether this is a clock, or a counter, which may wrap round."""
-    if len(column) < 8:
-        return False
-    steps = np.diff(column)
-    if np.all(steps >= 0) and np.count_nonzero(steps) >= min(len(steps), 24):
-        return True
-    return bool(np.mean(steps == 1) > 0.8 or 1e9 < column.min() <= column.max() < 1.001 * column[0])
-
-
-def _housekeeping(columns: list[np.ndarray]) -> list[bool]:
-    """Mark the counters, clocks, flags and motion sensors that devices put among their EEG."""
-    counters = [_counts_up(column) for column in columns]
-    if len(columns) in _UNICORN_WIDTHS and counters[_UNICORN_COUNTER]:
-        return [index >= _UNICORN_ELECTRODES or counted for index, counted in enumerate(counters)]
-    peaks = [np.abs(column).max(initial=0) for column in columns]
-    varies = [len(column) < 8 or bool(np.ptp(column) > 0) for column in columns]
-    live = [peak for i, peak in enumerate(peaks) if varies[i] and not counters[i]]
-    if not live:
-        return counters
-    electrode_peak = np.median(live[:4])
-
-    def is_extra(index: int) -> bool:
-        if varies[index]:
-            return bool(peaks[index] < electrode_peak / 2000)
-        # A railed electrode is constant too, but large; a dead one is zero.
-        return bool(peaks[index] <= 100 and (peaks[index] > 0 or any(counters)))
-
-    return [counted or is_extra(index) for index, counted in enumerate(counters)]
 
 
 def _guess_unit(columns: list[np.ndarray]) -> str:

@@ -1,13 +1,14 @@
 """Turns labels such as `C4-M1` into columns of a stream, and chooses the ones to stage from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from monitor.errors import InputError
 from monitor.signals.channels import unique_labels
+from monitor.signals.sites import MASTOID, SCALP, split_label
 from monitor.signals.streams import Channel, Stream
 
 MAX_STAGE_CHANNELS = 4
@@ -18,6 +19,8 @@ _SITE_GROUPS = (
     (r"(fp|af)(z|\d)", "f[78]"),
 )
 _POOR_SITE = re.compile(r"(?:[potm]|po|tp|cp|ft|i)(z|\d+)\b")
+# References, best first. Only the best that is present among those sites is used.
+_READY, _FORMED, _FORMED_SAME_SIDE, _BIPOLAR, _UNREFERENCED = range(5)
 _CHECKED = re.compile(r"fpz-cz|c3-m2|c4-m1|central")
 
 
@@ -42,7 +45,7 @@ def all_channels(streams: Sequence[Stream]) -> list[Derivation]:
 
 
 def derive(name: str, available: Sequence[Derivation]) -> Derivation:
-    """Find a label in any letter case, with or without `EEG`, or else a difference of two."""
+    """Find a label in any letter case, with or without its prefix, or else a difference of two."""
     if found := _find(name, available):
         return found
     for dash in re.finditer("[-:]", name):
@@ -61,11 +64,16 @@ def derive(name: str, available: Sequence[Derivation]) -> Derivation:
 
 
 def best_for_staging(candidates: Sequence[Derivation]) -> list[Derivation]:
-    """Choose a few channels of one stream: frontal or central where there are any."""
-    ranked = sorted(candidates, key=_rank)
-    best = ranked[0]
-    peers = [item for item in ranked if item.stream == best.stream]
-    return [item for item in peers if _rank(item)[0] == _rank(best)[0]][:MAX_STAGE_CHANNELS]
+    """Choose a few channels of one stream, in its order.
+
+    Frontal and central sites come first. Among them, derivations against a mastoid do: those that
+    the source has, or else those that can be formed.
+    """
+    options = [(item, _referencing(item)) for item in candidates] + _against_mastoids(candidates)
+    ranked = sorted(((_rank(*option), option[0]) for option in options), key=lambda pair: pair[0])
+    top, best = ranked[0]
+    peers = [item for rank, item in ranked if item.stream is best.stream and rank[:2] == top[:2]]
+    return sorted(peers[:MAX_STAGE_CHANNELS], key=lambda item: item.column)
 
 
 def was_checked(label: str) -> bool:
@@ -96,25 +104,69 @@ class Mixer:
         return mixed
 
 
-def _site(label: str) -> str:
+def _site(label: str, *, keep_prefix: bool = False) -> str:
     """Reduce a label to its electrodes: `EEG C4:A1` gives `c4-m1`, and `C4-Ref` gives `c4`."""
-    text = re.sub(r"^(eeg|raw|pol)[ _]+|[-_ ](ref|le)$", "", label.strip().casefold())
-    return re.sub(r"(?<=[\dz])\s*[-:_/ ]?\s*[am]([12])$", r"-m\1", re.sub(r"\s*[-:]\s*", "-", text))
+    prefix, electrode, reference = split_label(label)
+    if not electrode:
+        text = re.sub(r"\s*[-:]\s*", "-", prefix.casefold())
+        return re.sub(r"[-_ ](ref|le)$", "", text)
+    site = "-".join(filter(None, (re.sub("^a(?=[12])", "m", electrode.casefold()), reference)))
+    return prefix.casefold() + site if keep_prefix else site
 
 
 def _find(name: str, available: Sequence[Derivation]) -> Derivation | None:
-    for key in (lambda text: text.strip().casefold(), _site):
-        wanted = key(name)
-        matches = [item for item in available if key(item.channel.label) == wanted]
+    site = _site(name, keep_prefix=True)
+    tests: tuple[Callable[[Channel], bool], ...] = (
+        lambda channel: channel.label.strip().casefold() == name.strip().casefold(),
+        lambda channel: _site(channel.label, keep_prefix=True) == site,
+        lambda channel: channel.kind == "eeg" and _site(channel.label) == site,
+    )
+    for test in tests:
+        matches = [item for item in available if test(item.channel)]
         if len(matches) == 1:
             return matches[0]
     return None
 
 
-def _rank(item: Derivation) -> tuple[int, int]:
+def _referencing(item: Derivation) -> int:
+    reference = split_label(item.channel.label)[2]
+    if re.match(MASTOID, reference) or was_checked(item.channel.label):
+        return _READY
+    return _BIPOLAR if re.fullmatch(SCALP, reference) else _UNREFERENCED
+
+
+def _against_mastoids(candidates: Sequence[Derivation]) -> list[tuple[Derivation, int]]:
+    """Form each scalp electrode against a mastoid that was recorded with the same reference."""
+    leads = [
+        (item, *split_label(item.channel.label)) for item in candidates if item.reference is None
+    ]
+    if any(re.match(r"a3\b", prefix, re.IGNORECASE) for _, prefix, _, _ in leads):
+        return []  # A1 and A2 begin a numbered cap
+    mastoids = [lead for lead in leads if re.fullmatch(MASTOID, lead[2], re.IGNORECASE)]
+    mastoids.sort(key=lambda lead: lead[2].casefold()[0] != "m")
+    formed = []
+    for item, _, electrode, reference in leads:
+        if not re.fullmatch(SCALP, electrode, re.IGNORECASE):
+            continue
+        # Odd numbers are on the left, as M1 is. The midline goes against M1.
+        opposite = "2" if re.search("[13579]h?$", electrode) else "1"
+        partners = [
+            (name, mastoid.column)
+            for mastoid, _, name, its_reference in mastoids
+            if mastoid.stream is item.stream and its_reference == reference
+        ]
+        if partners:
+            name, column = min(partners, key=lambda partner: partner[0][1] != opposite)
+            channel = replace(item.channel, label=f"{electrode}-{name}")
+            referencing = _FORMED if name[1] == opposite else _FORMED_SAME_SIDE
+            formed.append((replace(item, channel=channel, reference=column), referencing))
+    return formed
+
+
+def _rank(item: Derivation, referencing: int) -> tuple[int, int, int]:
     site = _site(item.channel.label)
     for group, patterns in enumerate(_SITE_GROUPS):
         for place, pattern in enumerate(patterns):
             if re.match(rf"(?:{pattern})\b", site):
-                return group, place
-    return len(_SITE_GROUPS) + bool(_POOR_SITE.match(site)), 0
+                return group, referencing, place
+    return len(_SITE_GROUPS) + bool(_POOR_SITE.match(site)), referencing, 0

@@ -5,14 +5,16 @@ from monitor.errors import InputError
 from monitor.signals.channels import describe_channels
 
 NAMES = {
-    "eeg": "Fp1,EEG Fpz-Cz,C4:M1,C3A2,c3_m2,Fc5.,TP10,AFz,A17,EEG(sec),EEG F1-Ref,RAW_TP9,T3-LE",
-    "eog": "E1,E2:M1,EEG E1-M2,LOC,ROC-A1,EOG horizontal,Lefteye,VEOG",
+    "eeg": "Fp1,EEG Fpz-Cz,C4:M1,C3A2,c3_m2,Fc5.,TP10,AFz,A17,EEG(sec),EEG F1-Ref,RAW_TP9,T3-LE,"
+    "PSG_C3,bed1.F4-M1,EEGC4,EEG temporal",
+    "eog": "E1,E2:M1,EEG E1-M2,LOC,ROC-A1,EOG horizontal,Lefteye,VEOG,PSG_E1",
     "emg": "Chin1-Chin2,EMG submental,Left Leg,LAT,LLeg",
     "ecg": "ECG1,EKG,EEG EKG1-REF",
-    "resp": "Thorax,ABDO RES,Airflow,Resp oro-nasal,chest volume,Nasal Pressure",
+    "resp": "Thorax,ABDO RES,Airflow,Resp oro-nasal,chest volume,Nasal Pressure,"
+    "PSG_THER,Thermistor",
     "trigger": "Status,tRigGer,STI 014,Markers,Marker0",
     "other": "Right AUX,SampleCounter,Secondary Timestamp,Accelerometer X,ACC_Y,Battery Level,"
-    "Interpolate,SpO2,heart rate,Temp rectal",
+    "Interpolate,SpO2,heart rate,Temp rectal,BATT,VBat,C4 Impédance,C3_imp,EEG C3 Impedanz,Sp O2",
 }
 
 
@@ -91,6 +93,18 @@ def test_a_missing_unit_is_guessed_and_flagged(unit, scale, gain, offset):
     probe = (eeg(3) * [gain, gain, 0] + offset) * scale
     found = describe_channels(["C3", "C4", "Cz"], ["", "n/a", None], probe=probe)
     assert {(channel.unit, channel.unit_guessed) for channel in found} == {(unit, True)}
+
+
+@pytest.mark.parametrize("unit", [".V", "?V", "_V", "æV", "Ã‚ÂµV", "\x00V", "\x85V", "xV", "µ"])
+@pytest.mark.parametrize("label", ["C4", "signal"])
+def test_a_garbled_unit_is_guessed_as_a_missing_one_is(unit, label):
+    (channel,) = describe_channels([label], [unit], probe=eeg(1))
+    assert (channel.kind, channel.unit, channel.unit_guessed) == ("eeg", "µV", True)
+
+
+def test_a_unit_of_something_else_overrules_an_electrodes_name():
+    labels, units = ["C3", "EEG C4", "T1", "O2", "Cz"], ["kOhm", "Ω", "°C", "%", "counts"]
+    assert kinds(labels, units, stream_type="EEG") == ["other"] * 4 + ["eeg"]
 
 
 def test_labels_are_made_present_printable_and_unique():

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
+from monitor.pipeline.plan import make_plan
+from monitor.settings import Settings
 from monitor.signals import montage
 from monitor.signals.channels import describe_channels
 from monitor.signals.streams import Chunk, Marker, Stream
@@ -40,13 +42,54 @@ def test_a_wrong_name_is_explained(name, message):
     [
         (["EEG Pz-Oz", "EEG Fpz-Cz"], ["EEG Fpz-Cz"]),
         (["TP9", "AF7", "AF8", "TP10"], ["AF7", "AF8"]),
-        (["Fp1", "O1", "Cz", "F3", "F4", "C3", "C4", "M1"], ["C4", "C3", "F4", "F3"]),
+        (["Fp1", "O1", "Cz", "F3", "F4", "C3", "C4"], ["F3", "F4", "C3", "C4"]),
         (["O1", "O2"], ["O1", "O2"]),
     ],
 )
 def test_frontal_and_central_channels_are_preferred(labels, chosen):
     best = montage.best_for_staging(montage.all_channels([stream(labels)]))
     assert [item.channel.label for item in best] == chosen
+
+
+@pytest.mark.parametrize(
+    ("labels", "chosen"),
+    [
+        ("C3,C4,M1,M2", "C3-M2,C4-M1"),
+        ("EEG A1-Ref,EEG A2-Ref,EEG C3-Ref,EEG C4-Ref,EEG O1-Ref", "C3-A2,C4-A1"),
+        ("PSG_F3,PSG_F4,PSG_C3,PSG_C4,PSG_Cz,PSG_M1,PSG_M2", "F3-M2,F4-M1,C3-M2,C4-M1"),
+        ("C3:Cz,C4:Cz,M1:Cz,M2:Cz", "C3-M2,C4-M1"),
+        ("C3,C4,M1", "C4-M1"),
+        ("c3,m1", "c3-m1"),
+        ("Fp1,Fp2,A1,A2", "Fp1-A2,Fp2-A1"),
+        ("C3,C4,M1,M2,O1-M2,F3-C3", "C3-M2,C4-M1"),
+        ("C3,C3-M2,C4,C4-M1,F3-M2,F4-M1", "C3-M2,C4-M1,F3-M2,F4-M1"),
+        ("C3,C4,M1,M2,C3A2,EEG C4_A1", "C3A2,EEG C4_A1"),
+        ("C3,C4,C3-O1", "C3-O1"),
+        ("C3-M2,M1,M2,LOC-M2", "C3-M2"),
+        ("C3,C4,M1-M2", "C3,C4"),
+        ("A1,A2,A3,C3,C4", "C3,C4"),
+        ("PSG_O1,PSG_O2,PSG_THER,PSG_C3,PSG_C4", "PSG_C3,PSG_C4"),
+        ("bed2.O1,bed2.C3,bed2.X", "bed2.C3"),
+        ("EEGO1,EEGC4,EEG 3 (F4)", "EEGC4,EEG 3 (F4)"),
+        ("Amp-O1-M2,Amp-C4-M1,Amp-C4", "Amp-C4-M1"),
+        ("C4 Imp,Z_C3,BATT,O1", "O1"),
+    ],
+)
+def test_the_default_is_the_usual_derivations(labels, chosen):
+    plan = make_plan([stream(labels.split(","))], Settings(), strict=True)
+    assert [item.channel.label for item in plan.staging.derivations] == chosen.split(",")
+
+
+def test_a_formed_derivation_cancels_the_common_reference():
+    best = montage.best_for_staging(montage.all_channels([stream(["M2", "C4", "C3", "M1"])]))
+    assert montage.Mixer(best)(np.array([[2.0, 40, 300, 1]])).tolist() == [[39, 298]]
+
+
+def test_a_name_finds_its_prefixed_label_and_no_other_lead():
+    available = montage.all_channels([stream(["X_C3", "Imp C3", "X_M2", "LOC"])])
+    for name, columns in {"C3-M2": (0, 2), "LOC-M2": (3, 2), "LOC-C3": (3, 0)}.items():
+        found = montage.derive(name, available)
+        assert (found.column, found.reference) == columns
 
 
 def test_labels_are_unique_across_streams():
