@@ -74,6 +74,10 @@ class Assembler:
         known = self._connections.get(connection)
         return known.device.name if known else ""
 
+    def shifts(self) -> dict[int, float]:
+        """Return what takes each delivering connection's stamps to this computer's LSL clock."""
+        return {n: each.shift for n, each in self._connections.items() if each.shift is not None}
+
     def note(self, lsl_time: float, text: str, kind: MarkerKind = "note") -> Marker:
         """Return a marker at this time on this computer's LSL clock."""
         if self._zero is None:
@@ -142,9 +146,9 @@ class Assembler:
         values = packet.values if packet.values.dtype.kind == "f" else packet.values.astype(float)
         if description.replay:
             arrival = None  # its stamps are in signal time, at any speed
-        timeline, outrun = connection.timeline, connection.timeline.outrun
+        timeline, was_fast = connection.timeline, connection.timeline.runs_fast
         self._hand_on(connection, timeline.push(packet.stamps, values, arrival))
-        if timeline.outrun and not outrun:
+        if timeline.runs_fast and not was_fast:
             self._notices.append(
                 f"{device.name} now sends faster than {timeline.rate:g} Hz, so the night's clock "
                 "runs fast; restart with its true rate as --rate"
@@ -239,7 +243,7 @@ class Assembler:
             self._early = [*self._early[1 - EARLY_MARKERS :], (time, text)]
             return
         lead = self._lead.connection if self._lead else None
-        if lead and lead.timeline and lead.timeline.hurried:
+        if lead and lead.timeline and lead.timeline.faster_than_real_time:
             time = self._zero + lead.device.end_s
         if time - self._zero < MAX_DURATION_S:
             self._markers.append(Marker(max(time - self._zero, 0.0), text))

@@ -12,7 +12,15 @@ SHORTEST_UNEVEN_GAP_S = 0.03
 FEWEST_SAMPLES = 16
 MOST_SAMPLES = 250_000
 RATE_TOLERANCE = 0.01
-HURRIED = 2.7  # uneven stamps at this many times the declared rate are a file being pushed
+FILE_SPEED = 2.7  # uneven stamps at this many times the declared rate are a file being pushed
+ON_GRID = 1e-3  # of a period: what rounding leaves of a computed stamp
+MOST_OPENING_GAPS = 5  # with more among stamps on the grid, the rate is in doubt
+LONGEST_BURST_S = 1.2  # a longer step between stamps is a gap or a jump
+EVEN_RATE_JITTER = 0.01  # of a period: steps as even as this give the rate by their mean
+EVEN_RATE_ERROR = 1e-5
+FEWEST_BURSTS = 10  # for their scatter to show the rate's error
+FEW_BURSTS_ERROR = (0.02, 0.05)  # the least and the most that is then assumed
+MOST_RATE_ERROR = 0.3
 COMMON_RATES = np.array(
     [25, 50, 64, 100, 125, 128, 200, 220, 250, 256, 300, 500, 512, 1000, 1024, 2000, 2048], float
 )
@@ -27,7 +35,7 @@ class Cadence:
     """The largest usual departure of a step between stamps from one period, in seconds."""
     burst_s: float = 0.0
     """The usual time between two such departures."""
-    hurried: bool = False
+    faster_than_real_time: bool = False
     """The samples come faster than their stamps advance."""
 
 
@@ -44,12 +52,13 @@ def opening_length(
         few = max(2, round(CLEAN_MEASURE_S * declared))
         if len(stamps) < min(few, FEWEST_SAMPLES):
             return None
-        if len(stamps) >= few and np.abs(np.diff(stamps[:few]) * declared - 1).max() < 1e-3:
+        if len(stamps) >= few and np.abs(np.diff(stamps[:few]) * declared - 1).max() < ON_GRID:
             return few
         if brief and len(stamps) >= few > FEWEST_SAMPLES and _is_precise(stamps[:few], declared):
             return few
     # A gap or a jump says nothing of the rate, so it counts for little.
-    elapsed = np.cumsum(np.diff(stamps[:most]).clip(-1.2, 1.2))[FEWEST_SAMPLES:] >= MEASURE_S
+    steps = np.diff(stamps[:most]).clip(-LONGEST_BURST_S, LONGEST_BURST_S)
+    elapsed = np.cumsum(steps)[FEWEST_SAMPLES:] >= MEASURE_S
     if elapsed.any():
         return int(elapsed.argmax()) + FEWEST_SAMPLES + 2
     return most if len(stamps) >= most else None
@@ -64,16 +73,17 @@ def measure_cadence(stamps: np.ndarray, declared: float | None) -> Cadence | Non
         return None
     departures = np.abs(steps - np.median(steps))
     jitter = usual_largest(departures)
-    even = jitter < 0.01 * np.median(steps)
+    even = jitter < EVEN_RATE_JITTER * np.median(steps)
     ends = np.flatnonzero(departures > jitter / 3)
     if even:
-        period, error = float(steps[departures <= jitter].mean()), 1e-5
+        period, error = float(steps[departures <= jitter].mean()), EVEN_RATE_ERROR
     else:
         period, error = _fit_period(stamps, ends, departures > 2 * jitter)
-        if len(ends) < 10:  # too few bursts for their scatter to show the error
-            error = max(error, min(4 * jitter / MEASURE_S + 0.02, 0.05))
-    if declared and not even and period * declared * HURRIED < 1:
-        return Cadence(declared, hurried=True)
+        if len(ends) < FEWEST_BURSTS:
+            least, most = FEW_BURSTS_ERROR
+            error = max(error, min(4 * jitter / MEASURE_S + least, most))
+    if declared and not even and period * declared * FILE_SPEED < 1:
+        return Cadence(declared, faster_than_real_time=True)
     if period <= 0:
         return None
     if declared and abs(period * declared - 1) < RATE_TOLERANCE + error:
@@ -93,7 +103,7 @@ def usual_largest(values: np.ndarray) -> float:
 def _is_precise(stamps: np.ndarray, declared: float) -> bool:
     """Tell whether these few stamps show their rhythm, and keep to the rate that they give."""
     cadence = measure_cadence(stamps, declared)
-    if cadence is None or cadence.hurried:
+    if cadence is None or cadence.faster_than_real_time:
         return False
     residuals = stamps - stamps[0] - np.arange(len(stamps)) / cadence.rate
     if np.abs(np.diff(residuals)).max() > max(2 * cadence.jitter, SHORTEST_UNEVEN_GAP_S):
@@ -105,7 +115,8 @@ def _is_precise(stamps: np.ndarray, declared: float) -> bool:
 def _on_grid(periods: np.ndarray) -> bool:
     """Tell whether the steps are whole numbers of periods, and all but a few are one."""
     whole = periods.round()
-    return bool(np.abs(periods - whole).max() < 1e-3 and whole.min() >= 1 and sum(whole > 1) <= 5)
+    exact = np.abs(periods - whole).max() < ON_GRID
+    return bool(exact and whole.min() >= 1 and sum(whole > 1) <= MOST_OPENING_GAPS)
 
 
 def _fit_period(stamps: np.ndarray, ends: np.ndarray, breaks: np.ndarray) -> tuple[float, float]:
@@ -117,7 +128,7 @@ def _fit_period(stamps: np.ndarray, ends: np.ndarray, breaks: np.ndarray) -> tup
     runs = np.concatenate([[0], np.cumsum(breaks)])[ends]
     first, second = np.nonzero(np.triu(runs[:, None] == runs, 1))
     if not len(first):
-        return float(stamps[-1] - stamps[0]) / (len(stamps) - 1), 0.3
+        return float(stamps[-1] - stamps[0]) / (len(stamps) - 1), MOST_RATE_ERROR
     distances = ends[second] - ends[first]
     slopes = (stamps[ends[second]] - stamps[ends[first]]) / distances
     low, period, high = np.quantile(
@@ -126,7 +137,7 @@ def _fit_period(stamps: np.ndarray, ends: np.ndarray, breaks: np.ndarray) -> tup
     if period <= 0:
         return 0.0, 0.0
     scatter = np.quantile(np.abs(slopes - period) * distances, 0.75) / distances.max()
-    return float(period), min(float(max(high - low, 1.5 * scatter) / period), 0.3)
+    return float(period), min(float(max(high - low, 1.5 * scatter) / period), MOST_RATE_ERROR)
 
 
 def _round_rate(rate: float, error: float) -> float:

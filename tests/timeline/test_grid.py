@@ -178,7 +178,7 @@ def test_a_crystal_that_is_off_neither_drifts_nor_makes_gaps(error, size):
     assert np.abs(out[:, 0] - indices / 256).max() < 0.06
 
 
-def test_slips_keep_hum_out_of_the_eeg_band_and_every_trigger():
+def test_corrections_of_drift_keep_hum_out_of_the_eeg_band_and_every_trigger():
     times = np.arange(60_000) / 250.75
     pulses = np.where(np.arange(60_000) % 7 == 0, 3.0, 0.0)
     samples = np.column_stack([6e4 + 100 * np.sin(2 * np.pi * 60 * times), pulses])
