@@ -8,7 +8,8 @@ from importlib import metadata
 
 from monitor.errors import InputError
 from monitor.folders import user_folder
-from monitor.lsl.library import config_reaches_network, load_lsl, user_config
+from monitor.lsl.config import config_reaches_network, user_config
+from monitor.lsl.library import load_lsl
 from monitor.lsl.outlets import open_outlet
 from monitor.sleep.staging.model import load_model
 from monitor.version import __version__

@@ -27,7 +27,8 @@ def stream(
 ) -> None:
     """Play a recording as LSL streams, once a consumer connects."""
     from monitor.files.readers import open_recording
-    from monitor.lsl.library import config_reaches_network, load_lsl, user_config
+    from monitor.lsl.config import config_reaches_network, user_config
+    from monitor.lsl.library import load_lsl
     from monitor.session.streamer import Streamer
 
     pace = options.parse_speed(speed)

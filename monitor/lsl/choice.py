@@ -34,22 +34,27 @@ def default_streams(found: Sequence[FoundStream]) -> list[FoundStream]:
     local = [stream for stream in eeg if stream.local]
     local = [stream for stream in local if stream.rate] or local
     if len(local) > 1:
-        raise _must_choose("this computer has several EEG streams", local)
+        raise must_choose("this computer has several EEG streams", local)
     if eeg and not local:
-        raise _must_choose("the only EEG is from another computer, and may be another bed's", eeg)
-    return _with_replay_parts(local, found)
+        raise must_choose("the only EEG is from another computer, and may be another bed's", eeg)
+    return with_replay_parts(local, found)
 
 
 def named_streams(name: str, found: Sequence[FoundStream]) -> list[FoundStream]:
     """Return the streams of the one device that `name` spells, EEG first, or nothing."""
     offered = [stream for stream in found if not stream.is_result]
     matches = [stream for stream in offered if name in stream.spellings] or [
-        stream for stream in offered if _folded(name) in map(_folded, stream.spellings)
+        stream for stream in offered if spells(name, stream)
     ]
     one_of_each_type = len({stream.type for stream in matches}) == len(matches)
     if not one_of_each_type or len({stream.host for stream in matches}) > 1:
-        raise _must_choose(f"several devices answer to {name!r}", matches)
-    return _with_replay_parts(sorted(matches, key=lambda stream: not is_eeg(stream)), found)
+        raise must_choose(f"several devices answer to {name!r}", matches)
+    return with_replay_parts(sorted(matches, key=lambda stream: not is_eeg(stream)), found)
+
+
+def spells(name: str, stream: FoundStream) -> bool:
+    """Whether `name` is one of a stream's spellings, in any letter case."""
+    return _folded(name) in map(_folded, stream.spellings)
 
 
 def replay_parts(part: ReplayPart, found: Sequence[FoundStream]) -> list[FoundStream]:
@@ -59,9 +64,8 @@ def replay_parts(part: ReplayPart, found: Sequence[FoundStream]) -> list[FoundSt
     return [by_id[source_id] for source_id in wanted] if by_id.keys() >= set(wanted) else []
 
 
-def _with_replay_parts(
-    chosen: list[FoundStream], found: Sequence[FoundStream]
-) -> list[FoundStream]:
+def with_replay_parts(chosen: list[FoundStream], found: Sequence[FoundStream]) -> list[FoundStream]:
+    """Return `chosen`, or all the outlets of the replay that it begins."""
     part = ReplayPart.of(chosen[0]) if chosen else None
     return replay_parts(part, found) if part else chosen
 
@@ -70,7 +74,8 @@ def _folded(text: str) -> str:
     return text.strip().casefold()
 
 
-def _must_choose(problem: str, streams: Sequence[FoundStream]) -> InputError:
+def must_choose(problem: str, streams: Sequence[FoundStream]) -> InputError:
+    """Return the error that offers each of these streams."""
     choices = " or ".join(
         f"--stream {stream.selector!r} ({stream.channels} channels at {stream.rate:g} Hz)"
         for stream in streams

@@ -11,12 +11,13 @@ from monitor.lsl.choice import replay_parts
 from monitor.lsl.discovery import FoundStream
 from monitor.lsl.inlet import Inlet, Pulled, has_gone
 from monitor.lsl.replay import Follower, ReplayPart
+from monitor.timeline.description import Description
 from monitor.timeline.packets import Packet
 
 STALLED_S = 1.5
-_DOUBT_S = 0.5  # silence after which a successor is tried
-_TWIN_S = 1.0  # an outlet that stands beside a working one for this long is another device
-_RETRY_S = 1.0
+_SUCCESSOR_AFTER_S = 0.5  # silence after which a successor is tried
+_DUPLICATE_AFTER_S = 1.0  # an outlet beside a working one for this long is another device
+_PROBE_EVERY_S = 1.0
 
 Receipt = Callable[[], None]
 """To be called once the packets that it came with have been analysed."""
@@ -53,9 +54,11 @@ class Link:
                 inlet.subscribe()
             self._subscribed = True
 
-    def start(self, receive: Callable[["Link", list[Pulled]], None]) -> None:
+    def start(
+        self, receive: Callable[["Link", list[Pulled]], None], notify: Callable[[str], None]
+    ) -> None:
         for inlet in self.inlets:
-            inlet.start(partial(receive, self))
+            inlet.start(partial(receive, self), notify)
 
     def close(self) -> None:
         for inlet in self.inlets:
@@ -76,6 +79,7 @@ class Device:
         numbers: Iterator[int],
         deliver: Deliver,
         notify: Callable[[str], None],
+        excluded: frozenset[str] = frozenset(),
     ) -> None:
         self.link = link
         self._numbers, self._deliver, self._notify = numbers, deliver, notify
@@ -85,12 +89,13 @@ class Device:
         self._retry_at: dict[str, float] = {}
         self._probe_at = 0.0
         self._own = {link.stream.uid}
-        self._strangers: set[str] = set()  # uids and source_ids
+        self.excluded = excluded
+        """The uids and source ids of lookalikes that are known to be other devices."""
         for stream in self._lookalikes(found):
             if stream.uid != link.stream.uid:
-                self._shun_twin(stream)
+                self._exclude_duplicate(stream)
         deliver([inlet.header for inlet in link.recorded], None)
-        link.start(self._receive)
+        link.start(self._receive, self._notify)
 
     @property
     def stalled(self) -> bool:
@@ -105,10 +110,10 @@ class Device:
 
     def resembles(self, stream: FoundStream) -> bool:
         """Whether a stream has the host, name and type of one of this device's."""
-        return any(_looks(inlet.stream) == _looks(stream) for inlet in self.link.inlets)
+        return any(inlet.stream.looks == stream.looks for inlet in self.link.inlets)
 
-    def tend(self, found: Sequence[FoundStream]) -> None:
-        """Look after the connections. Call it several times a second, from one thread."""
+    def poll(self, found: Sequence[FoundStream]) -> None:
+        """Close dead connections and try new ones. Call it often, from one thread."""
         if follower := self.link.follower:
             follower.answer(0)
             with self._lock:
@@ -116,7 +121,9 @@ class Device:
         visible = {stream.uid for stream in found}
         with self._lock:
             for link in self._others:
-                link.rejected |= link.lost or link.stream.uid not in visible or not self._in_doubt()
+                link.rejected |= (
+                    link.lost or link.stream.uid not in visible or not self._replaceable()
+                )
             finished = [link for link in self._others if link.rejected]
             self._others = [link for link in self._others if not link.rejected]
         for link in finished:
@@ -142,20 +149,24 @@ class Device:
         """Close a dead sender's inlets, whose searches would use up the ports that outlets need."""
         link, now = self.link, time.monotonic()
         suspect = link.stream.uid not in visible or not link.description.is_markers
-        if suspect and self._silent_for(_DOUBT_S) and now >= self._probe_at:
-            self._probe_at = now + _RETRY_S
+        if suspect and self._silent_for(_SUCCESSOR_AFTER_S) and now >= self._probe_at:
+            self._probe_at = now + _PROBE_EVERY_S
             if not link.lost and has_gone(link.stream):
                 link.close()
 
     def _lookalikes(self, found: Sequence[FoundStream]) -> list[FoundStream]:
-        return [stream for stream in found if _looks(stream) == _looks(self.link.stream)]
+        return [stream for stream in found if stream.looks == self.link.stream.looks]
 
     def _silent_for(self, seconds: float) -> bool:
         rate = self.link.stream.rate
         return time.monotonic() - self.link.heard > max(seconds, 1.5 / rate if rate else 0)
 
-    def _in_doubt(self) -> bool:
-        return self.link.lost or self.link.description.is_markers or self._silent_for(_DOUBT_S)
+    def _replaceable(self) -> bool:
+        return (
+            self.link.lost
+            or self.link.description.is_markers
+            or self._silent_for(_SUCCESSOR_AFTER_S)
+        )
 
     def _may_be_return(self, stream: FoundStream) -> bool:
         now, link = time.monotonic(), self.link
@@ -164,20 +175,20 @@ class Device:
             if not (link.lost or (self.stalled and not stream.local)):
                 return False
         elif stream.uid not in self._own and (
-            link.heard > self._first_seen.setdefault(stream.uid, now) + _TWIN_S
+            link.heard > self._first_seen.setdefault(stream.uid, now) + _DUPLICATE_AFTER_S
         ):
-            self._shun_twin(stream)
+            self._exclude_duplicate(stream)
         return (
-            self._in_doubt()
-            and self._strangers.isdisjoint((stream.uid, stream.source_id))
+            self._replaceable()
+            and self.excluded.isdisjoint((stream.uid, stream.source_id))
             and now >= self._retry_at.get(stream.uid, 0)
             and all(other.stream.uid != stream.uid for other in self._others)
         )
 
-    def _shun_twin(self, stream: FoundStream) -> None:
+    def _exclude_duplicate(self, stream: FoundStream) -> None:
         """With no serial number to tell them apart, two that ran at once are two devices."""
         if not self.link.description.serial_number:
-            self._strangers |= {stream.uid, stream.source_id} - {"", self.link.stream.source_id}
+            self.excluded |= {stream.uid, stream.source_id} - {"", self.link.stream.source_id}
 
     def _try(self, stream: FoundStream, found: Sequence[FoundStream]) -> None:
         part = ReplayPart.of(stream)
@@ -185,23 +196,23 @@ class Device:
             return
         try:
             link = Link(streams, self._numbers)
-            if _nature(link) != _nature(self.link):
+            if identity(link.description) != identity(self.link.description):
                 raise InputError(f"{stream.name} is now another device, or a replay")
             link.subscribe()
         except ConnectionError:
-            self._retry_at[stream.uid] = time.monotonic() + _RETRY_S
+            self._retry_at[stream.uid] = time.monotonic() + _PROBE_EVERY_S
         except InputError as error:
-            self._strangers.add(stream.uid)
+            self.excluded |= {stream.uid}
             self._notify(f"{error}; it is not taken")
         else:
             with self._lock:
                 self._others.append(link)
-            link.start(self._receive)
+            link.start(self._receive, self._notify)
 
     def _receive(self, link: Link, packets: list[Pulled]) -> None:
         with self._lock:
             if link is not self.link:
-                link.rejected |= not self._in_doubt()
+                link.rejected |= not self._replaceable()
                 if link.rejected:
                     return
                 self._take_over(link)
@@ -226,11 +237,6 @@ class Device:
             self._deliver(packets, None)
 
 
-def _looks(stream: FoundStream) -> tuple[str, str, str]:
-    return stream.host, stream.name, stream.type
-
-
-def _nature(link: Link) -> tuple[object, ...]:
-    """A replay under a device's name must never pass for the sleeper."""
-    description = link.description
+def identity(description: Description) -> tuple[object, ...]:
+    """What makes two connections one device. A replay under its name is never the sleeper."""
     return description.identity, description.replay, description.simulated

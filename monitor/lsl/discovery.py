@@ -42,6 +42,11 @@ class FoundStream:
         return self.source_id.startswith(RESULT_ID)
 
     @property
+    def looks(self) -> tuple[str, str, str]:
+        """As much of a device's identity as shows without connecting."""
+        return self.host, self.name, self.type
+
+    @property
     def spellings(self) -> tuple[str, ...]:
         """The texts that choose it, from the broadest to the narrowest."""
         typed = f"{self.name}:{self.type}"

@@ -14,7 +14,8 @@ import numpy as np
 
 from monitor.lsl.discovery import FoundStream
 from monitor.lsl.library import load_lsl
-from monitor.lsl.outlets import buffer_s
+from monitor.lsl.outlets import DEFAULT_BUFFER_S, buffer_s
+from monitor.lsl.overflow import OverflowWatch
 from monitor.timeline.description import parse_description
 from monitor.timeline.packets import ClockOffset, Header, Samples
 
@@ -22,6 +23,9 @@ _CONNECT_S = 2.0
 _PULL_S = 0.1
 _OFFSET_EVERY_S = 5.0
 _VALUES_PER_PULL = 2**16
+# An inlet queues up to two hours, for a monitor that is held up, in at most this much memory.
+_LONGEST_QUEUE_S, _QUEUE_BYTES = 7200, 256 * 2**20
+_SAMPLE_BYTES = 64  # what liblsl adds to a queued sample's values
 
 Pulled = Samples | ClockOffset
 
@@ -67,10 +71,12 @@ class Inlet:
         with suppress(RuntimeError):
             self._inlet.time_correction(0.0)  # starts the measuring
 
-    def start(self, deliver: Callable[[list[Pulled]], None]) -> None:
-        """Hand each pull's packets to `deliver`, on a new thread."""
+    def start(self, deliver: Callable[[list[Pulled]], None], notify: Callable[[str], None]) -> None:
+        """Hand each pull's packets to `deliver`, and word of a loss to `notify`, on a thread."""
         self.heard = time.monotonic()
-        self._thread = threading.Thread(target=self._run, args=[deliver], name="inlet", daemon=True)
+        self._thread = threading.Thread(
+            target=self._run, args=[deliver, notify], name="inlet", daemon=True
+        )
         self._thread.start()
 
     def close(self) -> None:
@@ -90,8 +96,7 @@ class Inlet:
         return connection
 
     def _open(self, info: Any, *, recover: bool) -> tuple[Any, str]:
-        seconds = buffer_s(self.stream.rate)
-        inlet = self._pylsl.StreamInlet(info, seconds, recover=recover, as_numpy=True)
+        inlet = self._pylsl.StreamInlet(info, _queue_s(self.stream), recover=recover, as_numpy=True)
         # Asking for the description first also keeps a pull from hanging if the sender dies.
         with suppress(RuntimeError):
             full = inlet.info(_CONNECT_S)
@@ -113,11 +118,17 @@ class Inlet:
         from_xml.restype = ctypes.c_void_p
         return self._pylsl.StreamInfo(handle=from_xml(ElementTree.tostring(info, "utf-8")))
 
-    def _run(self, deliver: Callable[[list[Pulled]], None]) -> None:
+    def _run(self, deliver: Callable[[list[Pulled]], None], notify: Callable[[str], None]) -> None:
         most = max(2, _VALUES_PER_PULL // self.stream.channels)
+        # A replay never outruns its consumer, and the holes in its stamps are its file's.
+        watched = self.stream.rate and not self.description.replay
+        overflow = OverflowWatch(self.stream.rate) if watched else None
         try:
-            # Another computer's first stamps mean nothing without an offset.
-            offsets = self._offsets(0.0 if self.stream.local else _CONNECT_S)
+            if not self.stream.local:
+                # Its stamps mean nothing without an offset. Wait for one to be measured, but read
+                # it only with the samples: a first marker may come hours later.
+                with suppress(RuntimeError):
+                    self._inlet.time_correction(_CONNECT_S)
             while True:
                 closing = self._closing.is_set()
                 values, stamps = self._inlet.pull_chunk(
@@ -128,25 +139,40 @@ class Inlet:
                     if self.description.is_text:
                         values = _decoded(values)
                     samples = Samples(self.number, stamps, values, self._pylsl.local_clock())
-                    deliver([*(offsets or self._offsets(0.0)), samples])
-                    offsets = []
-                if closing and len(stamps) < most:
+                    deliver([*self._offsets(), samples])
+                    if overflow:
+                        overflow.push(stamps, self.heard)
+                ending = closing and len(stamps) < most
+                now = math.inf if ending else time.monotonic()
+                if overflow and (lost_s := overflow.take_lost_s(now)):
+                    notify(
+                        f"{self.stream.name} lacks {lost_s:.0f} s of a backlog: "
+                        f"LSL may drop whatever waits for over {DEFAULT_BUFFER_S} s"
+                    )
+                if ending:
                     return
         except self._pylsl.util.LostError:
             pass
         finally:
             self.lost = True
 
-    def _offsets(self, timeout: float) -> list[ClockOffset]:
+    def _offsets(self) -> list[ClockOffset]:
         """Return a measurement of the sender's clock, if one is due and ready."""
         if time.monotonic() < self._offset_due:
             return []
         try:
-            offset = self._inlet.time_correction(timeout)
+            offset = self._inlet.time_correction(0.0)
         except RuntimeError:  # pylsl's own TimeoutError, or a lost sender
             return []
         self._offset_due = time.monotonic() + _OFFSET_EVERY_S
         return [ClockOffset(self.number, self._pylsl.local_clock() - offset, offset)]
+
+
+def _queue_s(stream: FoundStream) -> int:
+    if not stream.rate:
+        return buffer_s(stream.rate)
+    fitting_s = _QUEUE_BYTES / (stream.rate * (8 * stream.channels + _SAMPLE_BYTES))
+    return max(buffer_s(stream.rate), int(min(fitting_s, _LONGEST_QUEUE_S)))
 
 
 _decoded = np.frompyfunc(lambda raw: raw.decode("utf-8", "replace"), 1, 1)

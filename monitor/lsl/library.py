@@ -1,10 +1,9 @@
 """Loads liblsl when it is first needed, and settles its configuration."""
 
-import os
-from pathlib import Path
 from types import ModuleType
 
 from monitor.errors import InputError
+from monitor.lsl.config import read_config, user_config
 
 # A query to the shared port reaches only one of this computer's outlets, so ask each one's own.
 # Each search holds about five of those ports, so the default of 32 is soon used up.
@@ -51,40 +50,3 @@ def load_lsl(*, network: bool = True) -> ModuleType:
 def lsl_clock() -> float:
     """Return this computer's LSL time in seconds."""
     return load_lsl().local_clock()
-
-
-def user_config() -> Path | None:
-    """Return the configuration file that liblsl would look at, if the user has one."""
-    if named := os.environ.get("LSLAPICFG"):
-        return Path(named)
-    folders = (Path(), Path.home() / "lsl_api", Path("/etc/lsl_api"))
-    return next(filter(Path.is_file, (folder / "lsl_api.cfg" for folder in folders)), None)
-
-
-def read_config(path: Path) -> dict[str, str]:
-    """Return values by `section.key`. Refuse a file that liblsl would drop for its defaults."""
-    if not path.is_file():
-        raise InputError(f"LSLAPICFG names {path}, which is not a file; correct or unset it")
-    values: dict[str, str] = {}
-    section = ""
-    for number, text in enumerate(path.read_text("latin-1").splitlines(), 1):
-        line = text.strip()
-        if not line or text.startswith(";"):
-            continue
-        if line.startswith("["):
-            section = line.strip("[]")
-            continue
-        key, _, value = (part.strip() for part in line.partition("="))
-        if not key or not value or f"{section}.{key}" in values:
-            raise InputError(
-                f"{path}, line {number}: liblsl would ignore the whole file and broadcast; "
-                "give each key one value, once, and start comments with ; in the first column"
-            )
-        values[f"{section}.{key}"] = value
-    return values
-
-
-def config_reaches_network() -> bool:
-    """Whether the user has a configuration of their own that goes beyond this computer."""
-    config = user_config()
-    return config is not None and read_config(config).get("multicast.ResolveScope") != "machine"

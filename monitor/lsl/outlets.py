@@ -8,11 +8,13 @@ from monitor.lsl.library import load_lsl
 from monitor.version import __version__
 
 FORMAT_VERSION = 1
+DEFAULT_BUFFER_S = 360
+"""What liblsl queues for each consumer unless told otherwise. Older samples vanish."""
 
 
 def buffer_s(rate: float) -> int:
-    """How much an inlet or outlet may queue: six minutes, and never only a handful of samples."""
-    return max(360, math.ceil(100 / rate)) if rate else 360
+    """How much an outlet may queue: the default, and never only a handful of samples."""
+    return max(DEFAULT_BUFFER_S, math.ceil(100 / rate) if rate else 0)
 
 
 def open_outlet(

@@ -1,5 +1,7 @@
 """What liblsl does when senders come, go and freeze, and what the monitor makes of it."""
 
+import threading
+import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
@@ -7,18 +9,24 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
+from monitor.lsl import inlet as inlet_module
 from monitor.lsl.acquisition import ANY_EEG, Acquisition
+from monitor.lsl.earlier import EarlierStreams
 from monitor.lsl.inlet import Inlet, has_gone
+from monitor.lsl.library import lsl_clock
 from monitor.lsl.outlets import open_outlet
+from monitor.lsl.overflow import OverflowWatch
 from monitor.timeline.packets import ClockOffset
 from tests.lsl.senders import Sender, Tap, counter, find, search, wait_for
 
 
 @contextmanager
-def acquiring(name, *chosen, discovery=None):
+def acquiring(name, *chosen, discovery=None, earlier=None):
     tap = Tap()
     with closing(
-        Acquisition(chosen, discovery or search(name), tap.deliver, tap.notices.append)
+        Acquisition(
+            chosen, discovery or search(name), tap.deliver, tap.notices.append, earlier=earlier
+        )
     ) as acquisition:
         acquisition.start()
         yield acquisition, tap
@@ -58,7 +66,7 @@ def test_a_sender_that_dies_before_the_first_pull_loses_nothing_queued(name, sou
     wait_for(lambda: inlet._inlet.samples_available() == 300)
     sender.close()
     wait_for(lambda: has_gone(inlet.stream))
-    inlet.start(tap.deliver)
+    inlet.start(tap.deliver, tap.notices.append)
     inlet.close()
     assert tap.values == list(range(300))
 
@@ -67,7 +75,7 @@ def test_another_computers_sender_has_a_clock_offset_first_and_is_seen_to_die(na
     sender, tap = Sender(name), Tap()
     inlet = Inlet(replace(find(name), local=False), 1)
     inlet.subscribe()
-    inlet.start(tap.deliver)
+    inlet.start(tap.deliver, tap.notices.append)
     sender.count(0, 10)
     wait_for(lambda: len(tap.values) == 10)
     assert isinstance(tap.packets[0], ClockOffset) and abs(tap.packets[0].offset) < 0.1
@@ -82,7 +90,7 @@ def test_a_sender_that_dies_before_its_clock_is_measured_raises_nothing(name):
     sender.close()
     with pytest.raises(ConnectionError):
         inlet.subscribe()
-    inlet.start(tap.deliver)
+    inlet.start(tap.deliver, tap.notices.append)
     inlet.close()
     assert inlet.lost and tap.values == []
 
@@ -168,3 +176,87 @@ def test_a_stream_past_the_limits_is_refused(name, unhurried):
     _sender = Sender(name, channels=2000)
     with acquiring(name, name) as (acquisition, _):
         assert "1 to 1024" in str(wait_for(lambda: acquisition.error))
+
+
+def test_a_remote_first_marker_has_the_clock_offset_of_its_own_time(name, monkeypatch):
+    sender, tap = Sender(name, "Markers", 1, 0, "string"), Tap()
+    inlet, drift, asked = Inlet(replace(find(name), local=False), 1), [0.0], []
+    inlet.subscribe()
+    monkeypatch.setattr(inlet._inlet, "time_correction", lambda _: asked.append(1) or drift[0])
+    inlet.start(tap.deliver, tap.notices.append)
+    wait_for(lambda: asked)
+    drift[0] = 0.4  # what two crystals part by in some hours
+    sender.push([["tone"]])
+    wait_for(lambda: tap.values)
+    inlet.close()
+    assert tap.packets[0].offset == 0.4
+
+
+@pytest.mark.parametrize("queue_s", [None, 360])
+def test_a_long_backlog_is_kept_or_its_loss_is_told(name, monkeypatch, queue_s):
+    if queue_s:
+        monkeypatch.setattr(inlet_module, "_LONGEST_QUEUE_S", queue_s)
+    sender, tap, held = Sender(name, rate=10), Tap(), threading.Lock()
+    inlet, zero = Inlet(find(name), 1), lsl_clock()
+
+    def deliver(packets):
+        tap.deliver(packets)
+        with held:
+            pass
+
+    with held:
+        inlet.subscribe()
+        inlet.start(deliver, tap.notices.append)
+        sender.noise(0.1, zero - 0.1)
+        wait_for(lambda: tap.values)
+        for start_s in (0, 300):
+            last = sender.noise(300, zero + start_s)[-1, 0]
+            queued = 10 * min(start_s + 300, queue_s or 600)
+            wait_for(lambda queued=queued: inlet._inlet.samples_available() >= queued)
+        time.sleep(0.3 if queue_s else 0)  # a full queue gives no sign of what else has come
+    wait_for(lambda: tap.values[-1] == last and len(tap.values) > 3600)
+    inlet.close()
+    lost_s = (6001 - len(tap.values)) / 10
+    assert (lost_s > 0) == bool(queue_s)
+    assert [notice.split(":")[0] for notice in tap.notices] == (
+        [f"{name} lacks {lost_s:.0f} s of a backlog"] if queue_s else []
+    )
+
+
+def test_an_outage_or_a_whole_backlog_is_no_overflow():
+    watch, stamps = OverflowWatch(10), np.arange(20_000) / 10
+    for first, last, now in ((0, 10, 1), (5000, 5010, 501), (5010, 15_000, 1500)):
+        watch.push(stamps[first:last], now)
+        assert watch.take_lost_s(now + 5) == 0
+
+
+def earlier_night(*senders, excluded=()):
+    """Return what a night with these senders would have recorded, and close them."""
+    descriptions = [Inlet(find(sender.name), 1).description for sender in senders]
+    for sender in senders:
+        sender.close()
+    return EarlierStreams(descriptions, excluded)
+
+
+def test_a_resumed_night_takes_its_own_streams_and_no_other_bed_or_replay(name, unhurried):
+    earlier = earlier_night(
+        Sender(f"{name} A", serial="1"), Sender(f"{name} cues", "Markers", 1, 0)
+    )
+    others = [Sender(f"{name} B"), Sender(f"{name} A", serial="2")]
+    replay = open_outlet(f"{name} A", "EEG", [{}], source_id="copy", rate=100, replay=True)
+    with acquiring(name, earlier=earlier) as (acquisition, tap):
+        wait_for(lambda: len(acquisition._ignored) == 2)
+        assert acquisition.awaited == (f"{name} A", f"{name} cues") and tap.packets == []
+        assert any("another device, or a replay" in notice for notice in tap.notices)
+        own = Sender(f"{name} A", serial="1"), Sender(f"{name} cues", "Markers", 1, 0)
+        own[0].count(0, 10)
+        wait_for(lambda: tap.values and not acquisition.awaited)
+        assert not any(each.have_consumers() for each in (replay, *(o.outlet for o in others)))
+    assert len(tap.headers) == 2 and acquisition.error is None
+
+
+def test_a_resumed_night_refuses_other_eeg_even_by_name(name, unhurried):
+    earlier, other = earlier_night(Sender(f"{name} A")), Sender(f"{name} B")
+    with acquiring(name, other.name, earlier=earlier) as (acquisition, tap):
+        assert "start a new recording" in str(wait_for(lambda: acquisition.error))
+    assert tap.packets == []

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from monitor.errors import InputError
-from monitor.lsl import library
+from monitor.lsl import config, library
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_without_a_config_the_scope_follows_the_request(configured, monkeypatch,
     monkeypatch.setattr(library, "user_config", lambda: None)
     library.load_lsl(network=network)
     (tmp_path / "given.cfg").write_text(*configured)
-    values = library.read_config(tmp_path / "given.cfg")
+    values = config.read_config(tmp_path / "given.cfg")
     assert values.get("multicast.ResolveScope") == (None if network else "machine")
     assert values["lab.KnownPeers"] == "{127.0.0.1}"
 
