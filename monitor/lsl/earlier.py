@@ -60,7 +60,8 @@ class EarlierStreams:
         if others and not self.host_of(name):
             raise InputError(
                 f"{others[0].selector!r} is not from the night that is being resumed, which has "
-                f"{', '.join(map(repr, self.by_label))}; start a new recording for it"
+                f"{', '.join(map(repr, self.by_label))}; "
+                "start a new recording for it, or name its own with --record"
             )
         return [stream for stream in streams if stream not in others]
 

@@ -19,7 +19,7 @@ from monitor.files.xdf import blocks as xdf_blocks
 from monitor.files.xdf.reader import XdfRecording
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
-from monitor.session.sinks import appender
+from monitor.session.sinks import appender, disk
 from monitor.session.sinks import recorder as recorder_module
 from monitor.session.sinks.recorder import Recorder, unfinished_night
 from monitor.settings import Settings
@@ -206,6 +206,63 @@ def test_a_stuck_disk_blocks_no_caller(path, monkeypatch):
     assert XdfRecording(path).duration_s == 5
 
 
+posix = pytest.mark.skipif(os.name == "nt", reason="Windows lets nobody remove an open file")
+
+
+@posix
+@pytest.mark.parametrize("fate", ["deleted", "renamed", "folder deleted", "replaced", "at the end"])
+def test_a_deleted_or_moved_recording_is_saved_again_whole(tmp_path, monkeypatch, fate):
+    monkeypatch.setattr(appender, "MOST_BYTES_A_WRITE", 1000)
+    path, packets = tmp_path / "study" / "night.xdf", signal(0, 0, 30)
+    recorder = opened(path)
+    recorder.write_packets([AMP, *packets[:100]])
+    wait_for(lambda: packets[99].values[-1].tobytes() in path.read_bytes())
+    if fate == "renamed":
+        path.rename(tmp_path / "elsewhere.xdf")
+    elif fate == "folder deleted":
+        path.parent.rename(tmp_path / "bin")
+    elif fate == "replaced":
+        (tmp_path / "other").write_text("not ours")
+        (tmp_path / "other").replace(path)
+    else:
+        monkeypatch.setattr(appender, "SYNC_EVERY_S", 60 if fate == "at the end" else 0.02)
+        path.unlink()
+    if fate != "at the end":
+        assert "saved again" in wait_for(recorder.take_notices)[0]
+        with pytest.raises(InputError, match="another monitor"):
+            opened(recorder.path, resume=True)
+    recorder.write_packets(packets[100:])
+    recorder.close()
+    assert recorder.path == (path.with_name("night-2.xdf") if fate == "replaced" else path)
+    assert fate != "replaced" or path.read_text() == "not ours"
+    assert np.array_equal(by_pyxdf(recorder.path)[0]["time_series"], values_of(packets))
+    assert recorder.alarm is None and recorder.path.stat().st_mode & 0o077 == 0
+
+
+@posix
+def test_a_deleted_recording_with_no_room_is_an_alarm_and_a_shortfall(path, monkeypatch):
+    recorder = opened(path)
+    recorder.write_packets([AMP, *signal(0, 0, 5)])
+    wait_for(lambda: path.stat().st_size)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1))
+    path.unlink()
+    wait_for(lambda: "cannot be saved again: no space" in (recorder.alarm or ""))
+    recorder.close()
+    assert "could not be saved again" in recorder.shortfall
+
+
+@posix
+def test_macos_is_asked_to_empty_the_drives_cache(monkeypatch):
+    import fcntl
+
+    calls = []
+    monkeypatch.setattr(disk, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda *arguments: calls.append(arguments))
+    disk.sync(7)
+    assert calls == [(7, 51)]
+
+
 def test_failing_to_stay_awake_is_a_notice(path, monkeypatch):
     monkeypatch.setenv("WAKEPY_FORCE_FAILURE", "yes")
     recorder = opened(path)
@@ -230,7 +287,7 @@ sys.stdin.read()
 """
 
 
-def test_a_killed_night_opens_and_is_taken_up_even_after_a_reboot(monkeypatch):
+def test_a_killed_night_opens_and_is_taken_up_even_after_a_reboot(monkeypatch, tmp_path):
     pipe, root = subprocess.PIPE, Path(__file__).parents[2]
     with subprocess.Popen(
         [sys.executable, "-c", CHILD], stdin=pipe, stdout=pipe, cwd=root
@@ -238,8 +295,10 @@ def test_a_killed_night_opens_and_is_taken_up_even_after_a_reboot(monkeypatch):
         path, sent = Path(os.fsdecode(child.stdout.readline().strip())), signal(0, 9000, 20)
         wait_for(lambda: sent[-1].values[-1].tobytes() in path.read_bytes())
         assert unfinished_night() is None
-        with pytest.raises(InputError, match="another monitor"):
-            opened(path, resume=True)
+        with monkeypatch.context() as patch, pytest.raises(InputError, match="another monitor"):
+            patch.setenv("SLEEP_MONITOR_HOME", str(tmp_path))
+            os.link(path, tmp_path / "another name.xdf")
+            opened(tmp_path / "another name.xdf", resume=True)
         child.kill()
     assert np.array_equal(by_pyxdf(path)[0]["time_series"], values_of(sent))
     whole, began = path.read_bytes(), XdfRecording(path).start_time

@@ -9,7 +9,14 @@ import numpy as np
 from numba import njit
 
 from monitor.errors import InputError
-from monitor.files.xdf.format import ARRIVAL, BOUNDARY_MARK, CLOCK_OFFSET, MAGIC, SAMPLES
+from monitor.files.xdf.format import (
+    ARRIVAL,
+    BOUNDARY_MARK,
+    CLOCK_OFFSET,
+    MAGIC,
+    MEASURED_OFFSET,
+    SAMPLES,
+)
 
 BLOCK_BYTES = 1 << 20
 MAX_CHUNK_BYTES = 1 << 31
@@ -116,11 +123,11 @@ def _scan(data: np.ndarray, table: np.ndarray, numbers: np.ndarray) -> tuple[int
             return count, at, end - at
         tag, stream = _integer(data, start, 2), -1
         start += 2
-        if (tag == ARRIVAL or (2 <= tag <= 6 and tag != 5)) and start + 4 <= end:
+        if (tag in (ARRIVAL, MEASURED_OFFSET) or (2 <= tag <= 6 and tag != 5)) and start + 4 <= end:
             stream = _integer(data, start, 4)
             start += 4
         table[count, 0], table[count, 1], table[count, 2], table[count, 3] = tag, stream, start, end
-        size = 16 if tag == CLOCK_OFFSET else 8 if tag == ARRIVAL else 0
+        size = 16 if tag in (CLOCK_OFFSET, MEASURED_OFFSET) else 8 if tag == ARRIVAL else 0
         if tag == SAMPLES and start < end:
             start += _integer(data, start, 1) + 2
             size = 8 if start < end and data[start - 1] else 0

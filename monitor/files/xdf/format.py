@@ -12,16 +12,18 @@ from monitor.errors import InputError
 from monitor.timeline.description import FORMATS
 from monitor.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAGIC = b"XDF:"
 FILE_HEADER, STREAM_HEADER, SAMPLES, CLOCK_OFFSET, BOUNDARY, STREAM_FOOTER = range(1, 7)
-# Our own chunks, which other readers skip: when the next chunk's samples arrived, and a clean end.
-ARRIVAL, END = 0x5301, 0x5302
+# Our own chunks, which other readers skip: when the next chunk's samples arrived, a clean end, and
+# a clock offset as LSL measured it. A stream with the last, which version 1 lacks, has standard
+# offsets that lead to the night's clock. In any other stream those are the measurements.
+ARRIVAL, END, MEASURED_OFFSET = 0x5301, 0x5302, 0x5303
 BOUNDARY_MARK = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")
 
 # A sender's stream has its connection's number. The monitor's own streams come from here up.
 FIRST_OWN_ID = 1 << 30
-LOG_TYPE, STAGES_TYPE = "Log", "SleepStage"
+LOG_TYPE, STAGES_TYPE, MARKERS_TYPE = "Log", "SleepStage", "Markers"
 LOG_COLUMNS = ("kind", "text", "time_s")
 
 
@@ -41,8 +43,8 @@ def stream_chunk(tag: int, stream_id: int, content: bytes) -> bytes:
     return chunk(tag, struct.pack("<I", stream_id) + content)
 
 
-def offset_chunk(stream_id: int, time: float, offset: float) -> bytes:
-    return stream_chunk(CLOCK_OFFSET, stream_id, struct.pack("<dd", time, offset))
+def offset_chunk(stream_id: int, time: float, offset: float, tag: int = CLOCK_OFFSET) -> bytes:
+    return stream_chunk(tag, stream_id, struct.pack("<dd", time, offset))
 
 
 def arrival_chunk(stream_id: int, arrival: float) -> bytes:
@@ -80,13 +82,19 @@ def file_start(participant: str, model_hash: str) -> bytes:
     return MAGIC + chunk(FILE_HEADER, ElementTree.tostring(info))
 
 
+def upgraded_start(start: bytes) -> bytes:
+    """Return a recording's first bytes, at the same length, fit for more of today's streams."""
+    old, new = (f"<sleep_monitor><format>{version}<".encode() for version in (1, FORMAT_VERSION))
+    return start.replace(old, new, 1)
+
+
 def parse_file_header(content: bytes) -> FileHeader:
     try:
         info = ElementTree.fromstring(content)
     except ElementTree.ParseError:
         raise InputError("its XDF header is damaged") from None
     version = info.findtext("sleep_monitor/format")
-    if version not in (None, str(FORMAT_VERSION)):
+    if version not in (None, "1", str(FORMAT_VERSION)):
         raise InputError(f"recording format {version} is unknown; upgrade sleep-monitor")
     try:
         created = datetime.fromisoformat(info.findtext("datetime", "")).replace(tzinfo=None)

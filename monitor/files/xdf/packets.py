@@ -36,6 +36,8 @@ class StoredStream:
     """Where its first and last samples lie in the file."""
     offsets: list[list[float]] = field(default_factory=list)
     """Each clock offset's time and value, and the stream's next stamp after it."""
+    offset_tag: int = xdf.CLOCK_OFFSET
+    """The kind of chunk that holds its clock offsets as they were measured."""
 
 
 @dataclass
@@ -50,6 +52,8 @@ class Survey:
     whole_size: int = len(xdf.MAGIC)
     """The end of the last whole chunk."""
     notices: list[str] = field(default_factory=list)
+    log: list[tuple[float, str, str]] = field(default_factory=list)
+    """What `read_log` gives."""
 
     def senders(self) -> list[int]:
         """Return the ids of the streams that are not the monitor's own."""
@@ -61,6 +65,7 @@ class Survey:
 
 
 def survey(path: Path) -> Survey:
+    """Look through a file once, without decoding its signals."""
     found = Survey(path, path.stat().st_size)
     skipped = 0
     for block in read_blocks(path, found.size):
@@ -76,7 +81,13 @@ def survey(path: Path) -> Survey:
             except InputError as error:
                 found.notices.append(f"{error}; it is left out")
         for id in found.streams.keys() & np.unique(block.ids).tolist():
-            _take_in(found.streams[id], block, block.ids == id, offsets=not found.header.ours)
+            stream, mine = found.streams[id], block.ids == id
+            if not stream.description.is_result:
+                _take_in(stream, block, mine, offsets=not found.header.ours)
+            elif stream.description.type == xdf.LOG_TYPE:
+                rows = np.flatnonzero(mine & (block.tags == xdf.SAMPLES))
+                lines = _Decoded(block, rows, id, stream.description, 0.0).take(len(rows))
+                found.log += (line[:3] for line in _log_lines(lines))
     if skipped:
         found.notices.append(f"{skipped} damaged bytes inside the file were skipped")
     if found.whole_size < found.size:
@@ -92,6 +103,8 @@ def _take_in(stream: StoredStream, block: Block, mine: np.ndarray, *, offsets: b
         if stream.first_stamp is None:
             stream.first_stamp, stream.span = float(block.numbers[rows[0], 0]), (first, last)
         stream.span = stream.span[0], last
+    if stream.offset_tag != xdf.MEASURED_OFFSET and xdf.MEASURED_OFFSET in block.tags[mine]:
+        stream.offset_tag = xdf.MEASURED_OFFSET
     if offsets:
         at = np.flatnonzero(mine & (block.tags == xdf.CLOCK_OFFSET))
         at = at[np.isfinite(block.numbers[at]).all(axis=1)]
@@ -116,7 +129,7 @@ def read_packets(found: Survey, ids: Collection[int]) -> Iterator[Packet]:
             stream, mine = found.streams[id], block.ids == id
             for row in np.flatnonzero(mine & (block.tags == xdf.STREAM_HEADER)).tolist():
                 events[row] = Header(id, stream.xml)
-            rows = np.flatnonzero(mine & (block.tags == xdf.CLOCK_OFFSET))
+            rows = np.flatnonzero(mine & (block.tags == stream.offset_tag))
             for row, (time, offset) in zip(
                 rows.tolist(), block.numbers[rows].tolist(), strict=True
             ):
@@ -188,9 +201,7 @@ class _Decoded:
 
 def read_log(found: Survey) -> Iterator[tuple[float, str, str]]:
     """Yield the stamp, kind and text of each line that the monitor logged."""
-    for packet in read_packets(found, found.results(xdf.LOG_TYPE)):
-        if isinstance(packet, Samples):
-            yield from (line[:3] for line in _log_lines(packet))
+    return iter(found.log)
 
 
 def _log_lines(packet: Samples) -> Iterator[tuple[float, Any, str, float]]:

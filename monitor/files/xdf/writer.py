@@ -1,7 +1,7 @@
 """Encodes a night's packets, log and results as XDF chunks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import msgspec
@@ -12,11 +12,13 @@ from monitor.files.xdf import format as xdf
 from monitor.pipeline.results import Fitted, Results
 from monitor.sleep.stages import STAGES
 from monitor.timeline.description import FORMATS, parse_description
-from monitor.timeline.packets import ClockOffset, Header, Packet, Samples
+from monitor.timeline.packets import OFFSET_NOISE_S, ClockOffset, Header, Packet, Samples
 
 # Encoded chunks, and whether the rest of the file would be misread without them.
 Piece = tuple[bytes, bool]
 Columns = tuple[tuple[str, str], ...]
+
+ALIGN_EVERY_S = 5.0  # as often as LabRecorder writes clock offsets
 
 
 @dataclass
@@ -25,19 +27,27 @@ class _Written:
     first: float = 0.0
     last: float = 0.0
     count: int = 0
+    measured: float = math.nan
+    """The latest clock offset that LSL gave."""
+    aligned: float | None = None
+    """The stamp at which its latest offset to the night's clock was written."""
 
 
 class XdfEncoder:
-    """Keeps track of the streams in a file. It does no I/O."""
+    """Keeps track of the streams in a file. It does no I/O.
 
-    def __init__(self, first_own_id: int) -> None:
+    The night's clock, to which other readers are led, is this computer's LSL clock as it was when
+    the recording began. Restarts have since put it `clock_step` ahead of that.
+    """
+
+    def __init__(self, first_own_id: int, clock_step: float = 0.0) -> None:
         self.now = 0.0
         """This computer's LSL clock at the latest arrival."""
         self.past_s = -math.inf
         """Results up to this time are in the file already."""
         self.byte_rate = 0.0
         """The bytes a second that the senders' declared rates come to."""
-        self._next_own_id = first_own_id
+        self._next_own_id, self._clock_step = first_own_id, clock_step
         self._streams: dict[int, _Written] = {}
         self._own_ids: dict[tuple[str, Columns], int] = {}
         self._byte_rates: dict[tuple[str, ...], float] = {}
@@ -54,8 +64,12 @@ class XdfEncoder:
             self._byte_rates[description.identity] = description.rate * (width + 9)
             self.byte_rate = sum(self._byte_rates.values())
             yield _header_piece(packet.connection, packet.xml)
+            # No measurement yet, but a sign that the standard offsets are not measurements.
+            yield xdf.offset_chunk(packet.connection, 0.0, math.nan, xdf.MEASURED_OFFSET), True
         elif isinstance(packet, ClockOffset) and packet.connection in self._streams:
-            yield xdf.offset_chunk(packet.connection, packet.time, packet.offset), False
+            id = packet.connection
+            self._streams[id].measured = packet.offset
+            yield xdf.offset_chunk(id, packet.time, packet.offset, xdf.MEASURED_OFFSET), False
         elif isinstance(packet, Samples) and packet.connection in self._streams:
             if not len(packet.stamps):
                 return
@@ -64,6 +78,22 @@ class XdfEncoder:
                 self.now = float(np.max(packet.arrival))
                 data = xdf.arrival_chunk(packet.connection, self.now) + data
             yield data, False
+
+    def align(self, shifts: Mapping[int, float]) -> Iterator[Piece]:
+        """Give other readers what the timeline adds to each connection's stamps, where due."""
+        for id, shift in shifts.items():
+            stream = self._streams.get(id)
+            if stream and (
+                stream.aligned is None or abs(stream.last - stream.aligned) > ALIGN_EVERY_S
+            ):
+                # The timeline ignores small changes of offset, which other readers can fit.
+                agrees = abs(stream.measured - shift) <= 2 * OFFSET_NOISE_S
+                yield from self._offset(id, stream.measured if agrees else shift)
+
+    def marker(self, text: str, stamp: float | None) -> Iterator[Piece]:
+        """Add to the one-column stream that other programs import as events."""
+        stamps, row = np.array([self.now if stamp is None else stamp]), np.array([[text]], object)
+        return self._result("markers", xdf.MARKERS_TYPE, "string", (("marker", ""),), stamps, row)
 
     def log(
         self, kind: str, text: str, time_s: float | None = None, stamp: float | None = None
@@ -89,11 +119,22 @@ class XdfEncoder:
             if event.time_s > self.past_s:
                 text = msgspec.json.encode(event, enc_hook=lambda number: number.item()).decode()
                 yield from self.log("trigger", text, event.time_s, event.time_s + zero)
+                words = ("sham" if event.sham else "", event.action, event.rule)
+                yield from self.marker(" ".join(filter(None, words)), event.time_s + zero)
 
     def end(self) -> Iterator[Piece]:
+        """Yield the footers. Signal that was never analysed is aligned by LSL's measurement."""
         for id, stream in self._streams.items():
+            if stream.aligned is None and stream.count:
+                yield from self._offset(id, np.nan_to_num(stream.measured))
             yield xdf.footer_chunk(id, stream.first, stream.last, stream.count), True
-        yield xdf.END_CHUNK, True
+
+    def _offset(self, id: int, shift: float) -> Iterator[Piece]:
+        """Say, at a stream's last stamp, what takes it to the night's clock."""
+        stream = self._streams[id]
+        if math.isfinite(stream.last):
+            is_first, stream.aligned = stream.aligned is None, stream.last
+            yield xdf.offset_chunk(id, stream.last, shift - self._clock_step), is_first
 
     def _fits(self, fitted: Fitted, zero: float) -> Iterator[Piece]:
         """Keep the first window of each second. Replay gives all the others."""
@@ -132,9 +173,9 @@ class XdfEncoder:
             yield _header_piece(
                 id, xdf.result_header(f"sleep-monitor {name}", type, format, columns)
             )
-            # These stamps are on the recorder's own clock, which other readers need to be told.
-            yield xdf.offset_chunk(id, float(stamps[0]), 0.0), False
         yield self._samples(id, stamps, rows), False
+        if self._streams[id].aligned is None:
+            yield from self._offset(id, 0.0)
 
     def _samples(self, id: int, stamps: np.ndarray, values: np.ndarray) -> bytes:
         stream = self._streams[id]

@@ -1,13 +1,17 @@
 """Appends to a file from threads of its own, and rides out a full, failing or slow disk."""
 
+import errno
+import itertools
 import os
 import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+
+from monitor.session.sinks import disk
 
 WRITE_EVERY_S = 0.1
 SYNC_EVERY_S = 2.0
@@ -21,19 +25,26 @@ class Appender:
     """The file always ends with a whole piece. What cannot be written yet waits in memory.
 
     `mark` is written between pieces every few seconds, for readers to find their place by.
+    A file that is deleted or moved is saved again whole from `descriptor`, which must be readable.
     """
 
-    def __init__(self, path: Path, descriptor: int, size: int, mark: bytes) -> None:
+    def __init__(
+        self, path: Path, descriptor: int, size: int, mark: bytes, notify: Callable[[str], None]
+    ) -> None:
+        self.path = path
+        """Where the whole file is. It changes only if another file takes its name."""
+        self.misplaced: str | None = None
+        """Why a deleted or moved file could not be saved again."""
         self.free_bytes: int | None = None
         self.lost_bytes = 0
         """How much was given up because too much was waiting."""
-        self._path, self._descriptor, self._size, self._mark = path, descriptor, size, mark
+        self._descriptor, self._size, self._mark, self._notify = descriptor, size, mark, notify
         self._lock = threading.Lock()
         self._waiting: deque[bytes] = deque()
         self._waiting_bytes = 0
         self._write_error: str | None = None
         self._sync_error: str | None = None
-        self._progress = self._marked = time.monotonic()
+        self._progress = self._marked = self._checked = time.monotonic()
         self._closing = threading.Event()
         # A slow sync must not hold up the writes, which are what survives a killed process.
         self._syncer = threading.Thread(target=self._keep_syncing, name="sync", daemon=True)
@@ -71,6 +82,9 @@ class Appender:
     def _keep_writing(self) -> None:
         while not self._closing.wait(WRITE_EVERY_S):
             self._write_waiting()
+            if time.monotonic() - self._checked > SYNC_EVERY_S:
+                self._keep_at_path()
+        self._keep_at_path()
         self._write_waiting()
         self._syncer.join()
         self._sync()
@@ -101,12 +115,9 @@ class Appender:
 
     def _write(self, data: bytes) -> bool:
         try:
-            os.lseek(self._descriptor, self._size, os.SEEK_SET)
             if self._write_error:
                 os.ftruncate(self._descriptor, self._size)
-            rest = memoryview(data)
-            while rest:
-                rest = rest[os.write(self._descriptor, rest) :]
+            disk.write_at(self._descriptor, self._size, data)
         except OSError as error:
             with suppress(OSError):
                 os.ftruncate(self._descriptor, self._size)
@@ -116,17 +127,58 @@ class Appender:
         self._write_error = None
         return True
 
+    def _keep_at_path(self) -> None:
+        """Save the file again if its path no longer leads to it."""
+        try:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                if os.path.samestat(self.path.stat(), os.fstat(self._descriptor)):
+                    self.misplaced = None
+                    return
+            self._save_again()
+            self.misplaced = None
+            self._notify(f"The recording was moved or deleted, and is saved again as {self.path}")
+        except OSError as error:
+            self.misplaced = _reason(error)
+        finally:
+            self._checked = time.monotonic()
+
+    def _save_again(self) -> None:
+        """Copy all that is written to a new file, and go on there. Nothing is overwritten."""
+        folder, stem = self.path.parent, self.path.stem
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if shutil.disk_usage(folder).free < self._size:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        numbered = (self.path.with_stem(f"{stem}-{number}") for number in itertools.count(2))
+        path = next(p for p in itertools.chain([self.path], numbered) if not os.path.lexists(p))
+        copy = disk.open_locked(path, new=True)
+        try:
+            position = 0
+            while data := disk.read_at(self._descriptor, position, MOST_BYTES_A_WRITE):
+                disk.write_at(copy, position, data)
+                position, self._progress = position + len(data), time.monotonic()
+            disk.sync(copy)  # replacing the descriptor frees the only other copy
+            disk.sync_folder(folder)
+            os.dup2(copy, self._descriptor, inheritable=False)
+        except OSError:
+            path.unlink()
+            raise
+        finally:
+            os.close(copy)
+        self.path = path
+
     def _keep_syncing(self) -> None:
+        disk.sync_folder(self.path.parent)
         while not self._closing.wait(SYNC_EVERY_S):
             self._sync()
 
     def _sync(self) -> None:
         try:
-            os.fsync(self._descriptor)
-            self.free_bytes = shutil.disk_usage(self._path.parent).free
-            self._sync_error = None if self._path.exists() else "the file was moved or deleted"
+            disk.sync(self._descriptor)
+            self._sync_error = None
         except OSError as error:
             self._sync_error = _reason(error)
+        with suppress(OSError):
+            self.free_bytes = shutil.disk_usage(self.path.parent).free
 
 
 def _reason(error: OSError) -> str:

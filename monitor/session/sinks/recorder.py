@@ -1,6 +1,5 @@
 """Records a live night as XDF, and takes one up again after a crash."""
 
-import hashlib
 import itertools
 import math
 import os
@@ -8,12 +7,10 @@ import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock, Timeout
 
 from monitor.errors import InputError
 from monitor.files.xdf import format as xdf
@@ -22,19 +19,21 @@ from monitor.files.xdf.writer import Piece, XdfEncoder
 from monitor.folders import user_folder
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.results import Results
-from monitor.session.awake import keep_awake
+from monitor.session.awake import KeepAwake
+from monitor.session.sinks import disk
 from monitor.session.sinks.appender import Appender
 from monitor.session.source import Sink
 from monitor.settings import Settings
 from monitor.signals.streams import Marker
 from monitor.timeline.assembler import Assembler
-from monitor.timeline.packets import Packet, Samples
+from monitor.timeline.packets import Packet, Restart, Samples
 
 LEAST_FREE_BYTES = 50_000_000
 NIGHT_S = 10 * 3600.0
 LONGEST_OUTAGE_S = 12 * 3600.0
 CLOCK_EVERY_S = 60.0
 SAME_BOOT_S = 1.0  # the LSL and wall clocks part by less unless the computer restarted or slept
+_START_BYTES = 256  # the format's version lies within these
 
 
 def _lsl_clock() -> float:
@@ -68,37 +67,40 @@ class Recorder(Sink):
         self._notices: deque[str] = deque()
         self._failure: str | None = None
         self._earlier: Survey | None = None
-        self._has_samples = resume
+        self._has_samples = False
+        self._restart: tuple[Restart, Settings] | tuple[()] = ()
         self._opened, self._clock_logged = time.monotonic(), -math.inf
         self._zero: float | None = None
         self._encoder = XdfEncoder(xdf.FIRST_OWN_ID)
-        self.path = _choose_path(path, resume=resume)
+        self._encoder.now = lsl_clock()
+        path = _choose_path(path, resume=resume)
         with ExitStack() as undo:
             try:
-                if not resume and not self.path.parent.exists():
-                    self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._claim = _claim(self.path)
-                undo.callback(self._claim.release)
-                _check_space(self.path.parent)
-                if resume:
-                    descriptor, size = self._reopen(settings, lsl_clock)
-                else:
-                    descriptor, size = _open(self.path, os.O_CREAT | os.O_EXCL), 0
+                if not resume and not path.parent.exists():
+                    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                _check_space(path.parent)
+                descriptor = disk.open_locked(path, new=not resume)
+                undo.callback(os.close, descriptor)
+                size = self._reopen(path, descriptor, settings, lsl_clock) if resume else 0
             except FileExistsError:
                 raise InputError(
-                    f"{self.path} exists, and recordings are never overwritten; choose another name"
+                    f"{path} exists, and recordings are never overwritten; choose another name"
                 ) from None
             except OSError as error:
                 raise InputError(
-                    f"cannot record to {self.path} ({error.strerror}); choose another file"
+                    f"cannot record to {path} ({error.strerror}); choose another file"
                 ) from None
             undo.pop_all()
-        self._file = Appender(self.path, descriptor, size, xdf.BOUNDARY_CHUNK)
+        self._file = Appender(path, descriptor, size, xdf.BOUNDARY_CHUNK, self._notices.append)
         if not resume:
             self._file.add([(xdf.file_start(participant, model_hash), True)])
             self.write_settings(settings)
         self._add(self._encoder.log("model", model_hash))
-        self._awake = keep_awake(self._closed, self._notices.append)
+        self._awake = KeepAwake(self._notices.append)
+
+    @property
+    def path(self) -> Path:
+        return self._file.path
 
     @property
     def alarm(self) -> str | None:
@@ -109,6 +111,10 @@ class Recorder(Sink):
         if fault := file.fault:
             fate = "is being lost" if file.lost_bytes else "waits in memory"
             return f"Cannot write the recording: {fault}. The signal {fate}; free or fix the disk."
+        if file.misplaced:
+            return (
+                f"The recording was moved or deleted, and cannot be saved again: {file.misplaced}."
+            )
         if file.lost_bytes:
             return f"The recording lacks {file.lost_bytes / 1e6:.1f} MB that the disk did not take."
         remaining_s = max(NIGHT_S - (time.monotonic() - self._opened), 3600)
@@ -132,6 +138,12 @@ class Recorder(Sink):
         """Keep a note or control, which is on the timeline already."""
         stamp = None if self._zero is None else self._zero + marker.time_s
         self._add(self._encoder.log(marker.kind, marker.text, marker.time_s, stamp))
+        if marker.kind != "control":  # the triggers' own events show those
+            self._add(self._encoder.marker(marker.text, stamp))
+
+    def write_shifts(self, shifts: Mapping[int, float]) -> None:
+        """Keep what the timeline adds to each connection's stamps, for other programs."""
+        self._add(self._encoder.align(shifts))
 
     def write_settings(self, settings: Settings) -> None:
         """Replay changes to these settings after the packets that were written before them."""
@@ -149,7 +161,8 @@ class Recorder(Sink):
         """
         if self._earlier is None:
             return
-        for batch in assemble(read_entries(self._earlier), assembler):
+        entries = itertools.chain(read_entries(self._earlier), self._restart)
+        for batch in assemble(entries, assembler):
             reached = [chunk.end_s for chunk in batch.chunks]
             self._encoder.past_s = max([self._encoder.past_s, *reached])
             yield batch
@@ -161,17 +174,23 @@ class Recorder(Sink):
                 return
             self._closed.set()
             self._file.add(self._encoder.end())
+            if self._has_samples:  # a night that was resumed in vain can be resumed again
+                self._file.add([(xdf.END_CHUNK, True)])
         self._file.close()
         if missing := self._file.unwritten_bytes:
             self.shortfall = (
                 f"The recording lacks {max(missing / 1e6, 0.1):.1f} MB that the disk did not take; "
                 f"the rest is in {self.path}"
             )
-        if not self._has_samples:
+        if not (self._has_samples or self._earlier):
             with suppress(OSError):
                 self.path.unlink()
-        self._claim.release()
-        self._awake.join(1.0)
+        elif reason := self._file.misplaced:
+            self.shortfall = (
+                f"The recording was moved or deleted, and could not be saved again as {self.path}: "
+                f"{reason}"
+            )
+        self._awake.close()
 
     def _add(self, pieces: Iterator[Piece]) -> None:
         """Encode and queue. `pieces` is lazy, so all its work is done here, under the lock."""
@@ -190,44 +209,54 @@ class Recorder(Sink):
                 self._clock_logged = time.monotonic()
                 yield from self._encoder.log("clock", datetime.now().astimezone().isoformat())
 
-    def _reopen(self, settings: Settings, lsl_clock: Callable[[], float]) -> tuple[int, int]:
-        """Drop a torn tail, and log how the LSL clock has moved against the wall clock."""
+    def _reopen(
+        self, path: Path, descriptor: int, settings: Settings, lsl_clock: Callable[[], float]
+    ) -> int:
+        """Drop a torn tail, log how the LSL clock has jumped, and return the file's size."""
         try:
-            found = survey(self.path)
+            found = survey(path)
             if not found.header.ours:
                 raise InputError("sleep-monitor did not record it")
             clocks = wall_clocks(found)
         except InputError as error:
-            raise InputError(f"cannot resume {self.path}: {error}") from None
+            raise InputError(f"cannot resume {path}: {error}") from None
         self.next_connection = max(found.senders(), default=-1) + 1
-        self._encoder = encoder = XdfEncoder(max(found.highest_id + 1, xdf.FIRST_OWN_ID))
-        encoder.now, now, step = lsl_clock(), datetime.now().astimezone(), 0.0
+        lsl_now, now, step = lsl_clock(), datetime.now().astimezone(), 0.0
         if clocks:
             stamp, then = clocks[-1]
             outage_s = (now - then).total_seconds()
             if outage_s > LONGEST_OUTAGE_S:
                 raise InputError(
-                    f"cannot resume {self.path}: it stopped {outage_s / 3600:.0f} hours ago; "
+                    f"cannot resume {path}: it stopped {outage_s / 3600:.0f} hours ago; "
                     "start a new recording"
                 )
-            step = encoder.now - stamp - outage_s
+            step = lsl_now - stamp - outage_s
+        step = step if abs(step) > SAME_BOOT_S else 0.0
+        steps = step + sum(float(text) for _, kind, text in found.log if kind == "restart")
+        self._encoder = encoder = XdfEncoder(max(found.highest_id + 1, xdf.FIRST_OWN_ID), steps)
+        encoder.now = lsl_now
         pieces = [
-            *encoder.log("restart", repr(step if abs(step) > SAME_BOOT_S else 0.0)),
+            *encoder.log("restart", repr(step)),
             *encoder.log("clock", now.isoformat()),
             *encoder.log("settings", settings.to_toml()),
         ]
-        with self.path.open("r+b") as file:
-            file.truncate(found.whole_size)
-            file.seek(found.whole_size)
-            file.write(b"".join(data for data, _ in pieces))
-        self._earlier = survey(self.path)
-        return _open(self.path, 0), self._earlier.size
+        added, start = (
+            b"".join(data for data, _ in pieces),
+            disk.read_at(descriptor, 0, _START_BYTES),
+        )
+        if (upgraded := xdf.upgraded_start(start)) != start:
+            disk.write_at(descriptor, 0, upgraded)
+        os.ftruncate(descriptor, found.whole_size)
+        disk.write_at(descriptor, found.whole_size, added)
+        self._earlier, self._restart = found, (Restart(step), settings)
+        return found.whole_size + len(added)
 
 
 def unfinished_night() -> Path | None:
-    """Return the latest recording in the data folder, if a crash ended it in the last hours."""
-    with suppress(OSError, InputError, ValueError):
-        path = max(user_folder("data").glob("*.xdf"), key=lambda each: each.stat().st_mtime)
+    """Return the data folder's latest idle recording, if a crash ended it in the last hours."""
+    with suppress(OSError, InputError, StopIteration):
+        paths = sorted(user_folder("data").glob("*.xdf"), key=os.path.getmtime, reverse=True)
+        path = next(filter(_is_idle, paths))
         with path.open("rb") as file:
             file.seek(-len(xdf.END_CHUNK), os.SEEK_END)
             if (
@@ -235,7 +264,6 @@ def unfinished_night() -> Path | None:
                 or time.time() - path.stat().st_mtime > LONGEST_OUTAGE_S
             ):
                 return None
-        _claim(path).release()
         found = survey(path)
         stamps = (found.streams[id].first_stamp for id in found.senders())
         if found.header.ours and any(stamp is not None for stamp in stamps):
@@ -260,15 +288,12 @@ def _choose_path(path: str | Path | None, *, resume: bool) -> Path:
     return next(each for name in names if not (each := user_folder("data") / name).exists())
 
 
-def _claim(path: Path) -> BaseFileLock:
-    """Lock a recording for this monitor. The system frees the lock if the process dies."""
-    key = hashlib.sha256(os.fsencode(os.path.normcase(path.resolve()))).hexdigest()[:32]
-    lock = FileLock(user_folder("cache") / "locks" / key, thread_local=False)
+def _is_idle(path: Path) -> bool:
     try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another monitor is recording to {path}; choose another file") from None
-    return lock
+        os.close(disk.open_locked(path, new=False))
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _check_space(folder: Path) -> None:
@@ -276,7 +301,3 @@ def _check_space(folder: Path) -> None:
         raise InputError(
             f"{folder} has only {free / 1e6:.0f} MB free; free some space or record elsewhere"
         )
-
-
-def _open(path: Path, flags: int) -> int:
-    return os.open(path, flags | os.O_WRONLY | getattr(os, "O_BINARY", 0), 0o600)
