@@ -143,7 +143,7 @@ def test_random_damage_gives_a_reading_or_a_message(tmp_path):
         (START + header(1), "no samples"),
         (START + b"\x08" + b"\x7f" * 40, "no samples"),
         (START + header(1, channels=10**9) + seconds(1, 0, 1)[0], "channels"),
-        (xdf.file_start("", "").replace(b"<format>1", b"<format>2"), "upgrade"),
+        (xdf.file_start("", "").replace(b"<format>2", b"<format>3"), "upgrade"),
     ],
     ids=["text", "empty", "absurd length", "absurd width", "newer"],
 )

@@ -104,9 +104,8 @@ def test_a_version_1_night_is_resumed_whole(tmp_path, monkeypatch):
     record(path, 40, 10, clock=0, resume=True)
 
     after = XdfRecording(path)
-    grid = on_grid(after.batches(30))
-    for name, (indices, samples) in earlier.items():
-        np.testing.assert_equal([each[: len(indices)] for each in grid[name]], [indices, samples])
+    grid = on_grid(batch.split(before.duration_s)[0] for batch in after.batches(30))
+    np.testing.assert_equal(grid, earlier)
     assert after.markers == before.markers and after.start_time == before.start_time
     streams, header = pyxdf.load_xdf(path)
     assert header["info"]["sleep_monitor"][0]["format"] == ["2"]
