@@ -142,7 +142,7 @@ class Assembler:
         if self._zero is None:
             self._set_zero(connection, packet.stamps + connection.shift)
         if connection.timeline is None:
-            connection.timeline = device.new_timeline(description)
+            connection.timeline = device.new_timeline(description, live=arrival is not None)
         values = packet.values if packet.values.dtype.kind == "f" else packet.values.astype(float)
         if description.replay:
             arrival = None  # its stamps are in signal time, at any speed
@@ -228,9 +228,7 @@ class Assembler:
         elif abs(change) > CLOCK_RESET_S:
             self._drain(connection)
             connection.shift, connection.foreign = offset, False
-            connection.first_index = None
-            if connection.timeline is not None:
-                connection.timeline = connection.device.new_timeline(connection.description)
+            connection.timeline = connection.first_index = None
         else:
             connection.shift, connection.foreign = offset, False
             if connection.timeline is not None and connection.first_index is not None:
@@ -243,8 +241,10 @@ class Assembler:
             self._early = [*self._early[1 - EARLY_MARKERS :], (time, text)]
             return
         lead = self._lead.connection if self._lead else None
-        if lead and lead.timeline and lead.timeline.faster_than_real_time:
-            time = self._zero + lead.device.end_s
+        if lead and lead.timeline:
+            time += lead.timeline.ahead_s
+            if lead.timeline.faster_than_real_time:
+                time = self._zero + lead.device.end_s
         if time - self._zero < MAX_DURATION_S:
             self._markers.append(Marker(max(time - self._zero, 0.0), text))
 

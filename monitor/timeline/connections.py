@@ -8,6 +8,7 @@ import numpy as np
 from monitor.signals.channels import describe_channels
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Kind, Stream
+from monitor.timeline.counter import possible_counters
 from monitor.timeline.description import Description
 from monitor.timeline.grid import Timeline
 from monitor.timeline.packets import offset_matters
@@ -33,13 +34,16 @@ class Device:
     def end_s(self) -> float:
         return self.end / self.stream.rate if self.stream else 0.0
 
-    def new_timeline(self, description: Description) -> Timeline:
-        brief = self.stream is not None
+    def new_timeline(self, description: Description, *, live: bool) -> Timeline:
+        """Return a timeline for a connection to this device."""
+        rate, fixed = description.rate, description.replay
         if self.overrides.rate:
-            return Timeline(self.overrides.rate, fixed=True, brief=brief)
-        if self.stream and self.description and self.description.rate == description.rate:
-            return Timeline(self.stream.rate, brief=True)  # as measured, unless that has changed
-        return Timeline(description.rate, fixed=description.replay, brief=brief)
+            rate, fixed = self.overrides.rate, True
+        elif self.stream and self.description and self.description.rate == description.rate:
+            rate, fixed = self.stream.rate, False  # as measured, unless that has changed
+        counters = () if description.replay else possible_counters(description.labels)
+        brief = self.stream is not None
+        return Timeline(rate, fixed=fixed, brief=brief, live=live, counters=counters)
 
     def settle(self, description: Description, rate: float, probe: np.ndarray) -> list[str]:
         """Take on a new connection's rate and channels, and return what the user should know."""

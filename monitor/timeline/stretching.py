@@ -13,7 +13,9 @@ LOBES = 4  # of the Lanczos kernel
 class Stretcher:
     """Passes samples on untouched, except for the short pieces that it stretches."""
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: float, counter: int | None) -> None:
+        """`counter` is the column of a sample counter."""
+        self._counter = counter
         self.added = 0
         """Samples added so far, less those removed."""
         self._piece = min(LONGEST_PIECE, max(2, round(rate * LONGEST_PIECE_S)))
@@ -40,7 +42,7 @@ class Stretcher:
                 self._held = samples
                 return pieces
             change = max(-self._step, min(self._step, self._to_add))
-            pieces.append(_stretch(samples[: self._piece], change))
+            pieces.append(_stretch(samples[: self._piece], change, self._counter))
             samples, self._wait = samples[self._piece :], self._spacing
             self._to_add -= change
             self.added += change
@@ -53,15 +55,17 @@ class Stretcher:
         return [] if held is None else [held]
 
 
-def _stretch(piece: np.ndarray, change: int) -> np.ndarray:
+def _stretch(piece: np.ndarray, change: int, counter: int | None) -> np.ndarray:
     values = piece.astype(float)
     finite = np.isfinite(values)
     values[~finite] = 0
     stretched = values[0] + _weights(len(piece), change) @ (values - values[0])
-    # Triggers, rails and missing values have no values in between: repeat or skip a sample
-    # instead, at a place where they stand still.
+    # Triggers, counters, rails and missing values have no values in between: repeat or skip a
+    # sample instead, at a place where they stand still.
     moves = values[1:] != values[:-1]
     stepped = (2 * moves.sum(axis=0) <= len(moves)) | ~finite.all(axis=0)
+    if counter is not None:
+        stepped[counter] = True
     if stepped.any():
         copies = np.ones(len(piece), int)
         stillest = np.argsort(moves[:, stepped].sum(axis=1), kind="stable")

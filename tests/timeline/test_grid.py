@@ -5,10 +5,10 @@ import pyxdf
 from monitor.timeline.grid import Timeline
 
 
-def place(stamps, rate, *, samples=None, arrivals=None, sizes=None, fixed=False):
+def place(stamps, rate, *, samples=None, arrivals=None, sizes=None, **options):
     """Return the timeline, each output sample's index, and the output samples."""
     samples = np.arange(len(stamps), dtype=float)[:, None] if samples is None else samples
-    timeline, runs = Timeline(rate, fixed=fixed), []
+    timeline, runs = Timeline(rate, **options), []
     edges = np.cumsum([0, *(sizes if sizes is not None else [len(stamps)])])
     for start, end in zip(edges[edges < len(stamps)], edges[1:], strict=False):
         arrival = None if arrivals is None else arrivals[start:end]
@@ -88,11 +88,12 @@ def test_a_late_burst_that_catches_up_is_no_gap(late, catching_up):
     assert np.array_equal(out[:, 0], indices)
 
 
-def test_delays_that_pass_for_gaps_leave_the_clock_true():
+@pytest.mark.parametrize("live", [False, True])
+def test_long_tailed_delays_alter_no_sample_and_leave_the_clock_true(live):
     times = np.arange(300_000) / 250
     delays = 0.03 * np.random.default_rng(0).pareto(2, len(times)).clip(0, 100)
-    _, indices, _ = place(np.maximum.accumulate(times + delays * (times < 1100)), 250)
-    assert gaps_of(indices)
+    _, indices, out = place(np.maximum.accumulate(times + delays * (times < 1100)), 250, live=live)
+    assert np.array_equal(out[:, 0], np.arange(len(times)))
     assert indices[-1] / 250 == pytest.approx(1200, abs=1)
 
 
@@ -189,7 +190,7 @@ def test_corrections_of_drift_keep_hum_out_of_the_eeg_band_and_every_trigger():
     assert power[np.fft.rfftfreq(len(out), 1 / 250) < 40].sum() < 1e-5 * power.sum()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(8))
 def test_chunking_changes_nothing(seed):
     random = np.random.default_rng(seed)
     stamps = bursts(100.3, 90, [1, 5, 40][seed % 3], backdate_at=[100, None][seed % 2], seed=seed)
@@ -197,9 +198,11 @@ def test_chunking_changes_nothing(seed):
     for at in random.integers(0, len(stamps), 12):
         stamps[at : at + random.choice([1, 30, 9000])] += random.choice([-12, -0.2, 0.1, 1, 15])
     samples = random.normal(size=(len(stamps), 2))
-    whole = place(stamps, 100, samples=samples, arrivals=arrivals)
+    samples[:, 1] = np.cumsum(1 + (random.random(len(stamps)) < 0.003) * 4) % 128
+    options = {"live": seed < 4, "counters": [1] if seed % 4 < 2 else []}
+    whole = place(stamps, 100, samples=samples, arrivals=arrivals, **options)
     sizes = random.choice([1, 2, 7, 60], len(stamps))
-    pieces = place(stamps, 100, samples=samples, arrivals=arrivals, sizes=sizes)
+    pieces = place(stamps, 100, samples=samples, arrivals=arrivals, sizes=sizes, **options)
     assert np.array_equal(whole[1], pieces[1]) and np.array_equal(whole[2], pieces[2])
     assert np.diff(whole[1]).min() == 1
 
