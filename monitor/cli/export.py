@@ -26,22 +26,29 @@ def export(
     """Convert a recording to EDF+ or BDF+, with its gaps, markers and stages."""
     from monitor.files.edf.export import check_target, export_recording
     from monitor.files.readers import open_recording
-    from monitor.files.scoring.hypnograms import find_hypnogram
-    from monitor.files.scoring.stages import scoring_from_markers
+    from monitor.files.scoring.hypnograms import scoring_or_notice
     from monitor.files.xdf.reader import XdfRecording
+    from monitor.sleep.vocabulary import MODEL_STAGES, is_stage_marker
 
     if out.exists() and file.exists() and out.samefile(file):
         raise InputError(f"{out} is the recording itself; choose another name")
     check_target(out, overwrite=overwrite)
-    recording = open_recording(file, options.settings_from(context.params).input)
-    notices, live, scored, participant = list(recording.notices), None, None, ""
+    overrides = options.settings_from(context.params).input
+    recording = open_recording(file, overrides)
+    scoring = scoring_or_notice(file, recording, overrides)
+    notices, live, participant = [*recording.notices, *scoring.notices], None, ""
+    scored = scoring.hypnogram if scoring.source != recording.name else None
+    markers = scoring.with_markers(recording.markers)
+    if scored:  # they replace any stages among the recording's annotations
+        markers = [
+            marker
+            for marker in markers
+            if marker.text != MODEL_STAGES and not is_stage_marker(marker)
+        ]
+    recording.markers = tuple(markers)
     if isinstance(recording, XdfRecording):
-        live, participant = recording.live_hypnogram(), recording.participant or ""
-    if live is None and scoring_from_markers(recording.markers, None, simulated=False) is None:
-        try:
-            scored = find_hypnogram(file, recording)
-        except InputError as error:
-            notices.append(f"The hypnogram is left out: {error}")
+        live = None if scoring.hypnogram else recording.live_hypnogram()
+        participant = recording.participant or ""
     notices += export_recording(
         recording,
         out,

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from monitor.cli import options
-from monitor.errors import InputError
 
 if TYPE_CHECKING:
     from monitor.pipeline.recording import Recording
+    from monitor.signals.overrides import Overrides
 
 FORMAT_VERSION = 1
 MOST_LISTED = 12
@@ -32,8 +32,9 @@ def info(
 
     from monitor.files.readers import open_recording
 
-    recording = open_recording(file, options.settings_from(context.params).input)
-    contents = _contents(file, recording)
+    overrides = options.settings_from(context.params).input
+    recording = open_recording(file, overrides)
+    contents = _contents(file, recording, overrides)
     for notice in contents["notices"]:
         print(_plain(notice), file=sys.stderr)
     if json:
@@ -47,18 +48,16 @@ def _as_json(value: Any) -> object:
     return value.isoformat() if isinstance(value, datetime) else float(value)
 
 
-def _contents(file: Path, recording: "Recording") -> dict[str, Any]:
+def _contents(file: Path, recording: "Recording", overrides: "Overrides") -> dict[str, Any]:
     from monitor.files.edf.format import NO_DATE
-    from monitor.files.scoring.hypnograms import find_hypnogram
+    from monitor.files.scoring.hypnograms import scoring_or_notice
     from monitor.sleep.stages import stage_name
 
-    notices, epochs = list(recording.notices), None
-    try:
-        if hypnogram := find_hypnogram(file, recording):
-            counts = Counter(hypnogram.stages.tolist())
-            epochs = {stage_name(code): counts[code] for code in sorted(counts)}
-    except InputError as error:
-        notices.append(f"The hypnogram cannot be used: {error}")
+    scoring, epochs = scoring_or_notice(file, recording, overrides), None
+    notices = [*recording.notices, *scoring.notices]
+    if scoring.hypnogram:
+        counts = Counter(scoring.hypnogram.stages.tolist())
+        epochs = {stage_name(code): counts[code] for code in sorted(counts)}
     start = recording.start_time
     return {
         "version": FORMAT_VERSION,
@@ -79,8 +78,9 @@ def _contents(file: Path, recording: "Recording") -> dict[str, Any]:
             for stream in recording.streams
             for channel in stream.channels
         ],
-        "markers": recording.markers,
+        "markers": scoring.with_markers(recording.markers),
         "scored_epochs": epochs,
+        "scoring_file": scoring.source or None,
         "notices": notices,
     }
 
@@ -98,7 +98,8 @@ def _lines(contents: dict[str, Any]) -> list[str]:
         f"Length     {minutes // 60}:{minutes % 60:02}:{seconds:02} ({duration_s:.8g} s)",
         f"Gaps       {_listed(gaps)}",
         f"Markers    {_listed([f'{text[:60]} ({count})' for text, count in texts])}",
-        f"Hypnogram  {_listed(epochs)}" + " epochs" * bool(epochs),
+        f"Hypnogram  {_listed(epochs)}"
+        + f" epochs, from {contents['scoring_file']}" * bool(epochs),
         "",
         f"{'Channel':{width}}  {'Kind':7}  {'Hz':>8}  Unit",
         *(

@@ -1,4 +1,4 @@
-"""The user's corrections to a source's labels, units, kinds and rate."""
+"""The user's corrections to a source's labels, units, kinds, rate and scoring."""
 
 import msgspec
 
@@ -19,8 +19,15 @@ class Overrides(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     """Kinds by label."""
     rate: float | None = None
     """The first signal stream's rate in Hz."""
+    hypnogram: str | None = None
+    """The scoring file, or a folder in which to look for it."""
+    legend: str | None = None
+    """What a scoring's numbers or unknown words mean, as in `0=W,1=N1`."""
+    epoch: float | None = None
+    """The seconds in each epoch of a scoring that does not say."""
 
     def __post_init__(self) -> None:
         require_range("rate", self.rate, 0.001, MAX_RATE)
+        require_range("epoch", self.epoch, 0.001, 300)
         if self.unit is not None and not self.unit.strip():
             raise InputError("unit is empty; give nV, uV, mV or V, or leave it out")

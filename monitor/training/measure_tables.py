@@ -9,10 +9,10 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.files.readers import TEXT_SUFFIXES, reading
-from monitor.files.scoring.stages import stage_code
 from monitor.files.text.tables import MAX_LINE, Table, is_value, open_table
 from monitor.sleep.stages import UNKNOWN
 from monitor.sleep.staging.measures import MEASURES, VARIANCES
+from monitor.sleep.vocabulary import stage_code
 
 MAX_BYTES = 32 * 2**20
 _FLAT = 1e-12  # of the night's usual variance: what rounding leaves of a constant

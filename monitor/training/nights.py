@@ -9,7 +9,7 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.files.readers import find_recordings, open_recording, reading
-from monitor.files.scoring.hypnograms import find_hypnogram
+from monitor.files.scoring.hypnograms import read_scoring
 from monitor.pipeline.core import Pipeline
 from monitor.pipeline.recording import Recording
 from monitor.settings import Settings
@@ -58,7 +58,10 @@ def read_nights(
             nights.append(ScoredNight(subject, measures[:, None], stages))
             continue
         recording = open_recording(file, settings.input)
-        if hypnogram := find_hypnogram(file, recording):
+        scoring = read_scoring(file, recording, settings.input)
+        for notice in scoring.notices:
+            tell(notice)
+        if hypnogram := scoring.hypnogram:
             with reading(file):
                 measures, notices = measure_recording(recording, settings, len(hypnogram.stages))
             for notice in notices:

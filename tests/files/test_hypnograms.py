@@ -86,7 +86,7 @@ def test_every_form_of_a_table_gives_the_same_stages(tmp_path, text):
         (rows("time,stage", "{at:%H:%M},{s}"), "hh:mm:ss"),
         (rows("time,stage", "{i},{s}"), "seconds or epochs"),
         (rows("onset_sample,stage", "{t}00,{s}"), "counts samples"),
-        (rows("first,second", "{s},{s}"), "several columns"),
+        (rows("first,second", "{s},N2"), "several columns"),
         (rows("onset,stage", "{t},"), "stages is empty"),
         ("onset,duration,stage\n0,1e12,W\n", "days"),
         ("Dear all,\nhello\n", "no rows of sleep stages"),
@@ -124,6 +124,9 @@ def test_start_times_align_the_two_across_midnight(night, delay_s, expected, dat
 
 def test_clock_times_in_a_table_align_too(night):
     night.with_name("a-Hypnogram.csv").write_text("time,stage\n00:00:30,N1\n00:01:00,N2")
+    with pytest.raises(InputError, match="`clock` or `elapsed`"):
+        find_hypnogram(night)
+    night.with_name("a-Hypnogram.csv").write_text("clock,stage\n00:00:30,N1\n00:01:00,N2")
     assert find_hypnogram(night).stages.tolist() == [-1, -1, -1, 1, 2]
 
 
@@ -135,7 +138,7 @@ def test_another_nights_hypnogram_is_refused(night):
 
 def test_another_epoch_length_is_refused(night):
     night.with_name("a-Hypnogram.txt").write_text("N2\n" * 12)
-    with pytest.raises(InputError, match="every 20 s"):
+    with pytest.raises(InputError, match="--epoch 20"):
         find_hypnogram(night)
 
 

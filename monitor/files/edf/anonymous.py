@@ -3,11 +3,11 @@
 import re
 
 from monitor.files.arrays import ArrayRecording
-from monitor.files.scoring.stages import MODEL_STAGES, stage_code
 from monitor.files.text.cells import CLOCK
 from monitor.files.xdf.reader import XdfRecording
 from monitor.pipeline.recording import Recording
 from monitor.signals.streams import Marker
+from monitor.sleep.vocabulary import MODEL_STAGES, stage_code
 
 _USUAL_WORD = re.compile(
     r"lights?|on|off|out|of|back|in|bed|arm|pause|start|stop|end|recording|new|segment|bad"

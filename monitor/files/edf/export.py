@@ -24,13 +24,13 @@ from monitor.files.edf.export_plan import (
 )
 from monitor.files.edf.format import EXPORT_MARK, MONTHS, NO_DATE
 from monitor.files.edf.writer import RecordFile, Records, StreamWriter, header_bytes
-from monitor.files.scoring.stages import MODEL_STAGES
 from monitor.files.skips import CHANNEL_SIGN, SKIP
 from monitor.files.text.cells import unix_scale
 from monitor.pipeline.recording import Recording
 from monitor.signals.channels import ELECTRODE_KINDS
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import EPOCH_S, Hypnogram, stage_name
+from monitor.sleep.vocabulary import MODEL_STAGES
 
 MOST_FILLER_BYTES = 1 << 28
 COARSE_MICROVOLTS = 0.5

@@ -1,140 +1,190 @@
-"""Finds a scorer's hypnogram, and puts it on a recording's epochs."""
+"""Gives a recording's scoring, from the files beside it or from its own annotations."""
 
-import math
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from monitor.errors import InputError
-from monitor.files.edf.format import NO_DATE, read_annotations, read_header
-from monitor.files.readers import (
-    EDF_SUFFIXES,
-    HYPNOGRAM_WORDS,
-    TEXT_SUFFIXES,
-    open_recording,
-    reading,
-)
-from monitor.files.scoring.stages import Scoring, scoring_from_markers, scoring_from_table
-from monitor.files.text.cells import DAY_S
+from monitor.files.blocks import NO_OVERRIDES
+from monitor.files.edf.format import NO_DATE
+from monitor.files.readers import is_recording, open_recording, reading
+from monitor.files.scoring.alignment import Extent
+from monitor.files.scoring.check import checked
+from monitor.files.scoring.listing import Listing
+from monitor.files.scoring.names import Candidate, candidates
+from monitor.files.scoring.programs import read_listing
 from monitor.pipeline.recording import Recording
-from monitor.signals.streams import MAX_DURATION_S
-from monitor.sleep.stages import EPOCH_S, UNKNOWN, Hypnogram
+from monitor.signals.overrides import Overrides
+from monitor.signals.streams import Marker
+from monitor.sleep.scoring import NO_SCORING, Scoring, Span
+from monitor.sleep.stages import Hypnogram
+from monitor.sleep.vocabulary import (
+    MODEL_STAGES,
+    SHORTEST_EPOCH_S,
+    STAGE_WORD,
+    is_artefact,
+    parse_legend,
+)
 
-_SUFFIXES = (*EDF_SUFFIXES, *TEXT_SUFFIXES)
-_HYPNOGRAM_NAME = re.compile(rf"(.+?)[-_. ](?:{HYPNOGRAM_WORDS})")
-_SLEEP_EDF_NAME = re.compile(r"(s[ct]\d{4}[a-z])\w")
-_OTHER_EPOCHS_S = (1, 4, 5, 10, 20)
+_NAMES_OPTION = re.compile("--(legend|epoch|hypnogram)")
+_NO_STAGES = "none of its rows is a sleep stage, such as 'Sleep stage 2' or 'N2'"
 
 
-def read_hypnogram(path: str | Path) -> Hypnogram:
-    """Read EDF+ annotations, a table, or one stage a line. Epochs count from the file's start."""
-    path = Path(path)
-    with reading(path):
-        return _on_epochs(_read_scoring(path))
+def read_scoring(
+    path: str | Path | None, recording: Recording, options: Overrides = NO_OVERRIDES
+) -> Scoring:
+    """Return what people said about the recording at `path`, which is None if it has no file.
+
+    Stages that a model gave are never returned. A scoring that cannot be read right raises
+    `InputError`.
+    """
+    extent = Extent(recording.start_time, recording.duration_s)
+    named = Path(options.hypnogram) if options.hypnogram else None
+    if named and not named.is_dir():
+        scoring = _named(named, extent, options)
+    else:
+        found = _files_for(Path(path), named) if path else []
+        scoring = _best(found, extent, options)
+        if named and not scoring.hypnogram:
+            notice = f"No scoring in the folder {named.name} is named after it."
+            scoring = replace(scoring, notices=(*scoring.notices, notice))
+    if not scoring.hypnogram and (inside := annotated_stages(recording, options)):
+        scoring = replace(scoring, hypnogram=inside, source=recording.name)
+    markers = scoring.with_markers(recording.markers)
+    return replace(scoring, artefacts=tuple(_artefacts(markers)))
+
+
+def scoring_or_notice(
+    path: str | Path | None, recording: Recording, options: Overrides = NO_OVERRIDES
+) -> Scoring:
+    """Return `read_scoring`'s answer, or in place of its error an empty scoring that tells it."""
+    try:
+        return read_scoring(path, recording, options)
+    except InputError as error:
+        return Scoring(notices=(f"The hypnogram cannot be used: {error}",))
 
 
 def find_hypnogram(
-    recording_path: str | Path, recording: Recording | None = None
+    path: str | Path, recording: Recording | None = None, options: Overrides = NO_OVERRIDES
 ) -> Hypnogram | None:
-    """Return a scorer's stages for a recording, from a file beside it or from its annotations.
-
-    Stages that this program made are never returned. Pass `recording` if it is open already.
-    """
-    recording_path = Path(recording_path)
-    recording = recording or open_recording(recording_path)
-    for path in _files_beside(recording_path):
-        with reading(path):
-            scoring = _read_scoring(path)
-            if not scoring.by_model:
-                return _aligned(scoring, recording)
-    inside = scoring_from_markers(recording.markers, None, recording.simulated)
-    if inside is None or inside.by_model:
-        return None
-    return _on_epochs(inside, end_s=recording.duration_s)
+    """Return the stages of `read_scoring`. Pass `recording` if it is open already."""
+    return read_scoring(path, recording or open_recording(path, options), options).hypnogram
 
 
-def _files_beside(recording_path: Path) -> list[Path]:
-    """Return the hypnograms named after a recording, EDF first."""
-    stem = recording_path.stem.lower()
-    night = re.sub(r"[-_. ](psg|eeg|raw)$", "", stem)
-    subjects = {
-        path: found[1]
-        for path in sorted(recording_path.parent.iterdir())
-        if path.suffix.lower() in _SUFFIXES
-        and (found := _HYPNOGRAM_NAME.fullmatch(path.stem.lower()))
-    }
-    paths = [path for path, subject in subjects.items() if subject in (stem, night)]
-    # Sleep-EDF puts the scorer's letter in place of the name's last character.
-    if sleep_edf := _SLEEP_EDF_NAME.fullmatch(night):
-        others = [p for p, name in subjects.items() if name[:-1] == sleep_edf[1] and p not in paths]
-        if not paths and len({subjects[path] for path in others}) > 1:
-            names = " and ".join(path.name for path in others)
-            raise InputError(f"{names} both fit {recording_path.name}; keep one beside it")
-        return _edf_first(paths) + _edf_first(others)
-    return _edf_first(paths)
-
-
-def _edf_first(paths: list[Path]) -> list[Path]:
-    return sorted(paths, key=lambda path: _SUFFIXES.index(path.suffix.lower()))
-
-
-def _read_scoring(path: Path) -> Scoring:
-    if path.suffix.lower() not in EDF_SUFFIXES:
-        return scoring_from_table(path)
-    header = read_header(path)
-    scoring = scoring_from_markers(read_annotations(header)[1], header.start_time, header.simulated)
-    if scoring is None:
-        raise InputError("it has no annotations such as 'Sleep stage 2', so it is no hypnogram")
-    return scoring
-
-
-def _aligned(scoring: Scoring, recording: Recording) -> Hypnogram:
-    offset_s = 0.0
-    if scoring.start_time and recording.start_time:
-        ours = recording.start_time.replace(tzinfo=None)
-        offset_s = (scoring.start_time - ours).total_seconds()
-        if NO_DATE.date() in (scoring.start_time.date(), ours.date()):
-            # Only the times of day are known, so take the day on which the two overlap most.
-            span_s = scoring.onsets.max() + EPOCH_S
-            offset_s = max(
-                (offset_s % DAY_S, offset_s % DAY_S - DAY_S),
-                key=lambda start: min(start + span_s, recording.duration_s) - max(start, 0),
-            )
-    if not scoring.timed and len(scoring.stages) > 2 + recording.duration_s / EPOCH_S:
-        for epoch_s in _OTHER_EPOCHS_S:
-            if abs(len(scoring.stages) * epoch_s - recording.duration_s) <= epoch_s:
-                raise InputError(
-                    f"it seems to have a stage for every {epoch_s} s, not {EPOCH_S} s; "
-                    "add a column `onset`, in seconds"
-                )
-    hypnogram = _on_epochs(scoring, offset_s, recording.duration_s)
-    if abs(offset_s) >= EPOCH_S and np.all(hypnogram.stages == UNKNOWN):
-        raise InputError(
-            f"it starts at {scoring.start_time}, and scores none of {recording.name}, which starts "
-            f"at {recording.start_time}; correct the start time, or move it away"
-        )
+def read_hypnogram(path: str | Path, options: Overrides = NO_OVERRIDES) -> Hypnogram:
+    """Read a scoring file's stages with no recording. Epochs count from the file's start."""
+    path = Path(path)
+    with reading(path):
+        listing = read_listing(path, parse_legend(options.legend))
+        if not (hypnogram := checked(listing, Extent(), options).hypnogram):
+            raise InputError(_NO_STAGES)
     return hypnogram
 
 
-def _on_epochs(scoring: Scoring, offset_s: float = 0.0, end_s: float = math.inf) -> Hypnogram:
-    """Give each epoch the stage at its middle."""
-    order = np.argsort(scoring.onsets, kind="stable")
-    onsets, stages = scoring.onsets[order] + offset_s, scoring.stages[order]
-    steps = np.diff(onsets)
-    epoch_s = np.median(steps) if len(steps) else EPOCH_S
-    # Rows either come one an epoch, and then a missing row is unscored, or mark each change.
-    one_an_epoch = 0 < epoch_s <= EPOCH_S and np.any(np.diff(stages) == 0)
-    implied = epoch_s if one_an_epoch else np.append(steps, EPOCH_S)
-    durations = scoring.durations[order]
-    ends = onsets + np.where(durations > 0, durations, implied)
-    last_s = min(ends.max(), end_s + EPOCH_S / 2)
-    if not (longest_s := max(last_s, onsets[-1])) <= MAX_DURATION_S:
-        raise InputError(
-            f"its stages run for {longest_s / DAY_S:.4g} days; check that its times are in seconds"
-        )
-    codes = np.full(max(0, math.ceil(last_s / EPOCH_S - 0.5)), UNKNOWN)
-    edges = np.ceil(np.stack([onsets, ends], axis=1) / EPOCH_S - 0.5).clip(0, len(codes))
-    for (first, stop), stage in zip(edges.astype(int), stages, strict=True):
-        codes[first:stop] = stage
-    return Hypnogram(codes, scoring.simulated)
+def annotated_stages(recording: Recording, options: Overrides = NO_OVERRIDES) -> Hypnogram | None:
+    """Return the stages that a scorer put among a recording's own annotations."""
+    events = [marker for marker in recording.markers if marker.kind == "event"]
+    texts = "\n".join([marker.text for marker in events])
+    if MODEL_STAGES in texts:
+        return None
+    if not (STAGE_WORD.search(texts.lower()) or "n2" in texts.lower()):
+        # Then only what lasts can be a stage, and a device's many events need no look.
+        events = [marker for marker in events if marker.duration_s >= SHORTEST_EPOCH_S]
+    # They are on the recording's own clock, so however few there are, they are in their place.
+    start = recording.start_time or NO_DATE
+    listing = Listing.of_markers(events, start_time=start, simulated=recording.simulated)
+    try:
+        return checked(listing, Extent(start, recording.duration_s), options).hypnogram
+    except InputError as error:
+        raise InputError(f"the annotations of {recording.name}: {error}") from None
+
+
+def _named(path: Path, extent: Extent, options: Overrides) -> Scoring:
+    with reading(path):
+        listing = read_listing(path, parse_legend(options.legend))
+        if listing.by_model:
+            raise InputError("its stages are a model's, not a scorer's; give another --hypnogram")
+        scoring = _of_file(path, listing, extent, options)
+        if not scoring.hypnogram:
+            raise InputError(f"{_NO_STAGES}; give another --hypnogram, or a --legend")
+    return scoring
+
+
+def _of_file(path: Path, listing: Listing, extent: Extent, options: Overrides) -> Scoring:
+    scoring = checked(listing, extent, options)
+    notices = tuple(f"{path.name}: {notice}" for notice in scoring.notices)
+    return replace(scoring, source=path.name if scoring.hypnogram else "", notices=notices)
+
+
+def _files_for(path: Path, folder: Path | None) -> list[Candidate]:
+    """Look in `folder`, or else beside the recording, and in it if it is a folder itself."""
+    if folder:
+        files = sorted(file for file in folder.rglob("[!.]*") if file.is_file())
+        return candidates(path, files, [folder])  # which holds other nights' too
+    found = []
+    for place in [path] * path.is_dir() + [path.absolute().parent]:
+        files = sorted(file for file in place.glob("[!.]*") if file.name != path.name)
+        if not candidates(path, files, []):  # most folders need no look inside their files
+            continue
+        others = [file for file in files if is_recording(file)]
+        files = [file for file in files if file not in others and file.is_file()]
+        found += candidates(path, files, [] if place == path else others)
+    return found
+
+
+def _best(found: list[Candidate], extent: Extent, options: Overrides) -> Scoring:
+    """Take the stages of the first file that has any, and the events of those that have none."""
+    best = NO_SCORING
+    markers: list[Marker] = []
+    notices: list[str] = []
+    failure: InputError | None = None
+    for each in found:
+        path, reason = each.path, each.doubt
+        try:
+            if not reason:
+                with reading(path):
+                    listing = read_listing(path, parse_legend(options.legend))
+                    if listing.by_model:
+                        continue
+                    scoring = _of_file(path, listing, extent, options)
+        except InputError as error:
+            if each.says_stages and not best.hypnogram:
+                raise
+            # A file of any name that an option would settle is a scoring; others may be notes.
+            failure = failure or (error if _NAMES_OPTION.search(str(error)) else None)
+            reason = str(error).removeprefix(f"{path}: ")
+        if reason:
+            notices.append(f"{path.name} is not used: {reason}.")
+        elif scoring.hypnogram and best.hypnogram:
+            if not np.array_equal(scoring.hypnogram.stages, best.hypnogram.stages):
+                notices.append(
+                    f"{path.name} is not used: {best.source} comes first, and their stages differ; "
+                    "choose with --hypnogram."
+                )
+            else:
+                markers += scoring.markers
+        else:
+            best = scoring if scoring.hypnogram else best
+            markers += scoring.markers
+            notices += scoring.notices
+            if each.says_stages and not scoring.hypnogram:
+                notices.append(f"{path.name} gives no stages: {_NO_STAGES}.")
+    if failure and not best.hypnogram:
+        raise failure
+    return replace(best, markers=tuple(_each_once(markers)), notices=tuple(notices))
+
+
+def _each_once(markers: Iterable[Marker]) -> Iterable[Marker]:
+    """A scoring that was saved in two formats has its events twice."""
+    by_time = {(round(m.time_s, 1), m.text.partition("@@")[0]): m for m in markers}
+    return sorted(by_time.values(), key=lambda marker: marker.time_s)
+
+
+def _artefacts(markers: Iterable[Marker]) -> Iterable[Span]:
+    for marker in markers:
+        if marker.duration_s > 0 and is_artefact(marker.text):
+            channel = marker.text.partition("@@")[2]
+            yield Span(marker.time_s, marker.time_s + marker.duration_s, channel)

@@ -1,136 +1,91 @@
-"""When each row of a hypnogram table begins and ends."""
+"""Clock times as scoring programs write them."""
 
+import math
 import re
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
 
+from monitor.clock import DAY_S
 from monitor.errors import InputError
 from monitor.files.edf.format import NO_DATE
-from monitor.files.text.cells import (
-    CLOCK,
-    EPOCH,
-    ClockColumn,
-    is_number,
-    iso_time,
-    seconds_per_unit,
-    to_number,
-    unix_scale,
+
+_CLOCK = re.compile(
+    r"(?P<date>.{0,40}?)(?<![\d.:])(?P<hour>\d{1,3})(?P<mark>[:.])(?P<minute>[0-5]\d)(?P=mark)"
+    r"(?P<second>[0-6]\d)(?:[.,:](?P<fraction>\d+))?\s*(?:(?P<half>[ap])\.?\s?m\.?|uhr)?"
+    r"\s*(?:z|utc|(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d))?(?:\s+\d+[/.-]\w+[/.-]\d+)?",
+    re.I,
 )
-from monitor.files.text.tables import Table, is_value
-from monitor.sleep.stages import EPOCH_S
-
-_NO_TIME = re.compile(r"stage.?(int|code|num\w*)|confidence|prob.*|p_.*|simulated|format_version")
+_SHORT_CLOCK = re.compile(r"(.{0,40}\s)?\d{1,4}:\d\d([.,]\d+)?(\s*[ap]m)?", re.I)
+_ISO_DATE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 
 
-class TimeColumns:
-    """The columns that say when each row begins and ends, found by name or else by position."""
+def is_clock(cell: str) -> bool:
+    """Whether a cell holds a time with colons or dots, with or without a date."""
+    return bool(_CLOCK.fullmatch(cell) or _SHORT_CLOCK.fullmatch(cell))
 
-    def __init__(self, table: Table, stage: int) -> None:
-        self._table = table
-        first = table.sample[0]
-        valued = [
-            index
-            for index in range(len(first))
-            if index != stage
-            and any(is_value(row[index]) for row in table.sample[:3])
-            and not _NO_TIME.fullmatch(table.names[index].lower())
-        ]
 
-        def named(pattern: str) -> int | None:
-            found = (i for i in valued if re.search(pattern, table.names[i].lower()))
-            return next(found, None)
+def is_bare_clock(cell: str) -> bool:
+    """Whether a time has nothing to show that it is of the day, and not elapsed."""
+    found = _CLOCK.fullmatch(cell)
+    return bool(found and not found["half"] and not found["date"].strip())
 
-        self._duration, self._end = named("dur|length"), named(r"^(end|stop)")
-        valued = [i for i in valued if i not in (self._duration, self._end)]
-        by_name = [named(p) for p in ("onset", "start|begin", "time|sec|elapsed|clock|^t$|min")]
-        self._epoch = named("epoch|page|^index|^no|^#|^$") if by_name == [None] * 3 else None
-        self.onset = next((i for i in (*by_name, self._epoch) if i is not None), None)
-        if self.onset is None and valued:
+
+def time_of_day(cell: str) -> float:
+    """Return the seconds from midnight, or NaN."""
+    if not (found := _CLOCK.fullmatch(cell)):
+        if _SHORT_CLOCK.fullmatch(cell):
             raise InputError(
-                f"the meaning of its column {table.names[valued[0]]!r} is unclear; "
-                "name the column of times `onset`, or that of epoch numbers `epoch`"
-            )
-        if not any(table.names) and len(valued) > 1 and is_number(first[valued[1]]):
-            raise InputError(
-                "its columns have no names; add a first line such as 'onset,duration,stage'"
-            )
-        self.has_ends = self._duration is not None or self._end is not None
-
-    def read(
-        self, rows: list[list[str]], stages: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, datetime | None]:
-        """Return onsets, durations, and the clock time from which the onsets count, if any."""
-        durations = np.zeros(len(rows))
-        if self._duration is not None:
-            durations = np.nan_to_num(self._seconds(rows, self._duration, clock=False))
-        if self.onset is None:
-            durations = durations if durations.any() else durations + EPOCH_S
-            return np.cumsum(durations) - durations, durations, None
-        onsets = self._seconds(rows, self.onset)
-        if not np.isfinite(onsets).all():
-            row = int(np.argmin(np.isfinite(onsets)))
-            raise InputError(f"{rows[row][self.onset]!r}, in row {row + 1}, is no time; correct it")
-        if self._duration is None and self._end is not None:
-            durations = np.nan_to_num(self._seconds(rows, self._end) - onsets) % 86_400
-        name, first = self._table.names[self.onset], rows[0][self.onset]
-        if CLOCK.search(first):
-            return self._from_clock(onsets, durations, first)
-        if scale := unix_scale(onsets[0]):
-            start = datetime.fromtimestamp(onsets[0] * scale)
-            return (onsets - onsets[0]) * scale, durations, start
-        step = np.median(np.diff(onsets)) if len(onsets) > 1 else EPOCH_S
-        if "sample" in name.lower():
-            raise InputError(f"its column {name!r} counts samples; give `onset` in seconds")
-        counts_epochs = "epoch" in name.lower() and "time" not in name.lower()
-        counts_epochs |= self._epoch is not None and (step == 1 or bool(name))
-        in_seconds = seconds_per_unit(name) or (len(onsets) > 1 and not np.any(onsets % EPOCH_S))
-        if counts_epochs and not in_seconds:
-            return self._from_epochs(onsets, durations)
-        changes = onsets[1:][np.diff(stages) != 0] - onsets[0]
-        if step == 1 and seconds_per_unit(name) is None and np.any(changes % 5):
-            raise InputError(
-                "its times go up by 1, which may be seconds or epochs; "
-                "name their column `onset_s` or `epoch`"
-            )
-        if seconds_per_unit(name) is None and not 1 <= abs(step) < 10_000:
-            raise InputError(
-                f"its times go up by {step:g}, which cannot be seconds; "
-                "put the unit in the column's name, as in onset_min or onset_ms"
-            )
-        return onsets, durations, None
-
-    def _from_epochs(
-        self, epochs: np.ndarray, durations: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, None]:
-        """The last epoch of a range belongs to it. A duration is in seconds, or else in epochs."""
-        epoch_s = float(EPOCH_S)
-        if self._duration is None:
-            durations = (durations + 1) * EPOCH_S
-        elif np.all(np.diff(epochs) == 1) and np.median(durations) > 1:
-            epoch_s = float(np.median(durations))
-        elif np.array_equal(np.diff(epochs), durations[:-1]):
-            durations = durations * EPOCH_S
-        return (epochs - min(epochs.min(), 1)) * epoch_s, durations, None
-
-    def _seconds(self, rows: list[list[str]], column: int, *, clock: bool = True) -> np.ndarray:
-        cells = [row[column] for row in rows]
-        if cells and CLOCK.search(cells[0]):
-            if not clock:  # a length of 0:30 is in minutes and seconds
-                cells = [f"0:{cell:0>5}" if cell.count(":") == 1 else cell for cell in cells]
-            return ClockColumn(cells[0]).seconds(cells)
-        scale = seconds_per_unit(self._table.names[column]) or 1.0
-        return np.array([to_number(cell, self._table.decimal) for cell in cells]) * scale
-
-    def _from_clock(
-        self, onsets: np.ndarray, durations: np.ndarray, first: str
-    ) -> tuple[np.ndarray, np.ndarray, datetime | None]:
-        if first.count(":") == 1 and "." not in first:
-            raise InputError(
-                f"the time {first!r} may be hours and minutes, or minutes and seconds; "
+                f"the time {cell!r} may be hours and minutes, or minutes and seconds; "
                 "write times as hh:mm:ss"
             )
-        zero = EPOCH if iso_time(first) else NO_DATE
-        # Times from 00:00:00 are elapsed ones.
-        start = zero + timedelta(seconds=onsets[0]) if onsets[0] else None
-        return onsets - onsets[0], durations, start
+        return math.nan
+    hour = int(found["hour"])
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"].lower() == "p")
+    seconds = float(f"{found['second']}.{found['fraction'] or 0}")
+    return hour * 3600 + int(found["minute"]) * 60 + seconds
+
+
+def length_s(cell: str) -> float:
+    """Return a duration written as `h:mm:ss` or `m:ss`."""
+    if cell.count(":") != 1:
+        return time_of_day(cell)
+    minutes, seconds = cell.replace(",", ".").split(":")
+    return (
+        int(minutes) * 60 + float(seconds) if minutes.isdecimal() and is_clock(cell) else math.nan
+    )
+
+
+def clock_column(cells: Sequence[str]) -> tuple[np.ndarray, datetime]:
+    """Return seconds that run on through midnight, and the midnight from which they count.
+
+    Only a date in ISO's order cannot be misread, so with any other that midnight is `NO_DATE`.
+    """
+    seconds = np.array([time_of_day(cell) for cell in cells])
+    zones = np.array([_zone_s(cell) for cell in cells])
+    seconds -= zones - zones[0]
+    dates = [_iso_date(cell) for cell in cells]
+    if dates[0] and all(dates):
+        days = np.array([(date - dates[0]).days for date in dates if date])
+        return seconds + days * DAY_S, dates[0]
+    if (known := np.isfinite(seconds)).any():
+        turns = np.round(np.diff(seconds[known], prepend=seconds[known][0]) / DAY_S)
+        seconds[known] -= np.cumsum(turns) * DAY_S
+    return seconds, NO_DATE
+
+
+def _zone_s(cell: str) -> float:
+    if not (found := _CLOCK.fullmatch(cell)) or not found["zone_hours"]:
+        return 0.0
+    hours = int(found["zone_hours"])
+    return hours * 3600 + math.copysign(int(found["zone_minutes"]) * 60, hours)
+
+
+def _iso_date(cell: str) -> datetime | None:
+    if found := _ISO_DATE.match(cell):
+        with suppress(ValueError):
+            return datetime(int(found[1]), int(found[2]), int(found[3]))
+    return None

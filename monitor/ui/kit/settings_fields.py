@@ -77,6 +77,9 @@ CORRECTIONS = (
     Field("units", "Units by label", _pairs, "Such as ECG=mV", "as sent"),
     Field("kinds", "Kinds by label", _pairs, "Such as AUX1=eog, AUX2=ecg", "from the labels"),
     Field("rate", "Rate", _number, "The first stream's true rate, in Hz", "as sent"),
+    Field("hypnogram", "Scoring file", str, "Its path, or a folder to look in", "found by name"),
+    Field("legend", "Legend", str, "A scoring's numbers or words: 0=W, 1=N1", "from the file"),
+    Field("epoch", "Epoch", _number, "Seconds in each epoch of a scoring", "from the file"),
 )
 RULE = (
     Field("stage", "Stage", str.upper, "W, N1, N2, N3 or REM"),
@@ -95,7 +98,9 @@ RULE = (
 def name_fields(message: str) -> str:
     """Reword a remedy that names an option of the commands, for someone who has only the window."""
     message = message.replace("with --stage-channels", "in Settings ▸ Stage from")
-    return re.sub(r"with --(unit|rate)\b", "in Settings ▸ Corrections", message)
+    return re.sub(
+        r"with --(unit|rate|hypnogram|legend|epoch)\b", "in Settings ▸ Corrections", message
+    )
 
 
 def to_text(value: Any) -> str:

@@ -1,0 +1,289 @@
+"""The one check after every reader: each row becomes a stage, an event, or an error."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.clock import DAY_S
+from monitor.errors import InputError
+from monitor.files.scoring.alignment import Extent, aligned
+from monitor.files.scoring.listing import Listing
+from monitor.files.text.cells import is_number
+from monitor.signals.overrides import Overrides
+from monitor.signals.streams import LIGHTS_OFF, LIGHTS_ON, MAX_DURATION_S, Marker
+from monitor.sleep.scoring import Scoring
+from monitor.sleep.stages import EPOCH_S, N1, N2, N3, REM, UNKNOWN, WAKE, Hypnogram
+from monitor.sleep.vocabulary import (
+    EVENT,
+    SHORTEST_EPOCH_S,
+    STAGE_WORD,
+    folded,
+    is_artefact,
+    is_event,
+    legend_key,
+    parse_legend,
+    stage_code,
+)
+
+USUAL_EPOCHS_S = (1, 2, 4, 5, 6, 10, 15, 20, 30, 60)
+MAX_OUTSIDE_S = 300.0  # recorders and scorers round a night's ends differently
+MIN_LISTED_SHARE = 0.9  # of the recording: a list with no times may lack only its last minutes
+MIN_TIMED_SHARE = 0.05  # times in minutes or epochs, taken for seconds, cover less than this
+
+_UNREAD = -3  # the code of a word that is neither a known stage nor a known event
+# The one numbering that cannot be another: with no 4, a 5 can only be REM.
+_PLAIN_NUMBERING = {"0": WAKE, "1": N1, "2": N2, "3": N3, "5": REM, "9": UNKNOWN, "-1": UNKNOWN}
+_EXAMPLE = "--legend 0=W,1=N1,2=N2,3=N3,4=REM"
+
+
+def checked(listing: Listing, extent: Extent, options: Overrides) -> Scoring:
+    """Put a listing on a recording's epochs. It has no hypnogram if it lists only events."""
+    if not np.isfinite(listing.onsets).all():
+        row = int(np.argmin(np.isfinite(listing.onsets)))
+        raise InputError(f"its row {row + 1}, {listing.texts[row][:40]!r}, has no time; correct it")
+    codes = _codes(listing, parse_legend(options.legend))
+    epoch_s = listing.epoch_s or options.epoch or EPOCH_S
+    if listing.in_epochs:
+        if listing.epoch_s is None and math.isfinite(extent.duration_s):
+            _check_count(listing, codes, extent.duration_s, options.epoch)
+        onsets, durations = listing.onsets * epoch_s, listing.durations * epoch_s
+        listing = replace(listing, onsets=onsets, durations=durations)
+    is_stage = _stage_rows(listing, codes)
+    listing = aligned(listing, is_stage, extent, named=bool(options.hypnogram))
+    _check_words(listing, codes, is_stage, extent.duration_s)
+    is_stage |= _unscored_rows(listing, codes, is_stage)
+    markers = [
+        Marker(float(listing.onsets[row]), listing.texts[row], _finite(listing.durations[row]))
+        for row in np.flatnonzero(~is_stage)
+    ]
+    if not is_stage.any():
+        return Scoring(markers=tuple(markers), notices=listing.notices)
+    rows = np.flatnonzero(is_stage)[np.argsort(listing.onsets[is_stage], kind="stable")]
+    onsets, stages = listing.onsets[rows], codes[rows]
+    ends = _ends(onsets, listing.durations[rows], stages, extent.duration_s)
+    notices = _check_length(listing, onsets, ends, stages, extent.duration_s, options)
+    is_lit = np.array([listing.texts[row] == "L" for row in rows])  # Luna's mark for lights on
+    if is_lit.any() and not is_lit.all():
+        markers += [Marker(onsets[~is_lit][0], LIGHTS_OFF)] * int(is_lit[0])
+        markers += [Marker(ends[~is_lit][-1], LIGHTS_ON)] * int(is_lit[-1])
+    hypnogram = Hypnogram(_on_epochs(onsets, ends, stages, extent.duration_s), listing.simulated)
+    return Scoring(hypnogram, tuple(markers), notices=listing.notices + notices)
+
+
+def _finite(value: float) -> float:
+    return float(value) if 0 < value < math.inf else 0.0
+
+
+def _codes(listing: Listing, given: dict[str, int]) -> np.ndarray:
+    """Return each row's stage, `EVENT` or `_UNREAD`. What a file says itself comes first."""
+    legend = {**(given or listing.usual_legend), **listing.legend}
+    texts = dict.fromkeys(listing.texts)
+    named = {stage_code(text) for text in texts}
+    numbers = {legend_key(text) for text in texts if is_number(text)}
+    if not any(map(is_number, legend)):
+        if {WAKE, REM} & named and numbers <= set("01234") and listing.stage_column:
+            legend |= {"0": WAKE, "1": N1, "2": N2, "3": N3} | ({"4": N3} if REM in named else {})
+        elif set("025") <= numbers <= set(_PLAIN_NUMBERING) and not named - {None, UNKNOWN}:
+            legend |= _PLAIN_NUMBERING
+
+    def code(text: str) -> int:
+        for found in (legend.get(legend_key(text)), stage_code(text)):
+            if found is not None:
+                return found
+        return EVENT if is_event(text) or is_artefact(text) else _UNREAD
+
+    codes = {text: code(text) for text in texts}
+    return np.array([codes[text] for text in listing.texts], int)
+
+
+def _stage_rows(listing: Listing, codes: np.ndarray) -> np.ndarray:
+    """Mark the rows that give a stage. A stray `R`, or a rapid eye movement's `REM`, gives none."""
+    rows = codes >= WAKE
+    lasting = rows & (listing.durations >= SHORTEST_EPOCH_S)
+    if lasting.any():
+        return lasting | (rows & ~_within(listing.onsets, listing, lasting))
+    names = {folded(listing.texts[row]) for row in np.flatnonzero(rows)}
+    is_scoring = listing.stage_column or any(STAGE_WORD.search(n) or "n2" in n for n in names)
+    return rows & is_scoring
+
+
+def _within(times: np.ndarray, listing: Listing, rows: np.ndarray) -> np.ndarray:
+    """Mark the times that fall within one of these rows, or at its start."""
+    order = np.argsort(listing.onsets[rows])
+    onsets = listing.onsets[rows][order]
+    ends = np.maximum.accumulate(onsets + np.maximum(listing.durations[rows][order], 0.5) - 0.01)
+    before = np.searchsorted(onsets, times + 0.01, side="right")
+    return times < np.append(-math.inf, ends)[before]
+
+
+def _as_epochs(listing: Listing, is_stage: np.ndarray) -> np.ndarray:
+    """Mark the rows that are timed as epochs are, and lie where no stage does."""
+    onsets, durations = listing.onsets, listing.durations
+    free = ~is_stage & ~_within(onsets + np.nan_to_num(durations, posinf=0) / 2, listing, is_stage)
+    stage_lengths = durations[is_stage & (durations > 1)]
+    if listing.in_epochs or (listing.stage_column and not len(stage_lengths)):
+        return free & ((durations > 0) | (not durations[is_stage].any()))
+    step = min(stage_lengths.min(initial=EPOCH_S), EPOCH_S)
+    step = SHORTEST_EPOCH_S if step % SHORTEST_EPOCH_S == 0 else step
+
+    def is_multiple(values: np.ndarray) -> np.ndarray:
+        return np.abs((np.nan_to_num(values, posinf=0) + step / 2) % step - step / 2) < 0.1
+
+    if not is_stage.any():
+        return free & (durations > 1) & is_multiple(durations)
+    origins = np.sort(onsets[is_stage])
+    nearest = origins[np.searchsorted(origins, onsets).clip(1, len(origins)) - 1]
+    lasts = (durations > 1) & is_multiple(durations) if len(stage_lengths) else durations <= 1
+    return free & lasts & is_multiple(onsets - nearest)
+
+
+def _unscored_rows(listing: Listing, codes: np.ndarray, is_stage: np.ndarray) -> np.ndarray:
+    """Mark the rows that leave epochs unscored. A moment's movement is an event within a stage."""
+    unscored = codes == UNKNOWN
+    says_so = {t: bool(STAGE_WORD.search(folded(t))) or t == "?" for t in set(listing.texts)}
+    is_worded = np.array([says_so[text] for text in listing.texts], bool)
+    if not is_stage.any() and not listing.stage_column:
+        return unscored & is_worded
+    return unscored & (is_worded | _as_epochs(listing, is_stage))
+
+
+def _check_words(
+    listing: Listing, codes: np.ndarray, is_stage: np.ndarray, duration_s: float
+) -> None:
+    """Refuse words that fill epochs, and that nothing explains."""
+    filling = (codes == _UNREAD) & _as_epochs(listing, is_stage)
+    counts = Counter(listing.texts[row] for row in np.flatnonzero(filling))
+    if not listing.stage_column:
+        if not is_stage.any():  # blocks of a task are no scoring
+            is_night = listing.durations[filling].sum() > min(duration_s / 2, DAY_S / 24)
+            counts = counts if is_night and len(counts) > 1 else Counter()
+        # An event is now and then timed like an epoch, and a stage always is.
+        every = Counter(listing.texts)
+        has_lengths = not is_stage.any() or listing.durations[is_stage].max() > 1
+        counts = Counter(
+            {
+                text: count
+                for text, count in counts.items()
+                if 2 * count > every[text]
+                and (has_lengths or count > 1 or STAGE_WORD.search(folded(text)))
+            }
+        )
+    if not counts:
+        return
+    if all(map(is_number, counts)):
+        numbers = sorted({legend_key(text) for text in counts})
+        raise InputError(
+            f"its stages include the numbers {', '.join(numbers[:8])}, which labs use differently; "
+            f"say what each means, with {_EXAMPLE} or the like"
+        )
+    word, count = next(item for item in counts.most_common() if not is_number(item[0]))
+    others = "".join(f", nor is {other[:40]!r}" for other in list(counts)[:5] if other != word)
+    raise InputError(
+        f"{word[:40]!r}, in row {listing.texts.index(word) + 1} and {count - 1} more, fills epochs "
+        f'but is no known stage{others}; say what it means with --legend "{word[:40]}=…", '
+        "giving W, N1, N2, N3, REM, ? for unscored, or event"
+    )
+
+
+def _check_count(
+    listing: Listing, codes: np.ndarray, duration_s: float, given_s: float | None
+) -> None:
+    """Refuse a number of epochs, of no stated length, that does not fit the recording."""
+    ends = listing.onsets + np.maximum(listing.durations, 1)
+    count, epoch_s = ends.max(initial=0), given_s or EPOCH_S
+    scored_s = ends[codes != UNKNOWN].max(initial=0) * epoch_s
+    slack_s = max(2 * EPOCH_S, min(MAX_OUTSIDE_S, duration_s / 100))
+    too_long = scored_s > duration_s + slack_s
+    too_short = count * epoch_s < min(duration_s - slack_s, MIN_LISTED_SHARE * duration_s)
+    if not (too_long or too_short):
+        return
+    fitting = [s for s in USUAL_EPOCHS_S if abs(count * s - duration_s) <= max(slack_s / 2, s)]
+    problem = (
+        f"its {count:.0f} epochs of {epoch_s:g} s last {count * epoch_s / 60:.1f} min, and the "
+        f"recording {duration_s / 60:.1f} min"
+    )
+    if fitting:
+        best = min(fitting, key=lambda s: abs(count * s - duration_s))
+        raise InputError(
+            f"{problem}; it seems to have a stage every {best} s. Say so with --epoch {best}"
+        )
+    if given_s is None:
+        raise InputError(
+            f"{problem}; if it is this recording's and begins at its start, give the length of "
+            "its epochs with --epoch"
+        )
+
+
+def _ends(
+    onsets: np.ndarray, durations: np.ndarray, stages: np.ndarray, duration_s: float
+) -> np.ndarray:
+    """Rows with no duration mark changes, or come one an epoch: then a missing one is unscored."""
+    steps = np.diff(onsets)
+    step = np.median(steps[steps > 0]) if steps.any() else EPOCH_S
+    if step >= SHORTEST_EPOCH_S and durations.max() <= 1:  # a token length, as for any marker
+        durations = np.zeros(len(durations))
+    is_regular = step <= 2 * EPOCH_S and np.mean(np.append(steps, step) == step) > 0.5
+    if (is_regular or step <= EPOCH_S) and np.any(np.diff(stages) == 0):
+        implied = np.full(len(onsets), step)
+    else:
+        left_s = duration_s - onsets[-1]
+        holds = math.isfinite(left_s) and (stages[-1] == WAKE or left_s <= steps.max(initial=0))
+        implied = np.append(steps, max(left_s, EPOCH_S) if holds else EPOCH_S)
+    ends = onsets + np.where(durations > 0, durations, implied)
+    return np.where(np.isinf(ends), np.maximum(_finite(duration_s), onsets + EPOCH_S), ends)
+
+
+def _check_length(
+    listing: Listing,
+    onsets: np.ndarray,
+    ends: np.ndarray,
+    stages: np.ndarray,
+    duration_s: float,
+    options: Overrides,
+) -> tuple[str, ...]:
+    """Refuse stages that cannot be this recording's, and tell of what does not overlap."""
+    if not (longest_s := max(min(ends.max(), duration_s), onsets[-1])) <= MAX_DURATION_S:
+        raise InputError(
+            f"its stages run for {longest_s / DAY_S:.4g} days; check that its times are in seconds"
+        )
+    scored = stages != UNKNOWN
+    clashes = (np.diff(onsets[scored]) == 0) & (np.diff(stages[scored]) != 0)
+    if clashes.any():
+        raise InputError(
+            f"it gives two stages at {onsets[scored][1:][clashes][0]:g} s; keep one scorer's rows"
+        )
+    if math.isinf(duration_s) or not scored.any():
+        return ()
+    first_s, last_s = onsets[scored][0], ends[scored].max()
+    outside_s = max(-first_s, 0) + max(last_s - duration_s, 0)
+    unscored_s = min(max(onsets[0], 0) + max(duration_s - ends.max(), 0), duration_s)
+    span = (
+        f"stages run from {first_s / 60:.1f} to {last_s / 60:.1f} min of a recording of "
+        f"{duration_s / 60:.1f} min"
+    )
+    is_placed = listing.start_time is not None and not listing.may_be_elapsed
+    is_excerpt = is_placed and unscored_s <= EPOCH_S
+    stated_s = (listing.onsets + listing.durations).max() + EPOCH_S
+    is_tiny = not is_placed and stated_s < MIN_TIMED_SHARE * duration_s
+    if unscored_s >= duration_s:
+        raise InputError(f"its {span}, so it scores none of it; check both files' start times")
+    if ((outside_s > MAX_OUTSIDE_S and not is_excerpt) or is_tiny) and options.epoch is None:
+        raise InputError(
+            f"its {span}; check that it is this recording's, with times in seconds or on the same "
+            "clock. To take it as it is, give the length of its epochs with --epoch"
+        )
+    return (f"Its {span}.",) if max(outside_s, unscored_s) > EPOCH_S else ()
+
+
+def _on_epochs(
+    onsets: np.ndarray, ends: np.ndarray, stages: np.ndarray, duration_s: float
+) -> np.ndarray:
+    """Give each epoch the stage at its middle."""
+    last_s = min(ends.max(), duration_s + EPOCH_S / 2)
+    codes = np.full(max(0, math.ceil(last_s / EPOCH_S - 0.5)), UNKNOWN)
+    edges = np.ceil(np.stack([onsets, ends], axis=1) / EPOCH_S - 0.5).clip(0, len(codes))
+    for (first, stop), stage in zip(edges.astype(int).tolist(), stages.tolist(), strict=True):
+        codes[first:stop] = stage
+    return codes
