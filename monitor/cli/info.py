@@ -1,5 +1,6 @@
 """The `info` command."""
 
+import gc
 import sys
 from collections import Counter
 from datetime import datetime
@@ -28,11 +29,18 @@ def info(
     rate: options.Rate = None,
 ) -> None:
     """Show a recording's channels, length, gaps, markers and hypnogram."""
+    gc.disable()  # it would go through a long list of markers many times, and free none
+    try:
+        _show(file, options.settings_from(context.params).input, json)
+    finally:
+        gc.enable()
+
+
+def _show(file: Path, overrides: "Overrides", json: bool) -> None:
     import msgspec
 
     from monitor.files.readers import open_recording
 
-    overrides = options.settings_from(context.params).input
     recording = open_recording(file, overrides)
     contents = _contents(file, recording, overrides)
     for notice in contents["notices"]:

@@ -1,6 +1,8 @@
 """Filler in formats that cannot leave a sample out, marked as MNE marks it."""
 
+import re
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from monitor.signals.streams import Chunk, Gap, Marker, Stream
 SKIP = "BAD_ACQ_SKIP"
 CHANNEL_SIGN = "@@"
 """Follows `SKIP`, with a label, where only that channel is filler."""
+_SKIP_TEXT = re.compile(f"{SKIP}(?:{CHANNEL_SIGN}(.*))?", re.IGNORECASE)
 
 
 class Skips:
@@ -21,11 +24,10 @@ class Skips:
         """`labels` are the streams' channels in order, as the annotations spell them."""
         markers = []
         spans: dict[tuple[float, float], set[str]] = {}
-        for marker in sorted(annotations, key=lambda marker: marker.time_s):
-            text, _, label = marker.text.partition(CHANNEL_SIGN)
-            if text.upper() == SKIP:
+        for marker in sorted(annotations, key=attrgetter("time_s")):
+            if found := _SKIP_TEXT.fullmatch(marker.text):
                 span = (marker.time_s, marker.time_s + marker.duration_s)
-                spans.setdefault(span, set()).update([label] if label else labels)
+                spans.setdefault(span, set()).update([found[1]] if found[1] else labels)
             else:
                 markers.append(marker)
         self.markers = tuple(markers)

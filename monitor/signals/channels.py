@@ -14,7 +14,7 @@ ELECTRODE_KINDS = ("eeg", "eog", "emg", "ecg")
 _VOLTAGES = {
     "nV": re.compile(r"nv|nano ?volts?"),
     # Case folding turns µ into μ. After "micro" come µ and μ in mistaken encodings.
-    "µV": re.compile(r"(u|μ|mu|micro|âμ|î¼|\ufffd+|\x83?ê) ?v(olts?)?"),
+    "µV": re.compile(r"(u|μ|mu|micro|âμ|î¼|\ufffd+|[\x83ƒ]?ê) ?v(olts?)?"),
     "mV": re.compile(r"mv|mill?i ?v(olts?)?"),
     "V": re.compile(r"v|volts?"),
 }

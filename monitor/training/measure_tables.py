@@ -9,7 +9,7 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.files.readers import TEXT_SUFFIXES, reading
-from monitor.files.text.tables import MAX_LINE, Table, is_value, open_table
+from monitor.files.text.tables import MAX_LINE, Table, open_table
 from monitor.sleep.stages import UNKNOWN
 from monitor.sleep.staging.measures import MEASURES, VARIANCES
 from monitor.sleep.vocabulary import stage_code
@@ -39,7 +39,7 @@ def read_measure_table(path: Path) -> tuple[np.ndarray, np.ndarray]:
             raise InputError(f"it is over {MAX_BYTES >> 20} MB; give a table for each night")
         plain = Path(folder) / "table.csv"
         plain.write_bytes(contents)
-        return _parse(open_table(plain, _is_epoch, "measures"))
+        return _parse(open_table(plain))
 
 
 def _contents(path: Path, limit: int) -> bytes:
@@ -50,27 +50,26 @@ def _contents(path: Path, limit: int) -> bytes:
         raise InputError("it is cut off or is not gzip data; copy or compress it again") from None
 
 
-def _is_epoch(cells: list[str]) -> bool:
-    return 2 * sum(map(is_value, cells[:7])) > min(len(cells), 7)
-
-
 def _parse(table: Table) -> tuple[np.ndarray, np.ndarray]:
     names = [name.lower() for name in table.names]
     if absent := [name for name in ("stage", *MEASURES) if name not in names]:
         more = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
         raise InputError(f"it lacks the column {absent[0]}{more}; docs/training.md lists them")
-    lines = [line for block in table.blocks() for line in block]
+    columns = [names.index(name) for name in MEASURES]
+    table.check_numbers(columns)
+    rows = table.parse("".join(table.texts()))
+    texts, measures = rows.texts(names.index("stage")), rows.numbers(columns)
+    order = np.flatnonzero(texts != table.names[names.index("stage")])  # a repeated header
     if "onset_s" in names:  # a spreadsheet may have sorted the rows
-        onsets = table.numbers(lines, [names.index("onset_s")])[:, 0]
+        onsets = rows.numbers([names.index("onset_s")])[order, 0]
         if np.isfinite(onsets).all():
-            lines = [lines[row] for row in np.argsort(onsets, kind="stable")]
+            order = order[np.argsort(onsets, kind="stable")]
+    texts, measures = texts[order], measures[order]
 
-    texts = table.texts(lines, names.index("stage"))
     codes = {text: stage_code(text) if text else UNKNOWN for text in dict.fromkeys(texts)}
     if strange := [text for text, code in codes.items() if code is None]:
         raise InputError(f"{strange[0]!r} is not a stage; write W, N1, N2, N3, REM or ?")
 
-    measures = table.numbers(lines, [names.index(name) for name in MEASURES])
     sound = np.isfinite(measures).all(axis=1) & (measures[:, VARIANCES] > 0).all(axis=1)
     if sound.any():
         variances = measures[:, VARIANCES]

@@ -1,15 +1,17 @@
-"""Reading and writing simulated recordings, against edfio, MNE, pandas and Polars."""
+"""Reading and writing simulated recordings, against edfio, MNE and pandas."""
 
+import subprocess
+import sys
 import tempfile
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import edfio
 import mne
 import numpy as np
 import pandas as pd
-import polars as pl
 
 from benchmarks.harness import Row, side_by_side
 from monitor.files.arrays import ArrayRecording
@@ -29,6 +31,7 @@ def run(quick: bool) -> list[Row]:
         rows += _reading(folder / "all.edf", samples, repeats)
         rows += _reading(folder / "all.bdf", samples, repeats)
         rows += _writing(folder, samples, repeats)
+        rows += _annotations(folder / "notes.edf", 8000 if quick else 200_000, repeats)
         return rows + _text(folder / "table.csv", samples[: len(samples) // 4], repeats)
 
 
@@ -99,12 +102,27 @@ def _text(path: Path, samples: np.ndarray, repeats: int) -> list[Row]:
     table = np.column_stack([1.7e9 + np.arange(len(samples)) / RATE, samples])
     np.savetxt(path, table, "%.3f", ",", header=",".join(["timestamps", *LABELS]), comments="")
     np.testing.assert_allclose(_last_row(path), pd.read_csv(path).to_numpy()[-1, 1:])
-    peers = {"pandas": lambda: pd.read_csv(path), "Polars": lambda: pl.read_csv(path).to_numpy()}
-    ours, *theirs = side_by_side(lambda: _last_row(path), *peers.values(), repeats=repeats)
+    jobs = (lambda: _last_row(path), lambda: pd.read_csv(path))
+    ours, theirs = side_by_side(*jobs, repeats=repeats)
     job = f"Read CSV, {path.stat().st_size / 1e6:.0f} MB"
+    memory = list(map(_peak_megabytes, jobs))
     return [
-        *(
-            Row(job, ours, peer=f"{peer}, without finding gaps", theirs=time)
-            for peer, time in zip(peers, theirs, strict=True)
-        ),
+        Row(job, ours, peer="pandas, without finding gaps", theirs=theirs),
+        Row(f"{job}: memory", memory[0], "MB", "pandas", memory[1]),
     ]
+
+
+def _annotations(path: Path, count: int, repeats: int) -> list[Row]:
+    """Time `info` as a user runs it, beside a script that only counts the annotations."""
+    notes = [edfio.EdfAnnotation(n / 8, None, f"event {n}") for n in range(count)]
+    signal = edfio.EdfSignal(np.arange(count // 8 * 100) % 99.0, 100, label="C3")
+    edfio.Edf([signal], annotations=notes).write(path)
+    peer = f"import edfio; print(len(edfio.read_edf({str(path)!r}).annotations))"
+    ours, theirs = side_by_side(
+        *(
+            partial(subprocess.run, [sys.executable, *words], check=True, capture_output=True)
+            for words in (["-m", "monitor", "info", path], ["-c", peer])
+        ),
+        repeats=repeats,
+    )
+    return [Row(f"`info`, {count:,} annotations", ours, peer="edfio", theirs=theirs)]

@@ -102,6 +102,20 @@ def test_microvolts_are_known_in_any_encoding(tmp_path, unit):
     assert (channel.unit, channel.unit_guessed) == ("µV", False)
 
 
+def test_stray_bytes_garble_nothing(tmp_path):
+    path = tmp_path / "a.edf"
+    notes = [edfio.EdfAnnotation(1, None, "RXveil"), edfio.EdfAnnotation(2, 0.5, "Éveil 覚醒")]
+    reference = write_edf(path, [("C4 ImpXXdance", 100), ("C3XXXX", 100)], annotations=notes)
+    data = path.read_bytes().replace(b"RXveil", b"R\xe9veil").replace(b"pXXd", "péd".encode())
+    path.write_bytes(data.replace(b"C3XXXX", b"C3\0old").replace(b"100 ", b"100\xff"))
+    patch(path, 0, b"0\xa0")
+    patch(path, 8, b"\xff\xfe\0\xd8")
+    recording = open_recording(path)
+    assert [channel.label for channel in channels_of(recording)] == ["C4 Impédance", "C3"]
+    assert recording.markers == (Marker(1, "Réveil"), Marker(2, "Éveil 覚醒", 0.5))
+    np.testing.assert_allclose(on_grid(recording)[:, 1], reference.signals[1].data, atol=1e-8)
+
+
 @pytest.mark.parametrize(
     ("position", "text", "cause"),
     [

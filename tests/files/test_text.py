@@ -1,14 +1,17 @@
 import datetime
 import re
 import tracemalloc
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 
+from monitor.clock import wall_time
 from monitor.errors import InputError
 from monitor.files.readers import open_recording
 from monitor.files.text import tables
 from monitor.files.text.cells import decimal_mark, to_number
+from monitor.files.text.rows import Rows
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Gap, Marker
 from tests.files.helpers import channels_of, noise, on_grid
@@ -39,7 +42,6 @@ FORMS = {
     "both decimal marks": re.sub(r"(?m)^(\d+),", r"\1.", european(PLAIN)),
     "thousands": re.sub(r";(\d)(\d{3},)", r";\1.\2", european(PLAIN)),
     "quotes": re.sub(r"[^,\n]+", r'"\g<0>"', PLAIN),
-    "ledger negatives": re.sub(r"-([\d.]+)", r"(\1)", PLAIN),
     "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
     "old mac": PLAIN.replace("\n", "\r"),
     "titles": "Night 3,,\nExported,2024-03-04 10:00\nAge,31\n\n" + PLAIN,
@@ -76,8 +78,8 @@ FORMS = {
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, **overrides):
-        (tmp_path / "night.csv").write_bytes(text.encode())
+    def read(text, encoding="utf-8", **overrides):
+        (tmp_path / "night.csv").write_bytes(text.encode(encoding))
         return open_recording(tmp_path / "night.csv", Overrides(**overrides))
 
     return read
@@ -212,8 +214,9 @@ def test_mind_monitor_gives_raw_eeg_and_its_events(read):
         (PLAIN.replace(".", ","), "both separators and decimal marks"),
         ("time,channel,value\n0,C3,1\n0,C4,2\n0.01,C3,3\n", "a channel in each row"),
         (PLAIN.encode("utf-16-le").decode(), "UTF-8"),
+        (re.sub(r"-([\d.]+)", r"(\1)", PLAIN), r"such as '\(10.71\)' cannot be read"),
     ],
-    ids=["header", "long", "wide", "one row", "hypnogram", "commas", "stacked", "UTF-16"],
+    ids=["header", "long", "wide", "one row", "hypnogram", "commas", "stacked", "no BOM", "ledger"],
 )
 def test_what_is_no_recording_is_refused(read, text, cause):
     with pytest.raises(InputError, match=cause):
@@ -292,6 +295,101 @@ def test_two_readings_at_once_do_not_disturb_each_other(read, monkeypatch):
         (chunk,) = one.chunks
         np.testing.assert_array_equal(chunk.samples, SAMPLES[chunk.start :][: len(chunk.samples)])
         np.testing.assert_array_equal(chunk.samples, other.chunks[0].samples)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_the_encodings_that_spreadsheets_save(read, encoding):
+    lines = PLAIN.replace("C4", "C4 (µV),Note").splitlines()
+    lines[101] += ",Réveil"
+    recording = read("\r\n".join(lines), encoding)
+    assert [(each.label, each.unit_guessed) for each in channels_of(recording)][1] == ("C4", False)
+    assert recording.markers == (Marker(1, "Réveil"),)
+    np.testing.assert_array_equal(on_grid(recording), SAMPLES)
+
+
+def test_numbers_are_parsed_as_python_parses_them():
+    random = np.random.default_rng(3)
+    values = random.normal(size=2000) * 10.0 ** random.integers(-6, 9, 2000)
+    for spelling, tolerance in [(".6f", 0), ("+.9E", 0), (".0f", 0), ("", 5e-16), (".30e", 5e-16)]:
+        cells = [format(value, spelling) for value in values.tolist()]
+        parsed = Rows.parse("\n".join([*cells, ""]), ",", ".", 1).values[:, 0]
+        np.testing.assert_allclose(parsed, list(map(float, cells)), rtol=tolerance)
+    rows = Rows.parse('.5,5.,-,1e,e5,1.2.3, 7 ,"a ""b"", c",1e999\n', ",", ".", 9)
+    assert [rows.texts(column)[0] for column in range(9)] == [
+        *("0.5", "5", "-", "1e", "e5", "1.2.3", "7", 'a "b", c', "1e999")
+    ]
+
+
+@pytest.mark.parametrize("day", [(3, 31), (10, 27)], ids=["spring", "autumn"])
+@pytest.mark.parametrize("pattern", ["%Y-%m-%d %H:%M:%S.%f", "%FT%T.%f%z", "%d.%m.%Y %H:%M:%S.%f"])
+def test_local_times_run_on_through_a_change_of_the_clocks(read, monkeypatch, day, pattern):
+    monkeypatch.setattr(tables, "_BLOCK_CHARACTERS", 4000)
+    first = datetime.datetime(2024, *day, 0, 59, 57, tzinfo=datetime.UTC)
+
+    def local(seconds):
+        return (first + datetime.timedelta(seconds=seconds)).astimezone(ZoneInfo("Europe/Berlin"))
+
+    recording = read(restamped(lambda seconds: f"{local(seconds):{pattern}}"))
+    assert (recording.duration_s, recording.gaps) == (6, ())
+    for seconds in (2, 4):
+        assert wall_time(recording.start_time, seconds).time() == local(seconds).time()
+    (notice,) = recording.notices
+    assert notice.endswith(f"by 60 minutes, to {local(3):%H:%M:%S}.")
+
+
+def test_a_missing_hour_on_another_night_is_a_gap(read):
+    first = datetime.datetime(2024, 6, 2, 1, 59, 57)
+    text = restamped(lambda s: first + datetime.timedelta(seconds=s + 3600 * (s >= 3)))
+    assert read(text).gaps == (Gap(3, 3600),)
+
+
+@pytest.mark.parametrize("first_marked", [12, 2000])
+def test_muselsl_adds_its_marker_column_after_the_header(read, first_marked):
+    samples = noise(3000, 5).round(3)
+    rows = [
+        ",".join(
+            map(str, [f"{1.7e9 + i / 256:.3f}", *row] + [7 * (i == 2560)] * (i >= first_marked))
+        )
+        for i, row in enumerate(samples.tolist())
+    ]
+    recording = read("\n".join(["timestamps,TP9,AF7,AF8,TP10,Right AUX", *rows, ""]))
+    labels = [channel.label for channel in channels_of(recording)]
+    assert labels == ["TP9", "AF7", "AF8", "TP10", "Right AUX"]
+    assert (recording.markers, recording.notices) == ((Marker(10, "7"),), ())
+    np.testing.assert_array_equal(on_grid(recording), samples)
+
+
+def test_quoted_decimal_commas_do_not_join_whole_numbers(read):
+    recording = read("A,B,C\n" + '1,2,"3,5"\n' * 20, rate=100)
+    np.testing.assert_array_equal(on_grid(recording), [[1, 2, 3.5]] * 20)
+
+
+def test_cells_beyond_the_last_column_are_told(read):
+    recording = read(PLAIN.replace("\n5.00,", ",9\n5.00,"))
+    assert recording.notices == ("Cells left out, as they lie beyond the last column: 1.",)
+
+
+def brainflow(rows):
+    return "".join("\t".join(f"{value:.6f}" for value in row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("width", [9, 12, 25])
+def test_no_brainflow_board_is_guessed(read, width):
+    rows = noise(500, width)
+    rows[:, 0], rows[:, -2], rows[:, -1] = np.arange(500) % 256, 1.7e9 + np.arange(500) / 250, 0
+    recording = read(brainflow(rows))
+    assert [each.kind for each in channels_of(recording)] == ["other"] * (width - 3) + ["trigger"]
+    assert "--labels" in recording.notices[0]
+    named = read(brainflow(rows), labels=("C3", "C4"))
+    assert [each.label for each in channels_of(named) if each.kind == "eeg"] == ["C3", "C4"]
+
+
+@pytest.mark.parametrize(("width", "counter"), [(24, 0), (19, 15)], ids=["Cyton", "Unicorn"])
+def test_a_sample_counter_is_believed_over_the_times(read, width, counter):
+    rows, count = noise(4000, width), np.delete(np.arange(4002), [3000, 3001])
+    late_s = 0.4 * (count >= 2000)
+    rows[:, counter], rows[:, -2], rows[:, -1] = count % 256, 1.7e9 + count / 250 + late_s, 0
+    assert read(brainflow(rows)).gaps == (Gap(12, 0.008),)
 
 
 OPENBCI_MEDIANS = [61927, 49799, -16883, -24912, -3174, -13985, -895, -4371]

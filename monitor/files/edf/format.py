@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from monitor.errors import InputError
+from monitor.files.decoding import decode
 from monitor.signals.streams import Marker
 
 FILE_FIELDS = {
@@ -32,8 +33,14 @@ EXPORT_MARK = "sleep-monitor/1"
 MAX_RECORD_BYTES = 1 << 28
 
 _SCAN_BYTES = 1 << 21
+_LATEST_S = 1e9  # an annotation's time beyond this is damage
 _SEEK_PAYS_FROM = 1 << 15
-_ANNOTATION = re.compile(rb"([+-][\d.]+)(?:\x15([\d.]*))?\x14([^\0]*)")
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)"
+# Both match bytes as Latin-1 shows them. A record's own time has no text, and is no annotation.
+_RECORD_TIME = re.compile(rf"([+-]{_NUMBER})\x14(\x14?)")
+_ANNOTATION = re.compile(rf"([+-]{_NUMBER})(?:\x15({_NUMBER})?)?\x14+([^\0\x14][^\0]*)")
+_UNREAD_FIELDS = ("version", "patient")
+_NOT_PRINTABLE = bytes([*range(33), *range(127, 256)])
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,7 @@ class Signal:
     label: str
     transducer: str
     unit: str
+    prefilter: str
     first: int
     count: int
     gain: float
@@ -74,7 +82,7 @@ def read_header(path: Path) -> EdfHeader:
     with path.open("rb") as file:
         start = file.read(256)
         is_bdf = start.startswith(b"\xffBIOSEMI")
-        if not is_bdf and start[:8].strip(b" \0") != b"0":
+        if not is_bdf and start[:8].strip(_NOT_PRINTABLE) != b"0":
             raise InputError("it does not begin as EDF and BDF files do; check its format")
         if len(start) < 256:
             raise InputError("it is cut short inside its header; copy it again")
@@ -127,14 +135,16 @@ def _split(data: bytes, widths: dict[str, int], count: int) -> list[dict[str, st
     position = 0
     for name, width in widths.items():
         for entry in entries:
-            entry[name] = data[position : position + width].decode("latin-1").strip(" \0")
+            if name not in _UNREAD_FIELDS:  # what follows a NUL is left over in a C string
+                field = data[position : position + width].lstrip(b" \0").partition(b"\0")[0]
+                entry[name] = decode(field).strip()
             position += width
     return entries
 
 
 def _optional_number(text: str) -> float:
     try:
-        return float(text.replace(",", "."))
+        return float(text.encode().strip(_NOT_PRINTABLE).replace(b",", b"."))
     except ValueError:
         return math.nan
 
@@ -153,11 +163,18 @@ def _signal(entry: dict[str, str], first: int) -> Signal:
         for end in ("minimum", "maximum")
     )
     gain = (high - low) / (digital_high - digital_low) if digital_high != digital_low else 0.0
-    label, count = entry["label"], int(_number(entry, "sample count"))
-    if gain == 0 or not math.isfinite(gain):
-        return Signal(label, entry["transducer"], "", first, count, 1.0, 0.0, calibrated=False)
-    offset = low - digital_low * gain
-    return Signal(label, entry["transducer"], entry["unit"], first, count, gain, offset, True)
+    calibrated = gain != 0 and math.isfinite(gain)
+    return Signal(
+        label=entry["label"],
+        transducer=entry["transducer"],
+        unit=entry["unit"] if calibrated else "",
+        prefilter=entry["filter"],
+        first=first,
+        count=int(_number(entry, "sample count")),
+        gain=gain if calibrated else 1.0,
+        offset=low - digital_low * gain if calibrated else 0.0,
+        calibrated=calibrated,
+    )
 
 
 def _record_count(head: dict[str, str], present: int, spare: int) -> tuple[int, tuple[str, ...]]:
@@ -243,9 +260,9 @@ def ends_late(header: EdfHeader) -> bool:
         place = header.header_bytes + number * header.record_bytes
         one = replace(header, header_bytes=place, records=1)
         ((_, rows),) = annotation_bytes(one, header.annotation_signals[0])
-        if not (found := _ANNOTATION.match(rows.tobytes())):
+        if not (found := _RECORD_TIME.match(rows.tobytes().decode("latin-1"))):
             return False
-        onsets.append(_optional_number(found[1].decode()))
+        onsets.append(float(found[1]))
     return onsets[1] - onsets[0] > (last + 0.5) * header.record_s
 
 
@@ -253,18 +270,29 @@ def read_annotations(header: EdfHeader) -> tuple[float, list[Marker]]:
     """Return when the first record begins after the header's time, and markers counted from it."""
     zero, markers = 0.0, []
     for signal in header.annotation_signals:
-        keeps_time = signal is header.annotation_signals[0]
         for first, rows in annotation_bytes(header, signal):
-            opening = keeps_time and first == 0 and _ANNOTATION.match(rows[0].tobytes())
-            if opening and opening[3].startswith(b"\x14"):
-                zero = _optional_number(opening[1].decode())
+            if first == 0 and signal is header.annotation_signals[0]:
+                opening = _RECORD_TIME.match(rows[0].tobytes().decode("latin-1"))
+                if opening and opening[2] and abs(float(opening[1])) < _LATEST_S:
+                    zero = float(opening[1])
             # Most records hold only their own time, in which no text lies between the two marks.
             has_text = ((rows[:, :-1] == 0x14) & (rows[:, 1:] > 0x14)).any(axis=1)
-            data = np.pad(rows[has_text], ((0, 0), (0, 1))).tobytes()
-            for onset, duration, texts in _ANNOTATION.findall(data):
-                time_s = round(_optional_number(onset.decode()) - zero, 9)
-                duration_s = _optional_number(duration.decode() or "0")
-                if math.isfinite(time_s + duration_s):
-                    split = texts.decode(errors="replace").split("\x14")
-                    markers += [Marker(time_s, text, duration_s) for text in split if text.strip()]
-    return (zero if abs(zero) < 1e9 else 0.0), markers
+            markers += _markers(np.pad(rows[has_text], ((0, 0), (0, 1))).tobytes(), zero)
+    return zero, markers
+
+
+def _markers(data: bytes, zero: float) -> list[Marker]:
+    found = _ANNOTATION.findall(data.decode("latin-1"))
+    onsets = np.array([float(each[0]) for each in found]).clip(-_LATEST_S, _LATEST_S)
+    return [
+        Marker(
+            time_s,
+            text if text.isascii() else decode(text.encode("latin-1")),
+            min(float(duration), _LATEST_S) if duration else 0.0,
+        )
+        for time_s, (_, duration, texts) in zip(
+            (onsets - zero).round(9).tolist(), found, strict=True
+        )
+        for text in texts.split("\x14")
+        if text and not text.isspace()
+    ]

@@ -65,11 +65,13 @@ class EdfRecording(BlockRecording):
             Gap(first * self._record_s + before, shift - before)
             for (_, before), (first, shift) in pairwise(self._segments)
         ]
-        self._skips = Skips(
-            [Marker(m.time_s * stretch, m.text, m.duration_s * stretch) for m in annotations],
-            self.streams,
-            [signal.label for group in self._groups for signal in group],
-        )
+        if stretch != 1:
+            annotations = [
+                Marker(m.time_s * stretch, m.text, m.duration_s * stretch) for m in annotations
+            ]
+        signals = [signal for group in self._groups for signal in group]
+        self.prefilters = tuple(signal.prefilter for signal in signals)
+        self._skips = Skips(annotations, self.streams, [signal.label for signal in signals])
         self.markers = self._skips.markers
         end_s = header.records * self._record_s + self._segments[-1][1]
         check_size(self.streams[0].rate, end_s)

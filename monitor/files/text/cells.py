@@ -3,14 +3,15 @@
 import math
 import re
 import unicodedata
-from datetime import datetime
 
-import numpy as np
-
-from monitor.clock import DAY_S
 from monitor.errors import InputError
 
-EPOCH = datetime(1970, 1, 1)
+MISSING = (
+    *("NAN", "NA", "N/A", "NULL", "NONE", "INF", "-INF"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"),
+)
+"""What programs and spreadsheets write for a missing value, in capitals."""
+
 UNIX_TIMES = (6e8, 4.2e9)
 """Seconds since 1970 for the years 1989 to 2103. No elapsed time is so large."""
 
@@ -18,6 +19,7 @@ EITHER = ".,"
 """The decimal mark of a table that uses both, and so has no thousands separators."""
 
 CLOCK = re.compile(r"(?<!\d)(\d+):(\d\d)(?::(\d\d))?([.,:]\d+)?(?:\s*([ap])\.?m\b)?", re.I)
+_NUMERALS = re.compile(r"[\W_]*\d[\W\deE]*")
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{grouper} '’]\d{{3}})+([{mark}]\d*)?")
     for mark, grouper in (".,", ",.")
@@ -35,8 +37,6 @@ _SECONDS_PER = {
 def to_number(cell: str, decimal: str = ".") -> float:
     """Return the number in a cell, or NaN."""
     text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
-    if text.endswith("-") or (text.startswith("(") and text.endswith(")")):  # a ledger's negatives
-        text = "-" + text[text.startswith("(") : -1]
     if decimal != EITHER and _GROUPED[decimal].fullmatch(text):
         text = re.sub(rf"[^\d+\-{decimal}]", "", text)
     try:
@@ -46,9 +46,15 @@ def to_number(cell: str, decimal: str = ".") -> float:
 
 
 def is_number(cell: str) -> bool:
+    """Whether a cell holds a number, with either decimal mark."""
     return cell.lstrip("-").replace(".", "", 1).isdecimal() or not (
         math.isnan(to_number(cell)) and math.isnan(to_number(cell, ","))
     )
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is meant as a number, a time or a missing value, readable or not."""
+    return bool(_NUMERALS.fullmatch(cell) or cell.upper() in MISSING or CLOCK.search(cell))
 
 
 def decimal_mark(cells: list[str], separator: str) -> str:
@@ -90,54 +96,3 @@ def unix_scale(value: float) -> float | None:
     """Return what turns this into seconds since 1970, if it is a time stamp of that kind."""
     low, high = UNIX_TIMES
     return next((scale for scale in (1.0, 1e-3, 1e-6, 1e-9) if low < value * scale < high), None)
-
-
-def iso_time(cell: str) -> datetime | None:
-    """Return a date and time in ISO's order, the only one that cannot be misread."""
-    try:
-        return datetime.fromisoformat(cell.strip().replace("/", "-")) if ":" in cell else None
-    except ValueError:
-        return None
-
-
-def clock_seconds(cell: str) -> float:
-    """Return the time of day in a cell, however its date is spelt, or NaN."""
-    if not (found := CLOCK.search(cell)):
-        return math.nan
-    first, second, third, fraction, half = found.groups()
-    rest = float("0." + fraction[1:]) if fraction else 0.0
-    if fraction and not third:  # minutes and seconds, as spreadsheets show a fine time
-        return int(first) * 60 + int(second) + rest
-    hour = int(first) % 12 + 12 * (half.lower() == "p") if half else int(first)
-    return hour * 3600 + int(second) * 60 + int(third or 0) + rest
-
-
-class ClockColumn:
-    """Turns a column of written times into seconds that run on through midnight.
-
-    With ISO dates they count from 1970 on the file's own clock, and otherwise from midnight.
-    """
-
-    def __init__(self, first: str) -> None:
-        self._dated = iso_time(first)
-        found = CLOCK.search(first)
-        self._period = 3600.0 if found and found[4] and not found[3] else DAY_S
-        self._last: float | None = None
-
-    def seconds(self, cells: list[str]) -> np.ndarray:
-        if self._dated:
-            zero = EPOCH.replace(tzinfo=self._dated.tzinfo)
-            return np.array([_since(iso_time(cell), zero) for cell in cells])
-        times = np.array([clock_seconds(cell) for cell in cells])
-        if (known := np.isfinite(times)).any():
-            before = times[known][0] if self._last is None else self._last
-            turns = np.round(np.diff(times[known], prepend=before) / self._period)
-            times[known] -= np.cumsum(turns) * self._period
-            self._last = times[known][-1]
-        return times
-
-
-def _since(time: datetime | None, zero: datetime) -> float:
-    if time is None or (time.tzinfo is None) != (zero.tzinfo is None):
-        return math.nan
-    return (time - zero).total_seconds()
