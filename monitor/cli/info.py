@@ -97,7 +97,8 @@ def _lines(contents: dict[str, Any]) -> list[str]:
     start, duration_s = contents["start_time"], contents["duration_s"]
     minutes, seconds = divmod(round(duration_s), 60)
     gaps = [f"{length:.6g} s at {start_s:.8g} s" for start_s, length in contents["gaps"]]
-    texts = Counter(marker.text for marker in contents["markers"]).most_common()
+    texts = Counter([marker.text for marker in contents["markers"]])
+    markers = [f"{text[:60]} ({count})" for text, count in texts.most_common(MOST_LISTED)]
     epochs = [f"{name} {count}" for name, count in (contents["scored_epochs"] or {}).items()]
     width = max(len(channel["label"]) for channel in [{"label": "Channel"}, *contents["channels"]])
     return [
@@ -105,7 +106,7 @@ def _lines(contents: dict[str, Any]) -> list[str]:
         f"Start      {start.replace(microsecond=0) if start else 'unknown'}",
         f"Length     {minutes // 60}:{minutes % 60:02}:{seconds:02} ({duration_s:.8g} s)",
         f"Gaps       {_listed(gaps)}",
-        f"Markers    {_listed([f'{text[:60]} ({count})' for text, count in texts])}",
+        f"Markers    {_listed(markers, len(texts))}",
         f"Hypnogram  {_listed(epochs)}"
         + f" epochs, from {contents['scoring_file']}" * bool(epochs),
         "",
@@ -118,8 +119,9 @@ def _lines(contents: dict[str, Any]) -> list[str]:
     ]
 
 
-def _listed(items: list[str]) -> str:
-    more = f", and {len(items) - MOST_LISTED} more" if len(items) > MOST_LISTED else ""
+def _listed(items: list[str], total: int = 0) -> str:
+    left = max(total, len(items)) - MOST_LISTED
+    more = f", and {left} more" if left > 0 else ""
     return ", ".join(items[:MOST_LISTED]) + more or "none"
 
 

@@ -29,6 +29,7 @@ from monitor.sleep.vocabulary import (
     parse_legend,
 )
 
+_NO_DIGITS = str.maketrans("0123456789", " " * 10)
 _NAMES_OPTION = re.compile("--(legend|epoch|hypnogram)")
 _NO_STAGES = "none of its rows is a sleep stage, such as 'Sleep stage 2' or 'N2'"
 
@@ -90,7 +91,8 @@ def annotated_stages(recording: Recording, options: Overrides = NO_OVERRIDES) ->
     texts = "\n".join([marker.text for marker in events])
     if MODEL_STAGES in texts:
         return None
-    if not (STAGE_WORD.search(texts.lower()) or "n2" in texts.lower()):
+    words = " ".join(set(texts.lower().translate(_NO_DIGITS).split()))  # far fewer to search
+    if not (STAGE_WORD.search(words) or "n2" in texts.lower()):
         # Then only what lasts can be a stage, and a device's many events need no look.
         events = [marker for marker in events if marker.duration_s >= SHORTEST_EPOCH_S]
     # They are on the recording's own clock, so however few there are, they are in their place.
