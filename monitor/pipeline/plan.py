@@ -129,10 +129,8 @@ def _staged(
 def _chain(items: list[Derivation], rate: float, highpass: float, settings: Settings) -> ChainPlan:
     input_rate = items[0].stream.rate
     mains: tuple[int, ...] = ()
-    if settings.mains == "both":
-        mains = tuple(frequency for frequency in MAINS if frequency <= input_rate / 2)
-    elif settings.mains != "off" and input_rate >= MIN_EEG_RATE:
-        mains = (settings.mains,)
+    if settings.mains != "off" and input_rate >= MIN_EEG_RATE:
+        mains = MAINS if settings.mains == "both" else (settings.mains,)
     return ChainPlan(tuple(items), float(rate), highpass, mains)
 
 

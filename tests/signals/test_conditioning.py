@@ -4,6 +4,7 @@ from scipy import signal
 
 from monitor.signals import filters
 from monitor.signals.conditioning import Conditioner
+from tests.nights import eeg
 
 
 def conditioner(input_rate, channels=1, rate=100.0, mains=(50, 60)):
@@ -35,11 +36,34 @@ def test_a_rhythm_keeps_its_size_and_lags_by_the_stated_delay(rate):
     np.testing.assert_allclose(output[3000:5900, 0], expected[3000:5900], atol=0.02)
 
 
-@pytest.mark.parametrize("rate", [128, 250, 1000])
+@pytest.mark.parametrize("rate", [93, 100, 110, 128, 250, 1000])
 @pytest.mark.parametrize("hum", [50, 60])
 def test_mains_and_offset_are_removed(rate, hum):
     output, _ = conditioner(rate).push(50_000 + 1000 * sine(hum, rate, 30)[:, None])
     assert np.abs(output[-500:]).max() < 0.01
+
+
+def test_a_folded_notch_acts_only_on_the_channel_and_the_time_that_have_the_hum():
+    clean = eeg(120, 100, channels=2)
+    hummed = clean.copy()
+    hummed[3000:6000, 1] += 10 * sine(60.03, 100, 30)
+    output, _ = conditioner(100, 2).push(hummed)
+    unnotched, _ = conditioner(100, 2, mains=(50,)).push(clean)
+    np.testing.assert_allclose(output[100:, 0], unnotched[100:, 0], atol=1e-9)
+    np.testing.assert_allclose(output[11_000:], unnotched[11_000:], atol=1e-6)
+    hum = np.exp(2j * np.pi * 60.03 / 100 * np.arange(2500))
+    assert 2 * abs(np.mean(output[3500:6000, 1] * hum)) < 0.3
+
+
+@pytest.mark.parametrize("rate", [100, 256])
+def test_a_channel_is_conditioned_alike_alone_and_among_many(rate):
+    samples = np.random.default_rng(0).normal(500, 20, (2000, 35))
+    samples[700:1100:50, ::3] = np.nan
+    together = conditioner(rate, 35).push(samples)
+    for channel in (0, 17, 33):
+        alone = conditioner(rate).push(samples[:, [channel]])
+        for one, all_of_them in zip(alone, together, strict=True):
+            np.testing.assert_allclose(one[:, 0], all_of_them[:, channel], rtol=1e-9, atol=1e-7)
 
 
 def test_nothing_above_the_new_nyquist_frequency_comes_through():
@@ -51,13 +75,13 @@ def test_nothing_above_the_new_nyquist_frequency_comes_through():
 def test_chunk_sizes_change_nothing_and_the_input_is_untouched(seed):
     rng = np.random.default_rng(seed)
     rate = rng.choice([100, 128, 250, 512])
-    samples = rng.normal(1000, 20, (5000, 3))
+    samples = rng.normal(1000, 20, (5000, 19))
     samples[rng.integers(5000, size=5), 0] = np.nan
     samples[2000:2700, 1] = np.inf
-    original, cut = samples.copy(), conditioner(rate, 3)
+    original, cut = samples.copy(), conditioner(rate, 19)
     pieces = [cut.push(piece) for piece in np.split(samples, np.sort(rng.integers(5000, size=200)))]
     for whole, parts in zip(
-        conditioner(rate, 3).push(samples), zip(*pieces, strict=True), strict=True
+        conditioner(rate, 19).push(samples), zip(*pieces, strict=True), strict=True
     ):
         np.testing.assert_array_equal(whole, np.concatenate(parts))
     np.testing.assert_array_equal(samples, original)
