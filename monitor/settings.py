@@ -130,28 +130,38 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     @staticmethod
     def from_toml(text: str) -> "Settings":
-        try:
-            table = _folded(tomllib.loads(text))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"not valid TOML: {error}") from None
-        version = table.pop("version", FORMAT_VERSION)
-        if str(version) != str(FORMAT_VERSION):
-            raise InputError(f"settings format {version} is unknown; upgrade sleep-monitor")
-        table.pop("display", None)  # the window's own table
-        return _from_table(table)
+        return _from_table(_table_of(text))
 
     @staticmethod
     def load(path: str | Path) -> "Settings":
         """Read a TOML file. A relative `model` is taken from the file's folder."""
-        try:
-            settings = Settings.from_toml(Path(path).read_text(encoding="utf-8-sig"))
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8 text, as TOML must be; save it so") from None
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        if settings.model is None:
-            return settings
-        return settings.changed(model=str(Path(path).parent / settings.model))
+        return _from_table(keys_in(path))
+
+
+def keys_in(path: str | Path) -> dict[str, Any]:
+    """Return the checked values of just the keys that a TOML file sets."""
+    try:
+        table = _table_of(Path(path).read_text(encoding="utf-8-sig"))
+        _from_table(table)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text, as TOML must be; save it so") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if "model" in table:
+        table["model"] = str(Path(path).absolute().parent / table["model"])
+    return table
+
+
+def _table_of(text: str) -> dict[str, Any]:
+    try:
+        table = _folded(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"not valid TOML: {error}") from None
+    version = table.pop("version", FORMAT_VERSION)
+    if str(version) != str(FORMAT_VERSION):
+        raise InputError(f"settings format {version} is unknown; upgrade sleep-monitor")
+    table.pop("display", None)  # the window's own table
+    return table
 
 
 def _from_table(table: dict[str, Any]) -> Settings:

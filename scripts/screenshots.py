@@ -43,8 +43,8 @@ def main() -> None:
     try:
         window.resize(*SIZE)
         window.show()
-        night.playback.speed = 1
-        night.playback.seek(MOMENT_S)
+        night.replay.speed = 1
+        night.replay.seek(MOMENT_S)
         window.show_night(night)
         wait_until(lambda: night.history.duration_s > MOMENT_S or not night.session.running)
         vitals, night_view = window.page.side.vitals, window.page.night_view

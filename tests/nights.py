@@ -1,14 +1,19 @@
 """Small simulated signals, and a way to run them through the pipeline."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from scipy import signal
 
+import monitor
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
 from monitor.pipeline.updates import Updates
 from monitor.settings import Settings
 from monitor.signals.channels import describe_channels
 from monitor.signals.streams import Chunk, Stream
+from monitor.sleep.stages import N3
+from monitor.sleep.staging.model import load_model
 
 
 def eeg(seconds, rate=200, channels=1, seed=0):
@@ -58,3 +63,30 @@ def table(updates, label="C4-M1"):
         ],
         dtype=float,
     )
+
+
+def always_n3(folder):
+    """Write a stager that is sure of N3, whatever EEG it is given, and return its path."""
+    model, path = load_model(), folder / "always-n3.npz"
+    output = model.weights["output"].copy()
+    output[:, -1, N3] += 200
+    path.write_bytes(replace(model, weights=model.weights | {"output": output}).to_bytes())
+    return str(path)
+
+
+@dataclass
+class Peak:
+    time_s: float
+    size: float
+
+
+class Peaks(monitor.Processor):
+    """A lab's own processor: the first channel at each whole second, and its samples over 30 µV."""
+
+    def push(self, results):
+        for part in results.signals:
+            index, values = part.start + 1 + np.arange(len(part.samples)), part.samples[:, 0]
+            time_s, whole = index / part.layout.rate, index % part.layout.rate == 0
+            yield monitor.Series("level", time_s[whole], values[whole], ["first"], "µV")
+            over = values > 30
+            yield monitor.Records("peaks", list(map(Peak, time_s[over], values[over])))

@@ -2,7 +2,6 @@
 
 import os
 import signal
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +30,9 @@ def analyze(
         ),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results.")] = False,
+    arm: Annotated[
+        bool, typer.Option("--arm", help="Try a recorded night's rules on all of it: a dry run.")
+    ] = False,
     channels: options.Channels = None,
     stage_channels: options.StageChannels = None,
     order: options.Order = None,
@@ -56,12 +58,9 @@ def analyze(
     read_summary(summary)
 
     files = find_recordings(paths)
-    settings_for = partial(options.settings_from, dict(context.params))
-    own_settings = options.settings_given(context.params)
+    choices = options.choices_from(context.params)
     work = [
-        Job(
-            path, out, stem, settings_for, own_settings, fits_every, overwrite, tuple(inspect or ())
-        )
+        Job(path, out, stem, choices, fits_every, overwrite, tuple(inspect or ()))
         for path, stem in zip(files, unique_stems(files), strict=True)
     ]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up, too

@@ -24,6 +24,6 @@ def demo(
     sham: options.Sham = False,
 ) -> None:
     """Monitor a simulated night."""
-    from monitor.cli.launch import monitor_file
+    from monitor.cli.launch import monitor_night
 
-    monitor_file(demo_path(), context.params)
+    monitor_night(demo_path(), context.params)

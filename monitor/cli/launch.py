@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -11,77 +11,54 @@ from monitor.cli import options, terminal
 from monitor.cli.messages import say
 from monitor.errors import InputError
 from monitor.history.night import History
-from monitor.session.playback import Playback
+from monitor.session.opening import Live, open_night
 from monitor.session.session import Session
-from monitor.session.sinks.callbacks import Buffered
-from monitor.session.source import Sink, Source
-from monitor.settings import Settings
-from monitor.sleep.stages import Hypnogram
+from monitor.session.sinks.json_lines import JsonLines
 from monitor.ui.shell.availability import window_problem
 
 STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # whichever this platform has
 
 
-def monitor_source(
-    make_source: Callable[[bool], Source],
-    settings: Settings,
-    parameters: dict[str, Any],
-    find_scorer: Callable[[], Hypnogram | None] = lambda: None,
-) -> None:
-    """Monitor until the end. `make_source` is told whether there is a window."""
+def monitor_night(source: Live | Path, parameters: dict[str, Any]) -> None:
+    """Monitor streams or a file until the end."""
     as_json, duration_s = parameters.get("json", False), parameters.get("duration")
+    speed = options.parse_speed(parameters.get("speed", "max"))
+    choices = options.choices_from(parameters)
     windowed = not (parameters.get("headless") or as_json) and _has_window()
-    source = make_source(windowed)
-    outputs: list[Sink] = [terminal.Messages(), *([terminal.JsonLines()] if as_json else [])]
-    if not isinstance(source, Playback):
-        outputs = [Buffered(output) for output in outputs]
     history = History() if windowed else None
-    session = Session(
+    session = open_night(
         source,
-        settings,
-        [history, *outputs] if history else outputs,
+        choices,
+        [terminal.Messages(), *([JsonLines()] if as_json else [])],
+        history=history,
+        speed=speed,
         duration_s=duration_s,
         publish=parameters.get("publish", False),
-        arm=parameters.get("arm", False),
     )
-    if windowed:
+    if isinstance(source, Path) and session.source.origin == "simulated":
+        say("This night is simulated.")
+    if history is not None:
         from monitor.ui.shell.app import run_window
+        from monitor.ui.shell.opening import shown_night
 
-        run_window(session, history, scorer=find_scorer(), close_at_end=duration_s is not None)
+        run_window(shown_night(session, history), close_at_end=duration_s is not None)
     else:
         _run_in_terminal(session, show_status=not as_json)
-    if (path := source.recording_path) and path.exists():
-        say(f'For the report, run: sleep-monitor analyze "{path}" --out FOLDER')
+    shortfall = session.source.recorder and session.source.recorder.shortfall
+    # Standard error may be the very pipe that has stopped the session from ending.
+    if not (session.running and os.path.sameopenfile(1, 2)):
+        if (path := session.source.recording_path) and path.exists():
+            say(f'For the report, run: sleep-monitor analyze "{path}" --out FOLDER')
+        if session.running:
+            say(shortfall or "The last lines were not printed, as nothing was reading them.")
+    if session.running:
+        os._exit(1 if shortfall else 0)  # an ordinary exit would wait to flush the output
     if isinstance(session.error, BrokenPipeError):  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     elif session.error:
         raise session.error
-
-
-def monitor_file(path: Path, parameters: dict[str, Any]) -> None:
-    """Replay a file. One that this monitor recorded keeps its settings, unless others are given."""
-    from monitor.files.readers import open_recording
-
-    speed = options.parse_speed(parameters["speed"])
-    recording = open_recording(path, options.settings_from(parameters).input)
-    own_settings = options.settings_given(parameters) or parameters.get("arm", False)
-    if recording.simulated:
-        say("This night is simulated.")
-
-    def playback(windowed: bool) -> Playback:
-        return Playback(recording, speed=speed, linger=windowed, own_settings=own_settings)
-
-    def find_scorer() -> Hypnogram | None:
-        from monitor.files.scoring.hypnograms import find_hypnogram
-
-        try:
-            return find_hypnogram(path, recording)
-        except InputError as error:
-            say(f"The hypnogram is left out: {error}")
-            return None
-
-    settings = options.settings_from(parameters, recording.settings)
-    monitor_source(playback, settings, parameters, find_scorer)
+    if shortfall:
+        raise InputError(shortfall)
 
 
 def open_start_page() -> bool:
@@ -91,7 +68,7 @@ def open_start_page() -> bool:
         return False
     from monitor.ui.shell.app import run_window
 
-    run_window(None, None)
+    run_window(None)
     return True
 
 
@@ -102,16 +79,18 @@ def _has_window() -> bool:
 
 
 def _run_in_terminal(session: Session, *, show_status: bool) -> None:
+    stop = threading.Event()
     for name in STOP_SIGNALS:
         number = getattr(signal, name, None)
         if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
-            signal.signal(number, lambda *_: session.stop())
+            signal.signal(number, lambda *_: stop.set())
     session.start()
     try:
-        terminal.follow(session, show_status=show_status)
+        terminal.follow(session, stop, show_status=show_status)
     except OSError:  # the terminal has gone, which is no reason to lose a night
-        while session.source.recorded and not session.wait(terminal.REFRESH_S):
+        while session.source.recorded and not (stop.is_set() or session.wait(terminal.REFRESH_S)):
             pass
-    finally:
-        session.stop()
-        session.wait()
+        session.end(terminal.PATIENCE_S)
+    except BaseException:
+        session.end(terminal.PATIENCE_S)
+        raise

@@ -53,28 +53,7 @@ def live(
     if no_record and (record or resume):
         raise InputError("--no-record cannot go with --record or --resume; leave one out")
 
-    from monitor.cli.launch import monitor_source
-    from monitor.session.live import LiveSource, last_settings
-    from monitor.session.sinks.recorder import unfinished_night
+    from monitor.cli.launch import monitor_night
+    from monitor.session.opening import Live
 
-    earlier = (record or unfinished_night()) if resume else None
-    recorded = last_settings(earlier) if earlier else None
-    settings = options.settings_from(context.params, recorded)
-
-    sources: list[LiveSource] = []
-
-    def make_source(_has_window: bool) -> LiveSource:
-        source = LiveSource(
-            stream or (),
-            settings,
-            record=record or not no_record,
-            participant=participant,
-            resume=resume,
-            duration_s=duration,
-        )
-        sources.append(source)
-        return source
-
-    monitor_source(make_source, settings, context.params)
-    if shortfall := sources[0].shortfall:
-        raise InputError(shortfall)
+    monitor_night(Live(stream or (), record or not no_record, participant, resume), context.params)

@@ -9,6 +9,7 @@ import typer
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
+    from monitor.session.choices import Choices
     from monitor.settings import Settings
 
 
@@ -45,17 +46,20 @@ _OVERRIDES = ("labels", "unit", "rate")
 _LISTS = ("channels", "stage_channels", "labels")
 
 
-def settings_given(parameters: dict[str, Any]) -> bool:
-    """Whether a command's parameters (`context.params`) set anything about the analysis."""
-    return bool(parameters.get("config") or _chosen(parameters, _SETTINGS + _OVERRIDES))
+def choices_from(parameters: dict[str, Any]) -> "Choices":
+    """Put a command's parameters (`context.params`) over the keys of its `--config` file."""
+    from monitor.session.choices import Choices
+    from monitor.settings import keys_in
+
+    changes = keys_in(path) if (path := parameters.get("config")) else {}
+    overrides = changes.get("input", {}) | _chosen(parameters, _OVERRIDES)
+    changes |= _chosen(parameters, _SETTINGS) | {"input": overrides}
+    return Choices(changes, arm=parameters.get("arm", False))
 
 
-def settings_from(parameters: dict[str, Any], base: "Settings | None" = None) -> "Settings":
-    """Apply a command's parameters over its `--config` file, or else `base`, or the defaults."""
-    from monitor.settings import Settings
-
-    settings = Settings.load(path) if (path := parameters.get("config")) else base or Settings()
-    return settings.changed(**_chosen(parameters, _SETTINGS), input=_chosen(parameters, _OVERRIDES))
+def settings_from(parameters: dict[str, Any]) -> "Settings":
+    """Return a command's settings, for a source that has none of its own."""
+    return choices_from(parameters).over()
 
 
 def _chosen(parameters: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

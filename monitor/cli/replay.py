@@ -30,6 +30,6 @@ def replay(
     sham: options.Sham = False,
 ) -> None:
     """Monitor a recording."""
-    from monitor.cli.launch import monitor_file
+    from monitor.cli.launch import monitor_night
 
-    monitor_file(file, context.params)
+    monitor_night(file, context.params)

@@ -16,11 +16,9 @@ from monitor.files.readers import open_recording
 from monitor.folders import user_folder
 from monitor.lsl.library import lsl_clock
 from monitor.lsl.outlets import open_outlet
-from monitor.pipeline.results import Results
-from monitor.session.live import LiveSource
-from monitor.session.session import Session
-from monitor.session.sinks.publisher import Publisher
-from monitor.session.source import Sink
+from monitor.pipeline.results import Results, Sink
+from monitor.session.choices import Choices
+from monitor.session.opening import Live, open_night
 from monitor.settings import Settings
 
 CHANNELS, RATE = 64, 500
@@ -101,15 +99,13 @@ def soak(
     """Monitor for so long, or until Ctrl-C. The recording, in the data folder, is then deleted."""
     if not (math.isfinite(seconds) and seconds > 0):
         raise InputError("the length of a soak must be above zero")
-    settings = settings or Settings()
     name = f"sleep-monitor soak {uuid.uuid4().hex[:8]}"
     sender = NoiseSender(name, channels, rate)
     gauge = _Gauge(sender, min(40.0, seconds / 3))
     user_folder("data").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="soak-", dir=user_folder("data")) as folder:
         path = Path(folder) / "soak.xdf"
-        source = LiveSource([name], settings, record=path)
-        session = Session(source, settings, [Publisher(source), gauge])
+        session = open_night(Live([name], path), Choices.of(settings), sinks=[gauge], publish=True)
         session.start()
         try:
             sender.wait_for_consumer()

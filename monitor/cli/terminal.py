@@ -1,14 +1,13 @@
 """Shows a session in the terminal: a live status for people, or JSON lines for programs."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterator
 
-import msgspec
-
 from monitor.cli.messages import printable, say
+from monitor.pipeline.freshness import MAX_LAG_S
 from monitor.pipeline.results import Results, Sink
-from monitor.pipeline.updates import Updates
 from monitor.session.session import Session
 from monitor.session.status import Status
 from monitor.sleep.stages import STAGES
@@ -17,19 +16,7 @@ REFRESH_S = 0.1
 PLAIN_INTERVAL_S = 1.0  # the least time between status lines that cannot be redrawn
 PLAIN_REPEAT_S = 30.0
 SHOWN_CHANNELS = 8
-
-
-class JsonLines(Sink):
-    """Prints each update as a line of JSON."""
-
-    def __init__(self) -> None:
-        self._updates = Updates()
-        self._encoder = msgspec.json.Encoder()
-
-    def write(self, results: Results) -> None:
-        if lines := self._encoder.encode_lines(self._updates.push(results)):
-            sys.stdout.buffer.write(lines)
-            sys.stdout.buffer.flush()
+PATIENCE_S = 3.0  # with an output that takes nothing, once the user has asked to stop
 
 
 class Messages(Sink):
@@ -46,7 +33,8 @@ class Messages(Sink):
             lines += [f"{name} is back." for name in self._stalled - stalled]
         self._stalled = stalled
         for event in results.triggers:
-            words = ("sham" * event.sham, event.action, event.rule, f"({event.reason})")
+            words: tuple[str, ...] = ("dry run" * event.dry_run, "sham" * event.sham)
+            words += (event.action, event.rule, f"({event.reason})")
             lines.append(f"{clock(event.time_s)}  trigger {' '.join(filter(None, words))}")
         for line in lines:
             say(line)
@@ -57,32 +45,38 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
-def follow(session: Session, *, show_status: bool) -> None:
-    """Wait for a started session, telling of its alarms and, if asked, its status."""
+def follow(session: Session, stop: threading.Event, *, show_status: bool) -> None:
+    """Tell of a started session's alarms and, if asked, its status, until it ends or `stop`."""
     if show_status and sys.stdout.isatty():
         from rich.live import Live
         from rich.text import Text
 
         with Live(auto_refresh=False) as live:
             block = "#" if live.console.options.ascii_only else "█"
-            for status in _statuses(session):
+            for status in _statuses(session, stop):
                 lines = map(printable, _panel(session, status, block))
                 live.update(Text("\n".join(lines)), refresh=True)
         return
     shown, shown_at = None, -PLAIN_REPEAT_S
-    for status in _statuses(session):
-        news, waited_s = (status.state, status.stage, status.reason), time.monotonic() - shown_at
+    for status in _statuses(session, stop):
+        news, waited_s = (
+            (status.state, status.stage, status.reason, status.lag_s > MAX_LAG_S),
+            time.monotonic() - shown_at,
+        )
         due = waited_s > (PLAIN_REPEAT_S if news == shown else PLAIN_INTERVAL_S)
         if show_status and (due or status.state == "finished"):
             print(_headline(session, status), flush=True)
             shown, shown_at = news, time.monotonic()
 
 
-def _statuses(session: Session) -> Iterator[Status]:
+def _statuses(session: Session, stop: threading.Event) -> Iterator[Status]:
     told: tuple[str, ...] = ()
     ended = False
     while not ended:
-        ended, status = session.wait(REFRESH_S), session.status
+        ended = session.wait(REFRESH_S)
+        if stop.is_set() and not (ended := session.end(PATIENCE_S)):
+            return
+        status = session.status
         for alarm in status.alarms:
             if alarm not in told:
                 say(f"ALARM: {alarm}")
@@ -97,7 +91,8 @@ def _headline(session: Session, status: Status) -> str:
     else:
         stage = "" if status.state == "finished" else f"stage unknown: {status.reason}"
     asleep = f"asleep {clock(status.asleep_s)}" if status.asleep_s else ""
-    parts = (clock(status.time_s), session.source.origin, status.state, stage, asleep)
+    behind = f"ANALYSIS {status.lag_s:.0f} s BEHIND" if status.lag_s > MAX_LAG_S else ""
+    parts = (clock(status.time_s), session.source.origin, status.state, behind, stage, asleep)
     return "  ".join(filter(None, parts))
 
 

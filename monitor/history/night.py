@@ -2,14 +2,21 @@
 
 import math
 import threading
+from array import array
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
 from monitor.history.block_store import BlockStore
 from monitor.history.raw_excerpts import RawExcerpts
-from monitor.pipeline.results import Fitted, Layout, Results, Sink
+from monitor.pipeline.outputs import TRIGGERS, Records, Series
+from monitor.pipeline.plan import Plan
+from monitor.pipeline.results import Fitted, Layout, Results, Sink, Staged
+from monitor.pipeline.staging import WARMING_UP
 from monitor.signals.quality import MISSING
 from monitor.signals.streams import Channel, Chunk, Gap, Marker
 from monitor.sleep.stages import EPOCH_S, STAGES
@@ -42,9 +49,14 @@ class History(Sink):
         self._lock = threading.Lock()
         self.generation = -1
         """Goes up when the night is forgotten, so that readers can drop what they derived."""
+        self.cursor_s: float | None = None
+        """Where a file is being played."""
+        self.revision = 0
+        """Goes up when the triggers' record is forgotten."""
         self.rewind()
 
     def rewind(self) -> None:
+        """Forget the night."""
         with self._lock:
             self.generation += 1
             self.duration_s = 0.0
@@ -52,7 +64,11 @@ class History(Sink):
             self.staging: Layout | None = None
             self.markers: list[Marker] = []
             self.gaps: list[Gap] = []
-            self.triggers: list[TriggerEvent] = []
+            self.records: dict[str, list] = defaultdict(list)
+            """What the processors emitted, by key. Each list is in time order."""
+            self.plan = Plan()
+            self._series: dict[tuple[str, Sequence[str], str], array] = {}
+            self._answers: list[tuple[int, tuple[bool, ...], str]] = []
             self.notices: list[str] = []
             self._signals: dict[Layout, BlockStore] = {}
             self._grades: dict[Layout, BlockStore] = {}
@@ -80,12 +96,51 @@ class History(Sink):
                 known = ~np.isnan(staged.stages.probabilities[:, 0])
                 seconds = np.rint(staged.stages.time_s[known]).astype(int) - 1
                 _scatter(self._stages, seconds, staged.stages.probabilities[known, None])
-            self.layouts, self.staging = results.layouts, results.staging
+                self._keep_answers(staged)
+            for records in results.of_kind(Records):
+                self.records[records.key] += records.items
+            for series in results.of_kind(Series):
+                rows = self._series.setdefault((series.key, series.labels, series.unit), array("d"))
+                rows.frombytes(np.column_stack([series.time_s, series.values]).tobytes())
+            self.layouts, self.staging, self.plan = results.layouts, results.staging, results.plan
             self.markers += results.markers
             self.gaps += results.gaps
-            self.triggers += results.triggers
             self.notices += results.notices
             self.duration_s = max(self.duration_s, results.time_s)
+
+    def add_records(self, records: Records) -> None:
+        with self._lock:
+            self.records[records.key] += records.items
+
+    def forget_triggers(self) -> None:
+        """Drop the triggers' record, which is about to be written afresh."""
+        with self._lock:
+            self.records[TRIGGERS] = []
+            self.revision += 1
+
+    @property
+    def now_s(self) -> float:
+        """The present: a file's cursor, or else the night's end."""
+        return self.duration_s if self.cursor_s is None else min(self.cursor_s, self.duration_s)
+
+    @property
+    def triggers(self) -> list[TriggerEvent]:
+        return self.records[TRIGGERS]
+
+    def series(self, start_s: float = -math.inf, end_s: float = math.inf) -> list[Series]:
+        """Return the rows of each series that are after `start_s` and up to `end_s`."""
+        found = []
+        with self._lock:
+            for (key, labels, unit), values in self._series.items():
+                rows = np.frombuffer(values).reshape(-1, 1 + len(labels))
+                rows = rows[slice(*rows[:, 0].searchsorted([start_s, end_s], "right"))].copy()
+                found.append(Series(key, rows[:, 0], rows[:, 1:], labels, unit))
+        return found
+
+    def answer_basis(self, second: int) -> tuple[tuple[bool, ...], str]:
+        """Return which staged channels the answer at a second used, and why it is unknown."""
+        index = bisect_right(self._answers, second, key=itemgetter(0))
+        return self._answers[index - 1][1:] if index else ((), WARMING_UP)
 
     @property
     def channels(self) -> dict[str, Channel]:
@@ -166,6 +221,15 @@ class History(Sink):
             noise[rows] = cells[rows, :4]
             mean[rows, :order], std[rows, :order] = np.split(cells[rows, 4:], 2, axis=1)
         return FitTrace(np.arange(start, start + count) * interval_s, mean, std, *noise.T)
+
+    def _keep_answers(self, staged: Staged) -> None:
+        """Keep the channels and the reason wherever they change."""
+        seconds = np.rint(staged.stages.time_s).astype(int).tolist()
+        for answer in zip(
+            seconds, map(tuple, staged.stages.used.tolist()), staged.reasons, strict=True
+        ):
+            if not self._answers or answer[1:] != self._answers[-1][1:]:
+                self._answers.append(answer)
 
     def _keep_grades(self, layout: Layout, time_s: np.ndarray, grades: np.ndarray) -> None:
         """Give each second the grade of the stretch that it is in: slow signals' are longer."""

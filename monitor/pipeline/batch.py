@@ -1,12 +1,24 @@
 """What a source hands to the pipeline."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from monitor.settings import Settings
 from monitor.signals.streams import Chunk
 from monitor.timeline.placed import Placed
+
+Origin = Literal["live", "replay", "simulated"]
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    """Where a batch comes from."""
+
+    name: str = ""
+    origin: Origin = "replay"
+    past: bool = False
+    """Whether it is not of the present, as in a resumed night's past. Nothing is sent then."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +31,9 @@ class Batch(Placed):
     """The names of the live streams that are silent now."""
     awaited: tuple[str, ...] = ()
     """The names of chosen live streams that have not appeared yet."""
+    source: SourceInfo = field(default_factory=SourceInfo)
+    arrival: float | None = None
+    """When the newest of a live batch's samples reached this computer, by `time.monotonic`."""
 
     @staticmethod
     def of(placed: Placed, **more: Any) -> "Batch":
@@ -39,11 +54,6 @@ class Batch(Placed):
                 chunks = rest.chunks[: index + 1]
                 rest = replace(rest, streams=streams, chunks=chunks, markers=(), notices=())
         return [rest, *reversed(pieces)]
-
-    def without_controls(self) -> "Batch":
-        """Leave out what the user did on the night: changes of settings, arming and pausing."""
-        markers = tuple(marker for marker in self.markers if marker.kind != "control")
-        return replace(self, settings=None, markers=markers)
 
     def split(self, time_s: float) -> tuple["Batch", "Batch"]:
         """Return what lies before a time, with the notices and settings, and the rest."""

@@ -1,15 +1,17 @@
 """The one path from batches to results, for live input, replay and batch analysis alike."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from monitor.pipeline.batch import Batch
+from monitor.pipeline.batch import Batch, SourceInfo
 from monitor.pipeline.cueing import Cueing
-from monitor.pipeline.fitting import Fitting
-from monitor.pipeline.plan import ChainPlan, FitPlan, Plan, make_plan
-from monitor.pipeline.results import Conditioned, Fitted, Layout, Results, Staged
+from monitor.pipeline.fitting import Fitting, SlidingFit
+from monitor.pipeline.freshness import Freshness
+from monitor.pipeline.plan import ChainPlan, Plan, make_plan
+from monitor.pipeline.processor import MakeProcessor, Processor
+from monitor.pipeline.results import Conditioned, Layout, Output, Results
 from monitor.pipeline.signal_chain import SignalChain
 from monitor.pipeline.staging import Staging
 from monitor.settings import Settings
@@ -21,11 +23,12 @@ END_GRACE_S = 2.0  # how long other streams may run past `end_s` while the lead 
 
 
 class Pipeline:
-    """Causal, and independent of how the samples were cut into batches.
+    """Conditions and grades each stream, then runs the processors over it, in order.
 
-    A stage is given every `stage_interval_s`, a divisor of 30, and the answers at multiples of
-    30 s are the same for any. Signal after `end_s` is ignored. Unless `strict` is off, a chosen
-    channel that the first streams lack is an error. `stage_only` leaves out the displayed fits.
+    It is causal, and independent of how the samples were cut into batches. A stage is given every
+    `stage_interval_s`, a divisor of 30, and the answers at multiples of 30 s are the same for any.
+    Signal after `end_s` is ignored. `fits=False` leaves out the displayed fits, and `stage_only`
+    all but the stage. The user's own `processors` come last.
     """
 
     def __init__(
@@ -35,61 +38,48 @@ class Pipeline:
         stage_interval_s: int = 1,
         start_time: datetime | None = None,
         end_s: float | None = None,
-        strict: bool = True,
+        fits: bool = True,
         stage_only: bool = False,
+        triggers: MakeProcessor = Cueing,
+        processors: Sequence[MakeProcessor] = (),
     ) -> None:
+        load_model(settings.model)  # a wrong path is refused before any signal comes
         self.settings = settings
-        self.model = load_model(settings.model)
         self.start_time = start_time
         """The clock time of the first sample. A live source sets it once that has come."""
         self.ended = False
         """Whether the signal has reached `end_s`."""
-        self._stage_interval_s, self._end_s, self._strict = stage_interval_s, end_s, strict
-        self._stage_only = stage_only
-        self._cueing = Cueing(settings, start_time)
+        self.streams: tuple[Stream, ...] = ()
+        self._stage_interval_s, self._end_s = stage_interval_s, end_s
+        self._fits, self._stage_only = fits, stage_only
+        self._strict = True  # a chosen channel that the first streams lack is an error
+        self._triggers = triggers()
+        self._own = [make() for make in processors]
         self._time_s = 0.0
-        self._streams: tuple[Stream, ...] = ()
-        self._plan = Plan()
-        self._layouts: tuple[Layout, ...] = ()
-        self._chains: dict[ChainPlan, SignalChain] = {}
-        self._fittings: dict[FitPlan, Fitting] = {}
-        self._routes: dict[str, list[tuple[SignalChain, Fitting | None]]] = {}
-        self._staging: Staging | None = None
-        self._staged_chain: SignalChain | None = None
-        self._decoders: dict[str, TriggerDecoder] = {}
+        self._source = SourceInfo()
+        self._freshness: Freshness | None = None
         self._reached_s: dict[str, float] = {}
-
-    def check(self, settings: Settings) -> None:
-        """Raise `InputError` if these settings could not be applied to the present streams."""
-        load_model(settings.model)
-        if self._streams:
-            for fit in make_plan(self._streams, settings, strict=True).fits:
-                Fitting(fit)
+        self._begin()
 
     def push(self, batch: Batch) -> Results:
+        """Analyse the next batch."""
         if self._end_s is not None:
             batch = self._cut(batch, self._end_s)
         notices = batch.notices + self._configure(batch)
         gaps = tuple(self._gaps(batch.chunks))
-        signals: list[Conditioned] = []
-        fitted: list[Fitted] = []
-        staged: list[Staged] = []
+        conditioned: list[Conditioned] = []
         markers = list(batch.markers)
         for chunk in batch.chunks:
             self._time_s = max(self._time_s, chunk.end_s)
             markers += self._decoders[chunk.stream.name].push(chunk)
-            for chain, fitting in self._routes.get(chunk.stream.name, ()):
-                pieces = chain.push(chunk)
-                if fitting is not None:
-                    signals += pieces
-                    fitted += [fits for fits in map(fitting.push, pieces) if len(fits.time_s)]
-                if chain is self._staged_chain and self._staging is not None:
-                    staged += map(self._staging.push, pieces)
+            for chain in self._routes.get(chunk.stream.name, ()):
+                conditioned += chain.push(chunk)
+        self._source = batch.source
+        self._follow_pace(batch)
         results = self._results(
             raw=batch.chunks,
-            signals=tuple(signals),
-            fitted=tuple(fitted),
-            staged=tuple(staged),
+            signals=tuple(signal for signal in conditioned if signal.layout in self._layouts),
+            staging_signals=tuple(each for each in conditioned if each.layout is self._staging),
             markers=tuple(sorted(markers, key=lambda marker: marker.time_s)),
             gaps=gaps,
             notices=notices,
@@ -97,22 +87,66 @@ class Pipeline:
             awaited=batch.awaited,
             clock_zero=batch.clock_zero,
         )
-        return self._cueing.push(results)
+        return self._process(results, lambda processor, so_far: processor.push(so_far))
 
     def finish(self) -> Results:
         """End the night: whatever is cueing stops."""
-        return self._cueing.finish(self._results())
+        return self._process(self._results(), lambda processor, so_far: processor.finish(so_far))
+
+    def restart(self) -> None:
+        """Begin the analysis afresh after an error. The triggers stop, and stay as armed."""
+        self._strict, self.streams = False, ()
+        self._begin()
+        if isinstance(self._triggers, Cueing):
+            self._triggers.restart()
+
+    def _begin(self) -> None:
+        self._plan = Plan()
+        self._layouts: tuple[Layout, ...] = ()
+        self._staging: Layout | None = None
+        self._chains: dict[ChainPlan, SignalChain] = {}
+        self._routes: dict[str, list[SignalChain]] = {}
+        self._decoders: dict[str, TriggerDecoder] = {}
+        self._built_in: list[Processor] = [Staging(self._stage_interval_s)]
+        if not self._stage_only:
+            self._built_in += [Fitting()] if self._fits else []
+            self._built_in.append(self._triggers)
+
+    def _process(
+        self, results: Results, step: Callable[[Processor, Results], Iterable[Output | str]]
+    ) -> Results:
+        for processor in self._built_in:
+            results = _with_outputs(results, step(processor, results))
+        for processor in tuple(self._own):
+            try:
+                results = _with_outputs(results, step(processor, results) or ())
+            except Exception as error:
+                self._own.remove(processor)
+                results = replace(results, errors=(*results.errors, error))
+        return results
 
     def _results(self, **news: Any) -> Results:
         return Results(
             self._time_s,
             self.settings,
+            self._plan,
             self._layouts,
-            self._staged_chain.layout if self._staged_chain else None,
-            self._plan.staging_note,
+            self._staging,
             self.start_time,
+            self._source,
+            freshness=self._freshness,
             **news,
         )
+
+    def _follow_pace(self, batch: Batch) -> None:
+        lead = self._staging or next(iter(self._layouts), None)
+        if lead is None or batch.arrival is None:
+            return
+        reached_s, last = self._reached_s.get(lead.stream.name, 0.0), self._freshness
+        if last is None:
+            self._freshness = Freshness(reached_s, batch.arrival)
+        elif reached_s != last.reached_s:
+            self._freshness = last.after(reached_s, batch.arrival)
 
     def _cut(self, batch: Batch, end_s: float) -> Batch:
         lead = self._layouts[0].stream.name if self._layouts else None
@@ -131,38 +165,47 @@ class Pipeline:
 
     def _configure(self, batch: Batch) -> tuple[str, ...]:
         """Follow a change of streams or settings, keeping whatever state it leaves valid."""
-        streams, settings = batch.streams or self._streams, batch.settings or self.settings
-        if streams == self._streams and settings == self.settings:
+        streams, settings = batch.streams or self.streams, batch.settings or self.settings
+        if streams == self.streams and settings == self.settings:
             return ()
-        if new_model := settings.model != self.settings.model:
-            self.model = load_model(settings.model)
         self.settings = settings
         if not streams:
             return ()
-        strict = self._strict and not self._streams and not batch.awaited
+        strict = self._strict and not self.streams and not batch.awaited
         earlier, plan = self._plan, make_plan(streams, settings, strict=strict)
         if self._stage_only:
             plan = replace(plan, fits=())
 
-        chains = {
-            fit.chain: self._chains.get(fit.chain) or SignalChain(fit.chain) for fit in plan.fits
-        }
-        self._fittings = {fit: self._fittings.get(fit) or Fitting(fit) for fit in plan.fits}
-        self._layouts = tuple(chain.layout for chain in chains.values())
-        self._routes = {
-            fit.chain.stream.name: [(chains[fit.chain], fitting)]
-            for fit, fitting in self._fittings.items()
-        }
-        self._staged_chain = None
-        if staging := plan.staging:
-            if staging not in chains:
-                chains[staging] = self._chains.get(staging) or SignalChain(staging)
-                self._routes.setdefault(staging.stream.name, []).append((chains[staging], None))
-            self._staged_chain = chains[staging]
-            if staging != earlier.staging or new_model:
-                width = len(staging.derivations)
-                self._staging = Staging(width, self.model, self._stage_interval_s)
-        for stream in set(streams) - set(self._streams):
+        wanted = [*(fit.chain for fit in plan.fits), *filter(None, [plan.staging])]
+        chains = {each: self._chains.get(each) or SignalChain(each) for each in wanted}
+        self._layouts = tuple(chains[fit.chain].layout for fit in plan.fits)
+        self._staging = chains[plan.staging].layout if plan.staging else None
+        self._routes = {}
+        for each, chain in chains.items():
+            self._routes.setdefault(each.stream.name, []).append(chain)
+        for stream in set(streams) - set(self.streams):
             self._decoders[stream.name] = TriggerDecoder(stream)
-        self._chains, self._plan, self._streams = chains, plan, streams
+        self._chains, self._plan, self.streams = chains, plan, streams
         return tuple(notice for notice in plan.notices if notice not in earlier.notices)
+
+
+def check_settings(settings: Settings, streams: Sequence[Stream]) -> None:
+    """Raise `InputError` if these settings could not be applied to these streams."""
+    load_model(settings.model)
+    if streams:
+        for fit in make_plan(streams, settings, strict=True).fits:
+            SlidingFit(fit)
+
+
+def _with_outputs(results: Results, emitted: Iterable[Output | str]) -> Results:
+    outputs, notices = list(results.outputs), list(results.notices)
+    for each in emitted:
+        if isinstance(each, str):
+            notices.append(each)
+        elif isinstance(each, Output):
+            outputs.append(each)
+        else:
+            raise TypeError(f"a processor emitted a {type(each).__name__}, not Series or Records")
+    if len(outputs) == len(results.outputs) and len(notices) == len(results.notices):
+        return results
+    return replace(results, outputs=tuple(outputs), notices=tuple(notices))

@@ -1,17 +1,40 @@
-"""Fits the displayed autoregression to a chain's signal."""
+"""Fits the displayed autoregression to the conditioned signal."""
+
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from monitor.bayes.sliding_ar import SlidingAR
 from monitor.pipeline.plan import FitPlan
-from monitor.pipeline.results import Conditioned, Fitted
+from monitor.pipeline.processor import Processor
+from monitor.pipeline.results import Conditioned, Fitted, Layout, Results
 
 
-class Fitting:
+class Fitting(Processor):
+    """Emits a `Fitted` for each stretch of signal that completes a window."""
+
+    def __init__(self) -> None:
+        self._plans: tuple[FitPlan, ...] = ()
+        self._fits: dict[Layout, SlidingFit] = {}
+
+    def push(self, results: Results) -> Iterator[Fitted]:
+        if results.plan.fits is not self._plans:
+            self._plans, kept = results.plan.fits, self._fits
+            self._fits = {
+                layout: old if (old := kept.get(layout)) and old.plan == plan else SlidingFit(plan)
+                for layout, plan in zip(results.layouts, self._plans, strict=True)
+            }
+        for signal in results.signals:
+            if len((fitted := self._fits[signal.layout].push(signal)).time_s):
+                yield fitted
+
+
+class SlidingFit:
     """Windows end at `window + k * hop` samples on the timeline, wherever the signal starts."""
 
     def __init__(self, plan: FitPlan) -> None:
-        self._plan = plan
+        self.plan = plan
         self._restart(0)
 
     def push(self, signal: Conditioned) -> Fitted:
@@ -20,12 +43,23 @@ class Fitting:
         self._position += len(signal.samples)
         fits = self._fitter.push(signal.samples)
         time_s = (self._origin + fits.end) / signal.layout.rate
-        best = fits.at_best_order() if self._plan.auto and len(time_s) else fits
+        best = fits.at_best_order() if self.plan.auto and len(time_s) else fits
         return Fitted(signal.layout, time_s, best)
 
     def _restart(self, position: int) -> None:
-        plan, channels = self._plan, len(self._plan.chain.derivations)
+        plan, channels = self.plan, len(self.plan.chain.derivations)
         self._fitter = SlidingAR(channels, plan.order, plan.window, plan.hop)
         self._position, self._origin = position, position - position % plan.hop
         if position > self._origin:
             self._fitter.push(np.full((position - self._origin, channels), np.nan))
+
+
+def samples_to_next_fit(results: Results) -> int | None:
+    """Count the lead stream's samples up to its next window's end, if it has just given any."""
+    for chunk in reversed(results.raw):
+        if results.layouts and chunk.stream.name == results.layouts[0].stream.name:
+            plan = results.plan.fits[0]
+            # A window is complete one conditioned sample before its end.
+            first_s, hop_s = (plan.window - 1) / plan.chain.rate, plan.hop / plan.chain.rate
+            return max(1, math.floor((first_s - chunk.end_s + 1e-9) % hop_s * chunk.stream.rate))
+    return None

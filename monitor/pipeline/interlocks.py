@@ -8,8 +8,8 @@ from monitor.pipeline.results import Conditioned, Layout, Staged
 from monitor.signals.quality import GOOD, GRADES
 from monitor.triggers.arousal import CHIN, MISSING, SIGNS, STEP_S, ChinArousals, EegArousals
 
-Doubt = tuple[float, str]
-"""A time and a reason."""
+Interlock = tuple[float, str]
+"""When an interlock opened, and why."""
 
 _OVERDUE_S = 2.0  # how far other streams may run ahead of the staged one
 _MIN_CHIN_RATE = 50.0  # a slower EMG is an envelope
@@ -27,11 +27,11 @@ class EegWatch:
         self._first = self._next = 0
         self._used = np.zeros((1, len(layout.channels)), bool)
 
-    def push(self, staged: Staged) -> list[Doubt]:
+    def push(self, staged: Staged) -> list[Interlock]:
         signal, stages = staged.signal, staged.stages
-        doubts = []
+        interlocks = []
         if len(signal.samples) and (self._detector is None or signal.start != self._next):
-            doubts = [self._gap()] if self._detector else []
+            interlocks = [self._gap()] if self._detector else []
             self._detector, self._first = EegArousals(len(self.layout.channels)), signal.start
         used = np.concatenate([self._used, stages.used])
         self._used = used[-1:]
@@ -41,19 +41,21 @@ class EegWatch:
             time_s = (self._first + verdicts.end) / self.layout.rate
             self.judged_s = float(time_s.max(initial=self.judged_s))
             signs = (verdicts.signs * used[np.searchsorted(stages.time_s, time_s)]).max(axis=1)
-            doubts += [(float(time_s[step]), SIGNS[signs[step]]) for step in np.flatnonzero(signs)]
+            interlocks += [
+                (float(time_s[step]), SIGNS[signs[step]]) for step in np.flatnonzero(signs)
+            ]
         graded_s = signal.quality_time_s
         grades = np.where(used[np.searchsorted(stages.time_s, graded_s)], signal.quality, GOOD)
         for second, channel in np.argwhere(grades != GOOD):
             fault = GRADES[grades[second, channel]]
-            doubts.append((float(graded_s[second]), f"bad signal: {fault}"))
-        return doubts
+            interlocks.append((float(graded_s[second]), f"bad signal: {fault}"))
+        return interlocks
 
-    def overdue(self, time_s: float) -> list[Doubt]:
+    def overdue(self, time_s: float) -> list[Interlock]:
         """Return a gap if the night has gone on to this time without the staged stream."""
         return [self._gap()] if time_s > self.judged_s + _OVERDUE_S else []
 
-    def _gap(self) -> Doubt:
+    def _gap(self) -> Interlock:
         return self.judged_s + STEP_S, SIGNS[MISSING]
 
 
@@ -64,8 +66,8 @@ class ChinWatch:
         self._streams: dict[str, _ChinStream] = {}
         self._waiting_s: list[float] = []
 
-    def push(self, signals: tuple[Conditioned, ...], until_s: float) -> list[Doubt]:
-        """Return the doubts up to a time. Later ones wait, so that their order is the night's."""
+    def push(self, signals: tuple[Conditioned, ...], until_s: float) -> list[Interlock]:
+        """Return those up to a time. Later ones wait, so that their order is the night's."""
         for signal in signals:
             name = signal.layout.stream.name
             if name not in self._streams or not self._streams[name].continues_with(signal):

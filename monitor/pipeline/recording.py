@@ -7,6 +7,7 @@ from datetime import datetime
 from monitor.pipeline.batch import Batch
 from monitor.settings import Settings
 from monitor.signals.streams import Gap, Marker, Stream
+from monitor.triggers.event import TriggerEvent
 
 
 class Recording(ABC):
@@ -23,6 +24,10 @@ class Recording(ABC):
     simulated: bool = False
     settings: Settings | None = None
     """What the night began with, if this monitor recorded it."""
+    model_hash = ""
+    """Of the stager that it began with."""
+    triggers: tuple[TriggerEvent, ...] = ()
+    """What the triggers did on that night."""
 
     @abstractmethod
     def batches(self, step_s: float) -> Iterator[Batch]:

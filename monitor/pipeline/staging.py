@@ -1,16 +1,38 @@
-"""Stages a chain's signal, and says why when it cannot."""
+"""Stages the conditioned EEG, and says why when it cannot."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from monitor.pipeline.results import Conditioned, Staged
+from monitor.pipeline.processor import Processor
+from monitor.pipeline.results import Conditioned, Layout, Results, Staged
 from monitor.signals.quality import GRADES
 from monitor.sleep.stages import EPOCH_S
-from monitor.sleep.staging.stager import RATE, Model, Stager
+from monitor.sleep.staging.stager import RATE, Model, Stager, load_model
 
 WARMING_UP = "warming up"
 
 
-class Staging:
+class Staging(Processor):
+    """Emits a `Staged` for each stretch of the staged signal, with an answer every `interval_s`."""
+
+    def __init__(self, interval_s: int = 1) -> None:
+        self._interval_s = interval_s
+        self._staged: tuple[Layout | None, str | None] = (None, None)
+        self._stager: _TimelineStager | None = None
+
+    def push(self, results: Results) -> Iterator[Staged]:
+        layout, model = staged = results.staging, results.settings.model
+        if staged != self._staged:
+            self._staged, self._stager = staged, None
+            if layout is not None:
+                channels = len(layout.channels)
+                self._stager = _TimelineStager(channels, load_model(model), self._interval_s)
+        if self._stager is not None:
+            yield from map(self._stager.push, results.staging_signals)
+
+
+class _TimelineStager:
     """Keeps a stager on the night's timeline, so that its epochs end at multiples of 30 s."""
 
     def __init__(self, channels: int, model: Model, interval_s: int) -> None:

@@ -1,12 +1,14 @@
 """Results as one plain record for each hop, for callbacks and JSON."""
 
 import bisect
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
+from monitor.pipeline.outputs import TRIGGERS, Records, Series, to_json
+from monitor.pipeline.present import Present
 from monitor.pipeline.results import Conditioned, Fitted, Layout, Results, Staged
 from monitor.pipeline.staging import WARMING_UP
 from monitor.signals.quality import GRADES, MISSING
@@ -14,7 +16,9 @@ from monitor.signals.streams import Gap, Marker
 from monitor.sleep.stages import STAGES
 from monitor.triggers.event import TriggerEvent
 
+_ANSWER_INTERVAL_S = 1.0
 _EPSILON_S = 1e-6
+_TIME = attrgetter("time_s")
 
 
 @dataclass(frozen=True)
@@ -46,25 +50,46 @@ class Update:
     markers: list[Marker] = field(default_factory=list)
     """Those since the last update."""
     triggers: list[TriggerEvent] = field(default_factory=list)
+    outputs: dict[str, Any] = field(default_factory=dict)
+    """By key, and as attributes: the records since the last update, or a series' latest row."""
+
+    def __getattr__(self, key: str) -> Any:
+        try:
+            return vars(self)["outputs"][key]
+        except KeyError:
+            raise AttributeError(f"an update has no {key!r}") from None
+
+    def to_json(self) -> bytes:
+        """Encode it as one JSON object, in which each output is a field."""
+        fields = vars(self) | self.outputs
+        del fields["outputs"]
+        return to_json(fields)
 
 
 class Updates:
     """Gives an update for each window of the lead stream, with the latest of everything else."""
 
     def __init__(self) -> None:
-        self._stage = Update()
-        self._stage_until_s = 0.0
+        self._present = Present()
         self._fits: dict[str, tuple] = {}
-        self._quality: dict[str, str] = {}
-        self._heard_s: dict[str, float] = {}
         self._markers: list[Marker] = []
-        self._triggers: list[TriggerEvent] = []
+        self._records: dict[str, list] = defaultdict(list)
+        self._rows: dict[str, dict[str, float]] = {}
+        self._coming_rows: list[_Row] = []
         self._time_s = 0.0
         self._stalled = False
 
     def push(self, results: Results) -> Iterator[Update]:
         self._markers += results.markers
-        self._triggers += results.triggers
+        for records in results.of_kind(Records):
+            self._records[records.key] += records.items
+        for series in results.of_kind(Series):
+            for time_s, values in zip(series.time_s.tolist(), series.values.tolist(), strict=True):
+                latest = dict(zip(series.labels, values, strict=True))
+                self._coming_rows.append(_Row(time_s, series.key, latest))
+        queues: list[list] = [self._markers, self._coming_rows, *self._records.values()]
+        for pending in queues:
+            pending.sort(key=_TIME)
         if not results.layouts:
             return
         lead = results.layouts[0]
@@ -82,33 +107,18 @@ class Updates:
 
         for time_s, rank, part, row in events:
             if isinstance(part, Staged):
-                self._take_stage(part, row)
+                self._present.take_stage(part, row)
             elif any(_covers(gap, part.layout, time_s) for gap in gaps):
                 continue  # a gap is known only once it ends, so smaller batches would lack these
             elif isinstance(part, Fitted):
                 self._take_fits(part, row)
             else:
-                grades = (GRADES[grade] for grade in part.quality[row].tolist())
-                self._quality.update(zip(part.layout.labels, grades, strict=True))
-                self._heard_s[part.layout.stream.name] = time_s
+                self._present.take_grades(part, row)
             if rank == 2:
                 yield self._update(time_s, results)
         if results.lead_stalled and not self._stalled:
             yield self._stall(lead, results)
         self._stalled = results.lead_stalled
-
-    def _take_stage(self, staged: Staged, row: int) -> None:
-        self._stage_until_s = float(staged.stages.time_s[row]) + 1
-        if reason := staged.reasons[row]:
-            self._stage = Update(reason=reason)
-            return
-        probabilities, labels = staged.stages.probabilities[row], staged.signal.layout.labels
-        self._stage = Update(
-            stage=STAGES[probabilities.argmax()],
-            probabilities=dict(zip(STAGES, probabilities.tolist(), strict=True)),
-            reason=None,
-            staged_from=[labels[column] for column in np.flatnonzero(staged.stages.used[row])],
-        )
 
     def _take_fits(self, fitted: Fitted, row: int) -> None:
         fits = fitted.fits
@@ -122,33 +132,41 @@ class Updates:
                 self._fits.pop(channel.label, None)
 
     def _update(self, time_s: float, results: Results) -> Update:
-        channels = {}
+        present, channels = self._present, {}
         for layout in results.layouts:
-            name = layout.stream.name
-            silent = name in results.stalled and layout is not results.layouts[0]
-            if silent or layout.is_silent(self._heard_s.get(name, time_s), time_s):
+            stalled = layout.stream.name in results.stalled and layout is not results.layouts[0]
+            if stalled or present.is_silent(layout, time_s):
+                present.forget_grades(layout)
                 for label in layout.labels:
                     self._fits.pop(label, None)
-                    self._quality.pop(label, None)
-                self._heard_s.pop(name, None)
-            for channel in layout.channels:
+            grades = present.quality(layout).values()
+            for channel, quality in zip(layout.channels, grades, strict=True):
                 mean, std, noise = self._fits.get(channel.label, (None, None, None))
-                quality = self._quality.get(channel.label, GRADES[MISSING])
                 channels[channel.label] = ChannelUpdate(mean, std, noise, channel.unit, quality)
-        stage = self._stage
-        if results.staging is None:
-            stage = Update(reason=results.staging_note)
-        elif time_s > self._stage_until_s:
-            stage = Update(reason=GRADES[MISSING]) if self._stage_until_s else Update()
+        answer = present.answer(results, time_s, _ANSWER_INTERVAL_S)
+        probabilities = answer.probabilities
+        for row in _due(self._coming_rows, time_s):
+            self._rows[row.key] = self._rows.get(row.key, {}) | row.values
+        records = {key: _due(pending, time_s) for key, pending in self._records.items()}
         self._time_s = time_s
-        markers, triggers = _due(self._markers, time_s), _due(self._triggers, time_s)
-        return replace(stage, time_s=time_s, channels=channels, markers=markers, triggers=triggers)
+        return Update(
+            time_s,
+            "streaming",
+            answer.stage,
+            dict(zip(STAGES, probabilities, strict=True)) if probabilities else None,
+            answer.reason or None,
+            list(answer.staged_from),
+            channels,
+            _due(self._markers, time_s),
+            records.pop(TRIGGERS, []),
+            records | self._rows,
+        )
 
     def _stall(self, lead: Layout, results: Results) -> Update:
         """One update that says so, a moment after the last, since no further window has ended."""
         last = self._update(self._time_s + 0.5 / lead.rate, results)
-        triggers, self._triggers = last.triggers + self._triggers, []
-        stall = Update(last.time_s, "stalled", reason="stalled")
+        triggers = last.triggers + self._records.pop(TRIGGERS, [])
+        stall = Update(last.time_s, "stalled", reason="stalled", outputs=last.outputs)
         silent = {
             channel.label: ChannelUpdate(None, None, None, channel.unit, GRADES[MISSING])
             for channel in lead.channels
@@ -158,15 +176,20 @@ class Updates:
         )
 
 
+class _Row(NamedTuple):
+    time_s: float
+    key: str
+    values: dict[str, float]
+
+
 def _covers(gap: Gap, layout: Layout, time_s: float) -> bool:
     return gap.stream == layout.stream.name and 0 < time_s - gap.start_s <= gap.length_s
 
 
 def _due(pending: list, time_s: float) -> list:
-    """Remove and return the items up to a time."""
+    """Remove and return the items up to a time, from a list in time order."""
     if not pending:
         return []
-    pending.sort(key=lambda item: item.time_s)
-    count = bisect.bisect(pending, time_s + _EPSILON_S, key=lambda item: item.time_s)
+    count = bisect.bisect(pending, time_s + _EPSILON_S, key=_TIME)
     due, pending[:count] = pending[:count], []
     return due

@@ -8,10 +8,10 @@ from monitor.files.atomic import atomic_path
 from monitor.report.night_tables import as_text, clock_time, write_rows
 from monitor.triggers.event import TriggerEvent
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 COLUMNS = (
     *("time_s", "clock_time", "lsl_time", "sample"),
-    *("action", "rule", "stage", "reason", "sham", "format_version"),
+    *("action", "rule", "stage", "reason", "sham", "dry_run", "format_version"),
 )
 
 
@@ -38,5 +38,6 @@ def _row(event: TriggerEvent, start_time: datetime | None) -> tuple[object, ...]
         event.stage or "?",
         as_text(event.reason),
         str(event.sham).lower(),
+        str(event.dry_run).lower(),
         FORMAT_VERSION,
     )

@@ -4,24 +4,24 @@ import multiprocessing
 import signal
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.synchronize import Event
 from pathlib import Path
 
 from monitor.errors import InputError
 from monitor.files.atomic import atomic_path, require_new
-from monitor.files.readers import open_recording
 from monitor.files.scoring.hypnograms import find_hypnogram
 from monitor.history.night import FIT_INTERVAL_S
 from monitor.history.review import review
 from monitor.report import night_tables
 from monitor.report.page import render_report
 from monitor.report.trigger_table import write_trigger_table
+from monitor.session.choices import Choices
 from monitor.session.offline import Progress, analyse
-from monitor.settings import Settings
+from monitor.session.stored import StoredNight
 from monitor.sleep.staging.stager import load_model
 
 OUTPUTS = ("hypnogram.csv", "fits.csv", "report.html")
@@ -33,13 +33,12 @@ _stop: Event  # in a worker: whether the batch has been interrupted
 
 @dataclass(frozen=True)
 class Job:
-    """One file to analyse. `settings_for` is given what the file was recorded with, if known."""
+    """One file to analyse."""
 
     path: Path
     out: Path
     stem: str
-    settings_for: Callable[[Settings | None], Settings]
-    own_settings: bool = False
+    choices: Choices
     fits_every_s: float = FIT_INTERVAL_S
     overwrite: bool = False
     inspect_s: tuple[float, ...] = ()
@@ -80,7 +79,7 @@ def run_jobs(jobs: Sequence[Job], workers: int, progress: Progress) -> Iterator[
     pool = ProcessPoolExecutor(min(workers, len(jobs)), context, _start_worker, (stop,))
     running: dict[Future[Outcome], Job] = {}
     try:
-        with _deaf():  # workers inherit it, and so never die of Ctrl-C while they start
+        with _sigint_ignored():  # workers inherit it, and so never die of Ctrl-C while they start
             running = {pool.submit(_run_until_stopped, job): job for job in jobs}
         while running:
             for future in wait(running, POLL_S, "FIRST_COMPLETED").done:
@@ -120,7 +119,7 @@ def _run_until_stopped(job: Job) -> Outcome:
 
 
 @contextmanager
-def _deaf() -> Iterator[None]:
+def _sigint_ignored() -> Iterator[None]:
     """Ignore Ctrl-C for a moment."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
@@ -143,15 +142,11 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
     targets = {name: job.out / f"{job.stem}.{name}" for name in (*OUTPUTS, TRIGGERS)}
     for target in targets.values():
         require_new(target, overwrite=job.overwrite)
-    recording = open_recording(job.path, job.settings_for(None).input)
-    settings = job.settings_for(recording.settings)
-    as_recorded = recording.settings is not None and not job.own_settings
-    history = analyse(
-        recording,
-        None if as_recorded else settings,
-        fits_every_s=job.fits_every_s,
-        progress=progress,
-    )
+    stored = StoredNight(job.path, job.choices)
+    if stored.tries_rules:
+        stored = StoredNight(stored.recording, replace(job.choices, arm=True))
+    recording, settings = stored.recording, stored.settings
+    history = analyse(stored, fits_every_s=job.fits_every_s, progress=progress)
     try:
         scorer = find_hypnogram(job.path, recording)
     except InputError as error:
@@ -184,7 +179,7 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
         partial["report.html"].write_text(page, encoding="utf-8")
         if history.triggers:
             write_trigger_table(partial[TRIGGERS], history.triggers, start_time)
-        renaming.enter_context(_deaf())
+        renaming.enter_context(_sigint_ignored())
     if not history.triggers:
         targets[TRIGGERS].unlink(missing_ok=True)  # of the result that was just replaced
     return Outcome(job, row, tuple(f"{job.path.name}: {notice}" for notice in history.notices))

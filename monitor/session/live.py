@@ -7,9 +7,9 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
 from pathlib import Path
 
+from monitor.clock import local_start
 from monitor.errors import InputError
 from monitor.files.readers import open_recording, reading
 from monitor.files.xdf.packets import read_log, survey
@@ -18,15 +18,14 @@ from monitor.lsl.device import Device, Receipt
 from monitor.lsl.discovery import Discovery
 from monitor.lsl.library import lsl_clock
 from monitor.pipeline.batch import Batch
-from monitor.pipeline.results import Results
 from monitor.session.backlog import Backlog, Entry
 from monitor.session.sinks.recorder import Recorder
 from monitor.session.source import Source
 from monitor.settings import Settings
-from monitor.signals.streams import ARM, PAUSE, Marker, MarkerKind
+from monitor.signals.streams import PAUSE, Marker, MarkerKind
 from monitor.sleep.staging.model import load_model
 from monitor.timeline.assembler import Assembler
-from monitor.timeline.packets import Packet
+from monitor.timeline.packets import Packet, Samples
 
 log = logging.getLogger(__name__)
 
@@ -68,19 +67,16 @@ class LiveSource(Source):
         self._failure: str | None = None
         self._stalled: set[str] = set()
         self._stopped = self._finishing = False
-        self._armed = self._held = False  # by the user, and by `hold_triggers`
-        self._samples_to_fit, self._fitted_s = math.inf, 0.0
-        self._recorder: Recorder | None = None
         discovery, self._began = Discovery(), lsl_clock()
         if record:
-            self._recorder = Recorder(
+            self.recorder = Recorder(
                 None if record is True else record,
                 settings,
                 model_hash=load_model(settings.model).sha256,
                 participant=participant,
                 resume=resume,
             )
-            self.recorded, self.recording_path = True, self._recorder.path
+            self.recorded, self.recording_path = True, self.recorder.path
             self._notices.append(
                 f"{'Resuming' if resume else 'Recording to'} {self.recording_path}"
             )
@@ -89,18 +85,13 @@ class LiveSource(Source):
             discovery,
             self._receive,
             self._notices.append,
-            first_connection=max(self._recorder.next_connection if self._recorder else 0, 1),
+            first_connection=max(self.recorder.next_connection if self.recorder else 0, 1),
         )
         self._acquisition.start()
 
     @property
     def alarm(self) -> str | None:
-        return (self._recorder.alarm if self._recorder else None) or self._failure
-
-    @property
-    def shortfall(self) -> str | None:
-        """After `close`, what could not be saved."""
-        return self._recorder.shortfall if self._recorder else None
+        return (self.recorder.alarm if self.recorder else None) or self._failure
 
     def batches(self) -> Iterator[Batch]:
         yield self._with_status(Batch())
@@ -112,25 +103,8 @@ class LiveSource(Source):
 
     def mark(self, text: str, kind: MarkerKind = "note") -> None:
         with self._order:
-            if kind == "control":
-                self._armed, self._held = text == ARM, False
-            self._mark(text, kind)
-
-    def hold_triggers(self, reason: str) -> None:
-        """Pause the triggers as the user would, so that the record and a replay show it."""
-        with self._order:
-            if self._armed and not self._held:
-                self._held, text = True, f"Triggers paused: {reason}"
-                self._mark(PAUSE, "control")
-                self._mark(text, "note")
-                self._notices.append(text)
-
-    def release_triggers(self) -> None:
-        """End a hold, unless the user has armed or paused since it began."""
-        with self._order:
-            if self._held:
-                self._held = False
-                self._mark(ARM, "control")
+            self._early_marks.append((lsl_clock(), text, kind))
+            self._place_marks()
 
     def change_settings(self, settings: Settings) -> None:
         if settings.input != self._overrides:
@@ -138,61 +112,39 @@ class LiveSource(Source):
                 "labels, units and rate are fixed for the night; restart to change them"
             )
         with self._order:
-            if self._recorder:
-                self._recorder.write_settings(settings)
+            if self.recorder:
+                self.recorder.write_settings(settings)
             self._backlog.put([settings])
-
-    def write(self, results: Results) -> None:
-        if self._recorder:
-            self._recorder.write(results)
-        self._expect_fit(results)
 
     def close(self) -> None:
         try:
             self._acquisition.close()
         finally:
-            if self._recorder:
-                self._recorder.close()
+            if self.recorder:
+                self.recorder.close()
 
     def _receive(self, packets: Sequence[Packet], receipt: Receipt | None) -> None:
         with self._order:
-            if self._recorder:
-                self._recorder.write_packets(packets)
+            if self.recorder:
+                self.recorder.write_packets(packets)
             self._backlog.put([*packets, receipt] if receipt else packets)
-
-    def _expect_fit(self, results: Results) -> None:
-        """Count the samples up to the next window's end. Waking for each chunk would waste CPU."""
-        lead = results.layouts[0] if results.layouts else None
-        for fitted in results.fitted:
-            if fitted.layout is lead:
-                self._fitted_s = float(fitted.time_s[-1])
-        for chunk in results.raw:
-            if lead and chunk.stream.name == lead.stream.name:
-                hop_s = max(1, round(results.settings.hop * lead.rate)) / lead.rate
-                # A window is complete one conditioned sample before its end.
-                remaining_s = (self._fitted_s - 1 / lead.rate - chunk.end_s + 1e-9) % hop_s
-                self._samples_to_fit = max(1, math.floor(remaining_s * lead.stream.rate))
-
-    def _mark(self, text: str, kind: MarkerKind) -> None:
-        self._early_marks.append((lsl_clock(), text, kind))
-        self._place_marks()
 
     def _place_marks(self) -> None:
         """A resumed night's timeline is known only once its past has been read."""
         while self._early_marks and not self.catching_up:
             marker = self._assembler.note(*self._early_marks.pop(0))
-            if self._recorder:
-                self._recorder.write_marker(marker)
+            if self.recorder:
+                self.recorder.write_marker(marker)
             self._backlog.put([marker])
 
     def _past(self) -> Iterator[Batch]:
-        if self._recorder and self.catching_up:
-            night = open_recording(self._recorder.path)
+        if self.recorder and self.catching_up:
+            night = open_recording(self.recorder.path)
             self.start_time = night.start_time
             if any(marker.kind == "control" for marker in night.markers):
                 # Whatever the night's past did, the triggers start disarmed.
                 self._early_marks.insert(0, (self._began, PAUSE, "control"))
-            for batch in self._recorder.earlier_batches(self._assembler):
+            for batch in self.recorder.earlier_batches(self._assembler):
                 if self._stopped:
                     return
                 yield batch
@@ -206,7 +158,7 @@ class LiveSource(Source):
         while not (self._stopped or acquisition.ended or self._silent_at_end()):
             if acquisition.error:
                 raise acquisition.error
-            yield from self._analysed(self._backlog.take(_IDLE_S, self._samples_to_fit))
+            yield from self._analysed(self._backlog.take(_IDLE_S, self.wanted_samples))
         self._finishing = True
         acquisition.close()
         deadline = time.monotonic() + _LAST_ANALYSIS_S
@@ -237,7 +189,7 @@ class LiveSource(Source):
                 batch = replace(batch, markers=(*batch.markers, entry))
             elif isinstance(entry, Settings):
                 batch = replace(batch, settings=entry)
-        yield batch
+        yield replace(batch, arrival=_arrival(entries))
         for entry in entries:
             if callable(entry):
                 entry()
@@ -281,7 +233,7 @@ class LiveSource(Source):
         signals = self._acquisition.signals
         awaited = self._acquisition.awaited
         if batch.streams and batch.clock_zero is not None and self.start_time is None:
-            self.start_time = datetime.now() - timedelta(seconds=lsl_clock() - batch.clock_zero)
+            self.start_time = local_start(time.time() - (lsl_clock() - batch.clock_zero))
             awaited += self._unsettled(batch)
         if signals:
             lead = signals[0].link.description
@@ -292,8 +244,8 @@ class LiveSource(Source):
                 f"The analysis fell behind and skipped {skipped} samples; choose fewer channels."
             )
         notices = [self._notices.popleft() for _ in range(len(self._notices))]
-        if self._recorder:
-            notices += self._recorder.take_notices()
+        if self.recorder:
+            notices += self.recorder.take_notices()
         return replace(
             batch, notices=(*notices, *batch.notices), stalled=self._stalls(batch), awaited=awaited
         )
@@ -304,6 +256,14 @@ def last_settings(path: Path) -> Settings | None:
     with reading(path):
         texts = [text for _, kind, text in read_log(survey(path)) if kind == "settings"]
         return Settings.from_toml(texts[-1]) if texts else None
+
+
+def _arrival(entries: list[Entry]) -> float | None:
+    """Return when the newest samples came, by `time.monotonic`."""
+    for entry in reversed(entries):
+        if isinstance(entry, Samples) and entry.arrival is not None:
+            return time.monotonic() - (lsl_clock() - float(entry.arrival))
+    return None
 
 
 def _joined(batches: list[Batch]) -> Batch:

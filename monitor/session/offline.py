@@ -1,13 +1,16 @@
 """Runs a stored night through the pipeline as fast as it will go."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 from monitor.history.night import FIT_INTERVAL_S, History
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
-from monitor.pipeline.recording import Recording
-from monitor.settings import Settings
-from monitor.signals.streams import ARM, Marker
+from monitor.pipeline.results import Results
+from monitor.session.stored import StoredNight
+from monitor.signals.streams import Marker
 from monitor.sleep.stages import EPOCH_S
 
 BATCH_VALUES = 500_000
@@ -16,34 +19,44 @@ Progress = Callable[[float], object]
 
 
 def analyse(
-    recording: Recording,
-    settings: Settings | None = None,
+    source: Any,
     *,
     fits_every_s: float = FIT_INTERVAL_S,
-    stage_only: bool = False,
     progress: Progress = lambda share: None,
+    **options: Any,
 ) -> History:
-    """Return a recording's history, with a stage for each epoch.
+    """Return the history of a `StoredNight`, or of what one opens, with a stage for each epoch.
 
-    Given `settings`, their rules are armed from the start. Without, a night that this monitor
-    recorded goes as it went live.
+    The `options` are the pipeline's.
     """
-    chosen = settings or recording.settings or Settings()
-    armed = any(marker.kind == "control" for marker in recording.markers)
-    cueing = not stage_only and (bool(settings.rules) if settings else armed)
-    pipeline = Pipeline(
-        chosen,
-        stage_interval_s=1 if cueing else EPOCH_S,
-        start_time=recording.start_time,
-        stage_only=stage_only,
-    )
+    night = source if isinstance(source, StoredNight) else StoredNight(source)
     history = History(fits_every_s)
-    history.notices += recording.notices
-    if settings and cueing:
-        history.write(pipeline.push(Batch(markers=(Marker(0.0, ARM, kind="control"),))))
-    values_per_s = sum(stream.rate * len(stream.channels) for stream in recording.streams)
-    for batch in recording.batches(min(max(BATCH_VALUES / values_per_s, 5), 1800)):
-        history.write(pipeline.push(batch.without_controls() if settings else batch))
-        progress(history.duration_s / recording.duration_s)
-    history.write(pipeline.finish())
+    interval_s = 1 if night.choices.arm else EPOCH_S  # the rules need every second's answer
+    for results in all_results(night, stage_interval_s=interval_s, **options):
+        history.write(results)
+        progress(history.duration_s / night.recording.duration_s)
     return history
+
+
+def all_results(
+    night: StoredNight, added: Sequence[Marker] = (), **options: Any
+) -> Iterator[Results]:
+    """Yield a night's results in large batches. `added` are further markers, in time order."""
+    recording, waiting = night.recording, deque(added)
+    pipeline = Pipeline(
+        night.settings, start_time=recording.start_time, triggers=night.triggers, **options
+    )
+    values_per_s = sum(stream.rate * len(stream.channels) for stream in recording.streams)
+    for batch in night.batches(min(max(BATCH_VALUES / values_per_s, 5), 1800)):
+        reached_s = max((chunk.end_s for chunk in batch.chunks), default=0.0)
+        while waiting and waiting[0].time_s <= reached_s:
+            batch = replace(batch, markers=(*batch.markers, waiting.popleft()))
+        results = pipeline.push(batch)
+        for error in results.errors:
+            raise error
+        yield results
+        if pipeline.ended:
+            break
+    if waiting:
+        yield pipeline.push(Batch(markers=tuple(waiting)))
+    yield pipeline.finish()

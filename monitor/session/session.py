@@ -2,24 +2,31 @@
 
 import logging
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 from monitor.errors import InputError
-from monitor.pipeline.batch import Batch
-from monitor.pipeline.core import Pipeline
-from monitor.pipeline.results import Results
-from monitor.session.source import Sink, Source
+from monitor.pipeline.batch import Batch, SourceInfo
+from monitor.pipeline.core import Pipeline, check_settings
+from monitor.pipeline.fitting import samples_to_next_fit
+from monitor.pipeline.processor import MakeProcessor
+from monitor.pipeline.results import Results, Sink
+from monitor.session.sinks.guard import CueGuard
+from monitor.session.source import Source
 from monitor.session.status import Status, StatusTracker
 from monitor.settings import Settings
 from monitor.signals.streams import ARM, PAUSE
 
 log = logging.getLogger(__name__)
 
+_POLL_S = 0.1  # Windows does not interrupt an endless wait
+
 
 class Session:
-    """One night. Call `run`, or `start` to run it on its own thread and read `status`."""
+    """One night, made by `open_night`. Call `run`, or `start` it on a thread and read `status`."""
 
     def __init__(
         self,
@@ -29,7 +36,7 @@ class Session:
         *,
         duration_s: float | None = None,
         publish: bool = False,
-        arm: bool = False,
+        processors: Sequence[MakeProcessor] = (),
     ) -> None:
         self.source = source
         self.settings = settings
@@ -37,23 +44,23 @@ class Session:
         """What ended a session that ran on its own thread."""
         self.survived: Exception | None = None
         """The latest error in analysis or output that a recorded night carried on through."""
-        self._first_settings = settings
-        self._duration_s = duration_s
         self._tracker = StatusTracker()
-        self._sinks = [self._tracker, source, *sinks]
+        self._sinks: list[Sink] = [self._tracker, *filter(None, [source.recorder]), *sinks]
+        self._closing = threading.Lock()
+        self._make_pipeline = partial(
+            Pipeline, end_s=duration_s, triggers=source.triggers, processors=processors
+        )
         try:
             if duration_s is not None and not duration_s > 0:
                 raise InputError(f"the duration is {duration_s:g}; it must be above zero")
-            self._pipeline = Pipeline(settings, end_s=duration_s)
+            self._pipeline = self._make_pipeline(settings)
             if publish:
                 from monitor.session.sinks.publisher import Publisher
 
-                self._sinks.insert(0, Publisher(source))
+                self._sinks.insert(0, CueGuard(Publisher()))
         except BaseException:
             source.close()
             raise
-        if arm:
-            self.arm()
         self._thread = threading.Thread(
             target=self._run_keeping_error, name="pipeline", daemon=True
         )
@@ -73,12 +80,11 @@ class Session:
         """Monitor until the source ends, the duration is reached, or `stop` is called."""
         with ExitStack() as stack:
             for sink in self._sinks:
-                stack.callback(sink.close)
-            while self._play():
-                self._pipeline = Pipeline(self._first_settings, end_s=self._duration_s)
-                for sink in self._sinks:
-                    sink.rewind()
-            self._deliver(self._pipeline.finish())
+                if sink is not self.source.recorder:
+                    stack.callback(sink.close)
+            stack.callback(self._close_source)  # first, since an output may be slow to close
+            for results in self._results():
+                self._deliver(results)
 
     def start(self) -> None:
         self._thread.start()
@@ -91,6 +97,16 @@ class Session:
         """Wait for a started session, and return whether it has ended."""
         self._thread.join(timeout)
         return not self.running
+
+    def end(self, patience_s: float) -> bool:
+        """Stop and wait. If all stands still for this long, save the recording and return False."""
+        self.stop()
+        stopped = time.monotonic()
+        while not self.wait(_POLL_S):
+            if time.monotonic() > max(stopped, self._tracker.status.updated) + patience_s:
+                self._close_source()
+                return self.wait(patience_s / 2)
+        return True
 
     def mark(self, text: str) -> None:
         """Put a note at the present moment."""
@@ -105,7 +121,7 @@ class Session:
 
     def change_settings(self, settings: Settings) -> None:
         """Analyse differently from now on. Raises `InputError` if the streams do not allow it."""
-        self._pipeline.check(settings)
+        check_settings(settings, self._pipeline.streams)
         self.source.change_settings(settings)
 
     def _run_keeping_error(self) -> None:
@@ -114,16 +130,22 @@ class Session:
         except Exception as error:
             self.error = error
 
-    def _play(self) -> bool:
-        """Take the source's batches, and return whether it wants to start again."""
-        for batch in self.source.batches():
-            for piece in batch.by_streams():
+    def _close_source(self) -> None:
+        with self._closing:
+            self.source.close()
+
+    def _results(self) -> Iterator[Results]:
+        source = self.source
+        for batch in source.batches():
+            about = SourceInfo(source.name, source.origin, past=source.catching_up)
+            for piece in replace(batch, source=about).by_streams():
                 results = self._analyse(piece)
                 self.settings = results.settings
-                self._deliver(results)
+                source.wanted_samples = samples_to_next_fit(results) or source.wanted_samples
+                yield results
             if self._pipeline.ended:
-                return False
-        return self.source.rewound
+                break
+        yield self._pipeline.finish()
 
     def _analyse(self, batch: Batch) -> Results:
         self._pipeline.start_time = self.source.start_time
@@ -135,21 +157,37 @@ class Session:
                 isinstance(error, InputError) and not self._tracker.status.layouts
             ):
                 raise
-            self._report("The analysis failed and was restarted", error)
-            results = self._pipeline.finish()
-            self._pipeline = Pipeline(self.settings, end_s=self._duration_s, strict=False)
-            return results
+            return self._restart(batch, error)
+
+    def _restart(self, batch: Batch, error: Exception) -> Results:
+        """Go on without the batch's samples. Its markers count, as one may pause the triggers."""
+        what = "The analysis failed and was restarted"
+        try:
+            self._pipeline.restart()
+            results = self._pipeline.push(replace(batch, streams=(), chunks=()))
+            if results.armed:
+                what += "; cueing waits until the stage has settled again"
+        except Exception:
+            self._pipeline = self._make_pipeline(self.settings)
+            self._pipeline.restart()
+            results = Results(self._tracker.status.time_s, self.settings)
+            what += ", and the triggers are no longer armed"
+        self._report(what, error)
+        return results
 
     def _deliver(self, results: Results) -> None:
         for sink in self._sinks:
             try:
                 sink.write(results)
             except Exception as error:
-                if not self.source.recorded:
-                    raise
                 self._report("An output failed", error)
+        for failure in results.errors:
+            self._report("A processor failed and is left out", failure)
 
     def _report(self, what: str, error: Exception) -> None:
+        """Raise an alarm if the night is being recorded, and otherwise the error."""
+        if not self.source.recorded:
+            raise error
         failure = f"{what} ({error}). Recording goes on."
         if failure != self._failure:
             log.debug(what, exc_info=error)

@@ -1,26 +1,24 @@
 """What a session needs of a source."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING
 
-from monitor.pipeline.batch import Batch
-from monitor.pipeline.results import Sink
+from monitor.pipeline.batch import Batch, Origin
+from monitor.pipeline.cueing import Cueing
+from monitor.pipeline.processor import MakeProcessor
 from monitor.settings import Settings
 from monitor.signals.streams import MarkerKind
 
-__all__ = ["Origin", "Sink", "Source"]
+if TYPE_CHECKING:
+    from monitor.session.sinks.recorder import Recorder
 
-Origin = Literal["live", "replay", "simulated"]
 
-
-class Source(Sink, ABC):
-    """Delivers batches. As a sink it sees their results, so that it can record them.
-
-    `stop`, `mark` and `change_settings` may be called from any thread.
-    """
+class Source(ABC):
+    """Delivers batches. `stop`, `mark` and `change_settings` may be called from any thread."""
 
     name: str
     origin: Origin
@@ -28,12 +26,19 @@ class Source(Sink, ABC):
     """The local clock time of the first sample, once known."""
     recording_path: Path | None = None
     """Where the night is being recorded."""
-    rewound = False
-    """Whether `batches` ended in order to be called again, from the night's start."""
+    recorder: "Recorder | None" = None
+    """What stores the packets as they arrive. The session also gives it the results."""
     catching_up = False
-    """Whether batches are of the past, during a seek or a resumed night. Nothing is sent then."""
+    """Whether batches are of the past, as in a resumed night."""
     recorded = False
     """Whether the source goes on recording if the analysis fails."""
+    wanted_samples: float = math.inf
+    """How many more samples the next result needs. Waking for fewer would waste CPU."""
+
+    @property
+    def triggers(self) -> MakeProcessor:
+        """What gives the trigger events."""
+        return Cueing
 
     @property
     def alarm(self) -> str | None:
@@ -55,3 +60,6 @@ class Source(Sink, ABC):
     @abstractmethod
     def change_settings(self, settings: Settings) -> None:
         """Send new settings along with the next batch."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of the signal, and save whatever was recorded."""

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from monitor.pipeline.results import Fitted, Layout, Results, Staged
-from monitor.session.source import Sink
-from monitor.signals.quality import GRADES
-from monitor.sleep.stages import STAGES, UNKNOWN, WAKE, likeliest
+from monitor.pipeline.present import Answer, Present
+from monitor.pipeline.results import SILENT_S, Fitted, Layout, Results, Sink, Staged
+from monitor.signals.quality import GRADES, MISSING
+from monitor.sleep.stages import UNKNOWN, WAKE, likeliest
 
 State = Literal["waiting", "streaming", "stalled", "finished"]
 
@@ -35,6 +35,8 @@ class Status:
     stalled: tuple[str, ...] = ()
     awaited: tuple[str, ...] = ()
     gap_count: int = 0
+    lag_s: float = 0.0
+    """How old the newest live signal was once it had been analysed."""
     armed: bool = False
     cueing: tuple[str, ...] = ()
     alarms: tuple[str, ...] = ()
@@ -47,94 +49,73 @@ class StatusTracker(Sink):
     """Keeps `status` up to date."""
 
     def __init__(self) -> None:
+        self.status = Status()
         self.rewind()
 
     def rewind(self) -> None:
-        self.status = Status()
+        """Forget the night so far. `status` stands until the next results."""
+        self._present = Present()
+        self._fitted: dict[Layout, Fitted] = {}
         self._stage = UNKNOWN
-        self._stage_since_s = 0.0
-        self._heard_s: dict[str, float] = {}
+        self._stage_since_s = self._in_stage_s = 0.0
+        self._asleep_s = self._gap_count = 0
 
     def write(self, results: Results) -> None:
-        latest = {fitted.layout: fitted for fitted in self.status.fitted + results.fitted}
-        silent = self._silent(results)
-        alive = (at for at in results.layouts if at.stream.name not in silent)
-        status = replace(
-            self.status,
-            state="streaming" if results.layouts else "waiting",
-            time_s=results.time_s,
-            staging_note=results.staging_note,
-            quality=self._quality(results, silent),
-            layouts=results.layouts,
-            fitted=tuple(latest[layout] for layout in alive if layout in latest),
-            stalled=results.stalled,
-            awaited=results.awaited,
-            gap_count=self.status.gap_count + len(results.gaps),
-            armed=results.armed,
-            cueing=results.cueing,
-            updated=time.monotonic(),
-        )
-        if results.layouts and self.status.state != "streaming":
-            status = _unknown(status, "warming up")
-        for staged in results.staged:
-            if staged.reasons:
-                status = self._with_stage(status, staged)
-        if results.lead_stalled:
-            status = replace(_unknown(status, "no signal"), state="stalled")
-        elif results.layouts and results.staging is None:
-            status = _unknown(status, results.staging_note)
-        elif results.staging and results.staging.stream.name in silent:
-            status = _unknown(status, "no signal")
-        self.status = status
-
-    def close(self) -> None:
-        self.status = replace(_unknown(self.status, "finished"), state="finished", cueing=())
-
-    def _silent(self, results: Results) -> set[str]:
-        """Name the streams that have stalled, ended or fallen into a gap."""
-        for chunk in results.raw:
-            self._heard_s[chunk.stream.name] = chunk.end_s
-        layouts = filter(None, (*results.layouts, results.staging))
-        heard = ((at, self._heard_s.get(at.stream.name, results.time_s)) for at in layouts)
-        late = {at.stream.name for at, heard_s in heard if at.is_silent(heard_s, results.time_s)}
-        return late.union(results.stalled)
-
-    def _quality(self, results: Results, silent: set[str]) -> dict[str, str]:
-        quality = self.status.quality
-        if results.layouts is not self.status.layouts:
-            labels = (label for layout in results.layouts for label in layout.labels)
-            quality = {label: quality.get(label, "missing") for label in labels}
+        present = self._present
         for signal in results.signals:
             if len(signal.quality):
-                grades = (GRADES[grade] for grade in signal.quality[-1])
-                quality = quality | dict(zip(signal.layout.labels, grades, strict=True))
-        for layout in results.layouts:
-            if layout.stream.name in silent:
-                quality = quality | dict.fromkeys(layout.labels, "missing")
-        return quality
+                present.take_grades(signal, -1)
+        for staged in results.staged:
+            if staged.reasons:
+                present.take_stage(staged, -1)
+                self._count_stages(staged)
+        self._gap_count += len(results.gaps)
 
-    def _with_stage(self, status: Status, staged: Staged) -> Status:
-        stages = staged.stages
-        codes = likeliest(stages.probabilities)
-        changes = np.flatnonzero(np.diff(codes, prepend=self._stage))
-        if len(changes):
-            self._stage_since_s = float(stages.time_s[changes[-1]])
-        self._stage = int(codes[-1])
-        status = replace(status, asleep_s=status.asleep_s + int((codes > WAKE).sum()))
-        if self._stage == UNKNOWN:
-            return _unknown(status, staged.reasons[-1])
-        labels = staged.signal.layout.labels
-        return replace(
-            status,
-            stage=STAGES[self._stage],
-            probabilities=tuple(stages.probabilities[-1].tolist()),
-            reason="",
-            in_stage_s=float(stages.time_s[-1]) - self._stage_since_s,
-            staged_from=tuple(labels[column] for column in np.flatnonzero(stages.used[-1])),
+        fitted = self._fitted | {each.layout: each for each in results.fitted}
+        self._fitted = {}
+        quality: dict[str, str] = {}
+        for layout in results.layouts:
+            if layout.stream.name in results.stalled or present.is_silent(layout, results.time_s):
+                quality |= dict.fromkeys(layout.labels, GRADES[MISSING])
+                continue
+            quality |= present.quality(layout)
+            if layout in fitted:
+                self._fitted[layout] = fitted[layout]
+
+        state: State = "streaming"
+        answer = present.answer(results, results.time_s, SILENT_S)
+        if results.lead_stalled:
+            state, answer = "stalled", Answer("no signal")
+            present.forget_stage()
+        elif not results.layouts:
+            state, answer = "waiting", Answer(Status.reason)
+        live = results.freshness if state == "streaming" else None
+        self.status = Status(
+            state=state,
+            time_s=results.time_s,
+            **vars(answer),
+            in_stage_s=self._in_stage_s if answer.stage else 0.0,
+            asleep_s=self._asleep_s,
+            staging_note=results.staging_note,
+            quality=quality,
+            layouts=results.layouts,
+            fitted=tuple(self._fitted.values()),
+            stalled=results.stalled,
+            awaited=results.awaited,
+            gap_count=self._gap_count,
+            lag_s=live.age_s() if live else 0.0,
+            armed=results.armed,
+            cueing=results.cueing,
         )
 
+    def close(self) -> None:
+        ended = vars(Answer("finished"))
+        self.status = replace(self.status, **ended, state="finished", in_stage_s=0.0, cueing=())
 
-def _unknown(status: Status, reason: str) -> Status:
-    return replace(
-        status, stage=None, probabilities=None, reason=reason, in_stage_s=0.0, staged_from=()
-    )
+    def _count_stages(self, staged: Staged) -> None:
+        time_s, codes = staged.stages.time_s, likeliest(staged.stages.probabilities)
+        changes = np.flatnonzero(np.diff(codes, prepend=self._stage))
+        if len(changes):
+            self._stage_since_s = float(time_s[changes[-1]])
+        self._stage, self._in_stage_s = int(codes[-1]), float(time_s[-1]) - self._stage_since_s
+        self._asleep_s += int((codes > WAKE).sum())

@@ -16,6 +16,7 @@ from monitor.lsl.replay import Audience, ReplayPart
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.recording import Recording
 from monitor.session.playback import Playback
+from monitor.session.stored import StoredNight
 from monitor.signals.streams import Stream
 
 # A consumer that does not report its progress has six minutes of buffer, unless it chose less.
@@ -45,7 +46,7 @@ class Streamer:
         if not self.name:
             raise InputError("the stream's name is empty; give --name some text")
         self._recording = recording
-        self._playback = Playback(recording, speed=speed, own_settings=True)
+        self._playback = Playback(StoredNight(recording).as_dry_run(), speed=speed)
         self._end_s = math.inf if duration_s is None else duration_s
         values_per_s = sum(stream.rate * len(stream.channels) for stream in recording.streams)
         self.blind_speed = max(2.0, min(BLIND_SPEED, _BLIND_VALUES_PER_S / values_per_s))

@@ -1,11 +1,12 @@
-"""Decides when each rule allows cueing. Every doubt means stop."""
+"""Decides when each rule allows cueing. Any open interlock means stop."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from monitor.clock import DAY_S
 from monitor.sleep.stages import EPOCH_S, STAGES
 from monitor.triggers.episodes import Episodes
 from monitor.triggers.event import TriggerEvent
@@ -13,9 +14,7 @@ from monitor.triggers.event import TriggerEvent
 SETTLE_S = 300.0
 """Nothing starts until the stager has answered for this long, nor after it was silent so long."""
 RECOVER_S = float(EPOCH_S)
-"""Nothing starts until a doubt has left the 30 s that the stage describes."""
-
-DAY_S = 86_400.0
+"""Nothing starts until an interruption has left the 30 s that the stage describes."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,15 @@ class Triggers:
         self.running: list[str] = []
         self.rate = 0.0
         """The staged stream's, for the events' sample numbers."""
+        self.is_late: Callable[[float], bool] = lambda time_s: False
+        """Whether the signal at a time is too old to start on."""
         self._episodes = episodes
         self._events: list[TriggerEvent] = []
         self._event_s = 0.0
         self._stage: str | None = None
         self._answered_s = -math.inf
         self._settled_s = math.inf
-        self._doubt_s = -math.inf
+        self._interrupted_s = -math.inf
         self._out_of_bed = False
         # By the rules' names, so that editing a rule does not renew its count or its pause.
         self._held_since_s: dict[str, float] = {}
@@ -74,7 +75,7 @@ class Triggers:
     def configure(self, time_s: float, conditions: Sequence[Condition], *, sham: bool) -> None:
         """Use these rules from now on. One that is unchanged carries on."""
         if sham != self.sham:
-            self.doubt(time_s, "sham mode changed")
+            self.interrupt(time_s, "sham mode changed")
         for old in self.conditions:
             if old not in conditions:
                 self._break(time_s, old.name, "rule changed")
@@ -94,35 +95,35 @@ class Triggers:
 
     def leave_bed(self, time_s: float) -> None:
         self._out_of_bed = True
-        self.doubt(time_s, "out of bed")
+        self.interrupt(time_s, "out of bed")
 
     def return_to_bed(self, time_s: float) -> None:
         if self._out_of_bed:
             self._out_of_bed = False
-            self.doubt(time_s, "back in bed")
+            self.interrupt(time_s, "back in bed")
 
-    def doubt(self, time_s: float, reason: str) -> None:
+    def interrupt(self, time_s: float, reason: str) -> None:
         """Stop every rule, and make each hold afresh."""
-        self._doubt_s = max(self._doubt_s, time_s)
+        self._interrupted_s = max(self._interrupted_s, time_s)
         for condition in self.conditions:
             self._break(time_s, condition.name, reason)
 
     def reset(self, time_s: float, reason: str) -> None:
         """The stager begins again, and must settle."""
-        self.doubt(time_s, reason)
+        self.interrupt(time_s, reason)
         self._answered_s, self._stage = -math.inf, None
 
     def answer(self, time_s: float, probabilities: Sequence[float], why: str = "") -> None:
         """Take the stager's answer, which is NaN if the stage is unknown, and `why` it is."""
         if math.isnan(probabilities[0]):
             self._stage = None
-            self.doubt(time_s, f"unknown stage: {why}" if why else "unknown stage")
+            self.interrupt(time_s, f"unknown stage: {why}" if why else "unknown stage")
             return
         self._stage = STAGES[probabilities.index(max(probabilities))]
         if time_s - self._answered_s > SETTLE_S:
             self._settled_s = time_s + SETTLE_S
         self._answered_s = time_s
-        if not self._out_of_bed and time_s > self._doubt_s:
+        if not self._out_of_bed and time_s > self._interrupted_s:
             for condition in self.conditions:
                 self._follow(time_s, condition, probabilities[condition.stage])
 
@@ -139,10 +140,11 @@ class Triggers:
         elif (
             self.armed
             and held_s >= condition.hold_s
-            and time_s >= max(self._settled_s, self._doubt_s + RECOVER_S, self._event_s)
+            and time_s >= max(self._settled_s, self._interrupted_s + RECOVER_S, self._event_s)
             and time_s >= self._stopped_s.get(name, -math.inf) + condition.pause_s
             and self._counts[name] < (condition.max_count or math.inf)
             and self._is_due(time_s, condition)
+            and not self.is_late(time_s)
         ):
             self._counts[name] += 1
             self.running.append(name)

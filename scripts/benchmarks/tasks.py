@@ -1,7 +1,6 @@
 """Jobs with no peer, each at two sizes: the report, export, seeking, MNE's formats, training."""
 
 import importlib.util
-import math
 import tempfile
 import time
 from functools import partial
@@ -16,8 +15,7 @@ from monitor.files.edf.export import export_recording
 from monitor.history.night import History
 from monitor.report.page import write_report
 from monitor.session.offline import analyse
-from monitor.session.playback import Playback
-from monitor.session.session import Session
+from monitor.session.opening import open_night
 
 
 def run(quick: bool) -> list[Row]:
@@ -44,12 +42,12 @@ def on_a_night(folder: Path, hours: float) -> list[Row]:
         return sum(1 for _ in monitor.open_recording(fif).batches(600))
 
     def play() -> None:
-        Session(Playback(night, speed=math.inf), settings, [History()]).run()
+        open_night(night, history=History()).analysis.complete()
 
     return [
         Row(f"The report, {hours:g} simulated hours", median_time(lambda: report(**about), 1)),
         Row(f"Export to BDF, {hours:g} h", median_time(export, 1)),
-        Row(f"A seek to the end, or `--speed max`, {hours:g} h", median_time(play, 1)),
+        Row(f"Fill in a file behind the window, {hours:g} h", median_time(play, 1)),
         Row(f"Read FIF, {hours:g} h, 8 × 256 Hz", median_time(read_fif, 1)),
     ]
 

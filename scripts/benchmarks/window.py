@@ -198,9 +198,7 @@ def night(hours: int, seconds: int) -> dict[str, Any]:
     from monitor.history.night import History
     from monitor.pipeline.batch import Batch
     from monitor.pipeline.recording import Recording
-    from monitor.session.playback import Playback
-    from monitor.session.session import Session
-    from monitor.settings import Settings
+    from monitor.session.opening import open_night
     from monitor.signals.streams import Chunk, Marker
     from monitor.ui.night.state import Night
 
@@ -215,17 +213,17 @@ def night(hours: int, seconds: int) -> dict[str, Any]:
                 chunk = Chunk(stream, first, samples[first % len(samples) :][:size])
                 yield Batch(self.streams, (chunk,), (Marker(first / 500, "tone"),))
 
-    playback, history, found = Playback(Loop()), History(), {}
+    history, found = History(), {}
+    replay = open_night(Loop(), history=history, speed=1)
 
     def steps(window: Any) -> Steps:
         page = window.page
-        playback.seek(35)
-        yield lambda: history.duration_s > 38
+        replay.seek(35)
+        with _measuring(window, found, "seek"):
+            yield lambda: replay.analysis.reached_s > Loop.duration_s
         with _measuring(window, found, "early"):
             yield _after(seconds)
-        with _measuring(window, found, "seek"):
-            playback.seek(hours * 3600)
-            yield lambda: history.duration_s > hours * 3600 + 1
+        replay.seek(hours * 3600)
         with _measuring(window, found, "late"):
             yield _after(seconds)
         with _measuring(window, found, "use"):
@@ -242,7 +240,7 @@ def night(hours: int, seconds: int) -> dict[str, Any]:
             window.next_theme()
             yield _after(1)
 
-    _drive(Night(Session(playback, Settings(), [history]), history), steps)
+    _drive(Night(replay, history), steps)
     return found
 
 
@@ -281,7 +279,7 @@ def _drive(shown: Any, steps: Callable[[Any], Steps]) -> None:
             QtCore.QTimer.singleShot(100, lambda: follow(remaining, ready))
 
     _later(lambda: follow(all_steps(), None))
-    run_window(shown.session, shown.history)
+    run_window(shown)
 
 
 @contextmanager

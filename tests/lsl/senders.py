@@ -11,9 +11,9 @@ import psutil
 
 from monitor.lsl.discovery import Discovery
 from monitor.lsl.library import load_lsl, lsl_clock
+from monitor.pipeline.results import Sink
 from monitor.session.live import LiveSource
 from monitor.session.session import Session
-from monitor.session.source import Sink
 from monitor.settings import Settings
 from monitor.timeline.packets import Header, Samples
 

@@ -10,10 +10,10 @@ import pyxdf
 from monitor.errors import InputError
 from monitor.files.readers import open_recording
 from monitor.lsl.library import lsl_clock
+from monitor.pipeline.results import Sink
 from monitor.session import backlog
 from monitor.session.live import LiveSource, last_settings
 from monitor.session.session import Session
-from monitor.session.source import Sink
 from monitor.settings import Settings
 from monitor.signals.overrides import Overrides
 from monitor.timeline.assembler import Assembler

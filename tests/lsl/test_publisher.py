@@ -6,6 +6,7 @@ import math
 import queue
 import subprocess
 import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,47 +16,51 @@ import pytest
 
 from monitor.files.arrays import ArrayRecording
 from monitor.files.readers import open_recording
-from monitor.files.xdf.packets import read_log, survey
 from monitor.lsl.discovery import Discovery
 from monitor.lsl.library import load_lsl, lsl_clock
+from monitor.pipeline.batch import SourceInfo
 from monitor.pipeline.core import Pipeline
-from monitor.session.playback import Playback
-from monitor.session.sinks import publisher as publishing
+from monitor.pipeline.freshness import Freshness
+from monitor.pipeline.outputs import Records
+from monitor.session.opening import Live, open_night
+from monitor.session.sinks.callbacks import Callbacks
+from monitor.session.sinks.guard import CueGuard
 from monitor.session.sinks.publisher import Publisher
 from monitor.settings import Rule, Settings
-from monitor.signals.streams import ARM, PAUSE, Marker
+from monitor.signals.streams import Marker
 from monitor.timeline.description import parse_description
-from monitor.triggers.event import TriggerEvent
+from monitor.triggers.event import TriggerEvent, TriggerState
 from monitor.triggers.rules import Triggers
 from tests.lsl.senders import PATIENCE_S, Sender, child, monitoring, reach, wait_for
+from tests.nights import Peaks
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cue_consumer.py"
 
 
 def analysed(name):
-    """Return a source of that name, and the results of 40 s of noise."""
+    """Return the results of 40 s of noise from a source of that name."""
     samples = np.random.default_rng(0).normal(0, 20, (4000, 2))
     recording = ArrayRecording(samples, 100, labels=["C3", "C4"], unit="uV")
-    recording.name = name
     (batch,) = recording.batches(60)
-    batch = replace(batch, markers=(Marker(3.0, "lights off"),))
-    return Playback(recording), Pipeline(Settings(order=2)).push(batch)
+    batch = replace(batch, markers=(Marker(3.0, "lights off"),), source=SourceInfo(name))
+    return Pipeline(Settings(order=2)).push(batch)
 
 
-def news(results, *events, cueing=(), age_s=0.0):
+def news(results, *events, cueing=False, age_s=-600.0):
     """Results with nothing new but these trigger events, as old as given."""
-    triggers = tuple(
+    triggers = [
         TriggerEvent(results.time_s, action, "deep", "N3", "", 0, sham=sham)
         for action, sham in events
-    )
-    zero = lsl_clock() - results.time_s - age_s
-    empty = {"fitted": (), "staged": (), "markers": ()}
-    return replace(results, **empty, triggers=triggers, cueing=cueing, clock_zero=zero)
+    ]
+    start = TriggerEvent(0, "start", "deep", "N3", "", 0)
+    outputs = (Records("triggers", triggers), TriggerState(True, (start,) * cueing))
+    freshness = Freshness(results.time_s, time.monotonic() - age_s)
+    return replace(results, outputs=outputs, markers=(), freshness=freshness)
 
 
-def listen(name):
+def listen(name, count=6):
     with closing(Discovery(results=True, where=f"starts-with(name,'{name} ')")) as discovery:
-        wait_for(lambda: len(discovery.streams()) == 6)
+        wait_for(lambda: len(discovery.streams()) == count)
         found = discovery.streams()
     assert all(stream.is_result for stream in found)
     inlets = {}
@@ -73,17 +78,15 @@ def pull(inlet, count):
 
 @pytest.fixture
 def published(name):
-    source, results = analysed(name)
-    with closing(Publisher(source)) as publisher:
+    results = analysed(name)
+    with closing(CueGuard(Publisher())) as publisher:
         publisher.write(news(results))
-        yield source, results, publisher, listen(name)
+        yield results, publisher, listen(name)
 
 
 def test_results_go_out_described_and_stamped_on_the_lsl_clock(published):
-    source, results, publisher, inlets = published
-    source.catching_up = True
-    publisher.write(replace(results, clock_zero=1.0))
-    source.catching_up = False
+    results, publisher, inlets = published
+    publisher.write(replace(results, clock_zero=1.0, source=SourceInfo(past=True)))
     publisher.write(replace(results, clock_zero=1000.0))
     (fitted,), (staged,) = results.fitted, results.staged
     expected = {
@@ -111,76 +114,83 @@ def actions_sent(inlet, count):
 
 
 def test_sham_and_late_starts_are_never_sent_and_a_seek_means_stop(published):
-    _, results, publisher, inlets = published
-    publisher.write(news(results, ("start", True), age_s=-600))
+    results, publisher, inlets = published
+    publisher.write(news(results, ("start", True)))
     publisher.write(news(results, ("start", False), age_s=10))
     publisher.write(news(results, ("pause", False)))
-    publisher.write(news(results, ("start", False), cueing=("deep",), age_s=-600))
-    publisher.rewind()
+    publisher.write(news(results, ("start", False), cueing=True))
+    publisher.write(replace(news(results, cueing=True), source=SourceInfo(past=True)))
     assert actions_sent(inlets["triggers"], 3) == ["pause", "start", "stop"]
     beats = [0]
     wait_for(lambda: beats.extend(np.ravel(inlets["heartbeat"].pull_chunk()[0])) or 1 in beats[:-1])
     assert [beat for beat, _ in itertools.groupby(beats)] == [0, 1, 0]
 
 
-def test_every_start_and_stop_that_lag_causes_is_on_record(name, unhurried, monkeypatch):
-    """The night is pushed ahead of the clock, and lag is made by allowing less than none."""
+@pytest.mark.parametrize("ahead_s", [-10, 0, 10])
+def test_lag_stops_cueing_on_every_output_whatever_the_stamps(
+    name, unhurried, monkeypatch, ahead_s
+):
+    """The night is pushed faster than the clock, and lag is made by allowing less than none."""
     monkeypatch.setattr(Triggers, "answer", start_whenever_armed)
-    sender, zero = Sender(name), lsl_clock()
-    settings = Settings(rules=(Rule(stage="N2"),))
-    with monitoring(name, settings=settings, publish=True) as (session, seen):
+    sender, zero, called = Sender(name), lsl_clock() + ahead_s, []
+    settings, sinks = (
+        Settings(rules=(Rule(stage="N2"),)),
+        [CueGuard(Callbacks(None, called.append))],
+    )
+    with monitoring(name, settings=settings, sinks=sinks, publish=True) as (session, seen):
         sender.noise(10, zero)
         triggers = listen(name)["triggers"]
         seconds = itertools.count(10)
 
-        def go_on_until(events):
-            def reached():
-                second = next(seconds)
-                sender.noise(1, zero + second)
-                reach(session, second + 1)
-                return len(seen.all("triggers")) >= events
+        def send_second():
+            second = next(seconds)
+            sender.noise(1, zero + second)
+            reach(session, second + 1)
 
-            wait_for(reached)
-
-        monkeypatch.setattr(publishing, "MAX_LAG_S", math.inf)
+        monkeypatch.setattr("monitor.pipeline.results.MAX_LAG_S", math.inf)
         session.arm()
-        go_on_until(2)
-        monkeypatch.setattr(publishing, "MAX_LAG_S", -math.inf)
-        go_on_until(4)
-        monkeypatch.setattr(publishing, "MAX_LAG_S", math.inf)
-        go_on_until(6)
-        assert actions_sent(triggers, 6) == ["arm", "start", "stop", "pause", "arm", "start"]
-    expected = ["arm", "start", "pause", "stop", "arm", "start", "stop"]
-    path = session.source.recording_path
-    logged = [json.loads(text) for _, kind, text in read_log(survey(path)) if kind == "trigger"]
-    assert [event["action"] for event in logged] == expected
-    markers = open_recording(path).markers
-    assert [marker.text for marker in markers if marker.kind == "control"] == [ARM, PAUSE, ARM]
-    assert any("late" in marker.text for marker in markers)
+        wait_for(lambda: send_second() or len(called) == 2)
+        monkeypatch.setattr("monitor.pipeline.results.MAX_LAG_S", -math.inf)
+        for _ in range(3):
+            send_second()
+        assert not session.status.cueing
+        monkeypatch.setattr("monitor.pipeline.results.MAX_LAG_S", math.inf)
+        wait_for(lambda: send_second() or len(called) == 4)
+        assert actions_sent(triggers, 4) == ["arm", "start", "stop", "start"]
+    logged = open_recording(session.source.recording_path).triggers
+    assert [event.action for event in called] == ["arm", "start", "stop", "start", "stop"]
+    assert [(e.action, e.reason) for e in logged] == [(e.action, e.reason) for e in called]
+    assert list(logged) == seen.all("triggers") and logged[2].reason == "results were late"
 
 
 def start_whenever_armed(triggers, time_s, *_):
     """Noise has no stage to wait for."""
-    if triggers.armed and not triggers.running:
+    if triggers.armed and not triggers.running and not triggers.is_late(time_s):
         triggers.running.append("N2")
         triggers._log(time_s, "start", "N2", "")
 
 
-def test_the_end_of_lag_never_arms_what_the_user_has_paused(name):
-    with monitoring(name, record=False) as (session, seen):
-        source = session.source
-        session.arm()
-        source.hold_triggers("late")
-        session.pause_triggers()
-        source.hold_triggers("late")
-        source.release_triggers()
-        session.mark("done")
-        wait_for(lambda: any(marker.text == "done" for marker in seen.all("markers")))
-    assert [event.action for event in seen.all("triggers")] == ["arm", "pause"]
+def test_a_labs_own_outputs_are_published_and_recorded(name):
+    import pyxdf
+
+    sender, zero = Sender(name), lsl_clock()
+    session = open_night(Live([name]), publish=True, processors=[Peaks])
+    session.start()
+    try:
+        sender.noise(10, zero)
+        inlets = listen(name, 8)
+        sender.noise(5, zero + 10)
+        (level,), (stamp,) = pull(inlets["level"], 1)
+        peak = json.loads(pull(inlets["peaks"], 1)[0][0, 0])
+    finally:
+        assert session.end(PATIENCE_S)
+    streams = {s["info"]["name"][0]: s for s in pyxdf.load_xdf(session.source.recording_path)[0]}
+    assert [*level, round(stamp - zero)] in streams["sleep-monitor level"]["time_series"].tolist()
+    assert peak in [json.loads(text) for (text,) in streams["sleep-monitor peaks"]["time_series"]]
 
 
 def test_a_change_of_order_opens_outlets_that_describe_it(name, published):
-    _, results, publisher, _ = published
+    results, publisher, _ = published
     publisher.write(replace(results, settings=Settings(order=3)))
     with closing(Discovery(results=True, where=f"name='{name} coefficients'")) as discovery:
         assert [stream.channels for stream in wait_for(discovery.streams)] == [6]
@@ -189,10 +199,9 @@ def test_a_change_of_order_opens_outlets_that_describe_it(name, published):
 MONITOR = """
 import sys, time
 from tests.lsl.test_publisher import Publisher, analysed, news
-source, results = analysed(sys.argv[1])
-publisher = Publisher(source)
+results, publisher = analysed(sys.argv[1]), Publisher()
 while True:
-    publisher.write(news(results, cueing=("deep",)))
+    publisher.write(news(results, cueing=True))
     time.sleep(0.05)
 """
 

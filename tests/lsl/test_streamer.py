@@ -13,7 +13,7 @@ from monitor.errors import InputError
 from monitor.lsl.library import load_lsl
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.recording import Recording
-from monitor.session.source import Sink
+from monitor.pipeline.results import Sink
 from monitor.session.streamer import Streamer
 from monitor.signals.streams import Channel, Chunk, Marker, Stream
 from tests.lsl.senders import PATIENCE_S, monitoring, search, wait_for

@@ -14,8 +14,7 @@ from monitor.pipeline.cueing import conditions_of
 from monitor.settings import Rule, Settings
 from monitor.signals.streams import Chunk, Marker
 from monitor.simulator.night import SimulatedNight
-from monitor.sleep.stages import N3
-from monitor.sleep.staging.model import load_model
+from tests.nights import always_n3
 
 RATE = 128
 RULE = Rule(stage="N3", hold=10, pause=0)
@@ -27,11 +26,7 @@ EEG, CHIN = slice(0, 3), 4
 
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
-    model, path = load_model(), tmp_path_factory.mktemp("model") / "always-n3.npz"
-    output = model.weights["output"].copy()
-    output[:, -1, N3] += 200
-    path.write_bytes(replace(model, weights=model.weights | {"output": output}).to_bytes())
-    return Settings(rules=(RULE,), hop=5, model=str(path))
+    return Settings(rules=(RULE,), hop=5, model=always_n3(tmp_path_factory.mktemp("model")))
 
 
 @cache

@@ -16,7 +16,7 @@ def test_a_row_has_the_whole_event(tmp_path):
     event = TriggerEvent(3600.25, "stop", "tief, früh", "N3", "gap", 720050, 5000.5, sham=True)
     assert list(written(tmp_path, event, datetime(2020, 1, 1, 23, 30)).values()) == [
         *("3600.250", "2020-01-02T00:30:00.250", "5000.500000", "720050"),
-        *("stop", "tief, früh", "N3", "gap", "true", "1"),
+        *("stop", "tief, früh", "N3", "gap", "true", "false", "2"),
     ]
 
 

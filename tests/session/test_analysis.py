@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import monitor
-from monitor.cli.options import settings_from
 from monitor.session.analysis import OUTPUTS, Job, run_job, unique_stems
-from monitor.session.playback import Playback
+from monitor.session.choices import Choices
+from monitor.session.stored import StoredNight
 from monitor.settings import Rule, Settings
 from monitor.simulator.demo import demo_path
 from tests.commands import COMMAND, sleep_monitor
@@ -28,8 +28,7 @@ def write_night(path, seconds=125, label="C4-M1", note="turned over"):
 
 
 def analyse(path, out, settings=None, **options):
-    chosen = settings or Settings()
-    return run_job(Job(path, out, path.stem, lambda base: chosen, **options))
+    return run_job(Job(path, out, path.stem, Choices.of(settings), **options))
 
 
 def rows(path):
@@ -88,7 +87,7 @@ def test_a_file_cut_short_is_analysed_and_replayed_with_a_notice(tmp_path):
     path.write_bytes(path.read_bytes()[:-3000])
     (notice,) = monitor.open_recording(path).notices
     assert f"a.edf: {notice}" in analyse(path, tmp_path).messages
-    assert next(Playback(monitor.open_recording(path)).batches()).notices == (notice,)
+    assert next(StoredNight(path).batches(30)).notices == (notice,)
 
 
 def test_results_are_replaced_only_when_asked(tmp_path):
@@ -146,7 +145,7 @@ def test_a_recording_too_short_to_stage_still_gets_a_report(tmp_path, seconds):
 
 def test_the_demo_report_has_every_section_and_the_triggers_record(tmp_path):
     settings = Settings(rules=(Rule(stage="N3"),), stage_channels=("C4",))
-    assert analyse(demo_path(), tmp_path, settings, own_settings=True).summary
+    assert analyse(demo_path(), tmp_path, settings).summary
     page = (tmp_path / "simulated-PSG.report.html").read_text(encoding="utf-8")
     for title in ("Simulated data", "Smoothed hypnogram", "AR spectrogram", "Noise level", "Kappa"):
         assert title in page
@@ -178,7 +177,7 @@ def test_every_real_file_is_analysed_or_explained(shared, tmp_path):
     refused = {}
     for path in sorted((shared / "files").glob("*/*")):
         if path.suffix not in (".eeg", ".vmrk"):
-            job = Job(path, tmp_path, path.name, lambda base: settings_from({}))
+            job = Job(path, tmp_path, path.name, Choices())
             if not (outcome := run_job(job)).summary:
                 refused[path.name] = outcome.messages[0]
     assert set(refused) <= {"SC4001EC-Hypnogram.edf", "evt.bdf", "mind_monitor.csv"}, refused

@@ -12,19 +12,13 @@ from monitor.pipeline.results import Results, Sink
 from monitor.session.playback import Playback
 from monitor.session.session import Session
 from monitor.session.sinks.callbacks import Buffered
+from monitor.session.stored import StoredNight
 from monitor.settings import Settings
 from tests.nights import batches, eeg, results_of, stream, table
 
 
 def recording(seconds=200):
     return ArrayRecording(eeg(seconds), 200, ["C4-M1"], "uV")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def test_a_paced_replay_gives_the_results_of_an_unpaced_one():
@@ -54,39 +48,12 @@ def test_a_bare_array_is_refused_with_the_remedy():
         monitor.run(eeg(1))
 
 
-def test_after_seeks_the_night_is_that_of_playing_from_the_start():
-    straight, history = History(), History()
-    Session(Playback(recording(), speed=math.inf), Settings(), [straight]).run()
-    playback = Playback(recording(), linger=True)
-    playback.paused = True
-    session = Session(playback, Settings(), [history])
-    session.start()
-    try:
-        playback.seek(70)
-        wait_until(lambda: history.duration_s == 70)
-        session.mark("turned over")
-        wait_until(lambda: history.markers)
-        for target in (200, 45, 130):
-            playback.seek(target)
-            wait_until(lambda target=target: session.status.time_s == history.duration_s == target)
-        assert session.status.stage
-    finally:
-        session.stop()
-        session.wait()
-    assert session.error is None
-    np.testing.assert_allclose(
-        history.probabilities(0, 130), straight.probabilities(0, 130), atol=1e-6
-    )
-    assert [(marker.time_s, marker.text) for marker in history.markers] == [(70, "turned over")]
-    assert (session.status.state, session.status.stage) == ("finished", None)
-
-
 def test_a_recorded_night_outlives_a_failing_output():
     class Broken(Sink):
         def write(self, results):
             raise RuntimeError("no ink")
 
-    source, history = Playback(recording(70), speed=math.inf), History()
+    source, history = Playback(StoredNight(recording(70)), speed=math.inf), History()
     source.recorded = True
     session = Session(source, Settings(), [Broken(), history])
     session.run()

@@ -72,14 +72,16 @@ def test_out_of_bed_suspends_until_back_in_bed():
     assert night([(N3, 1000)], actions=actions) == [300, (400, "out of bed"), 961]
 
 
-def test_a_rule_without_a_hold_still_waits_out_a_doubt():
-    events = night([(N3, 500)], replace(RULE, hold_s=0), {400: [Triggers.doubt, "why"]})
+def test_a_rule_without_a_hold_still_waits_out_an_interruption():
+    events = night([(N3, 500)], replace(RULE, hold_s=0), {400: [Triggers.interrupt, "why"]})
     assert events == [300, (400, "why"), 430]
 
 
 def test_firings_keep_their_pause_and_their_count():
     rule = replace(RULE, pause_s=200, max_count=2)
-    events = night([(N3, 2000)], rule, {400: [Triggers.doubt, "one"], 700: [Triggers.doubt, "two"]})
+    events = night(
+        [(N3, 2000)], rule, {400: [Triggers.interrupt, "one"], 700: [Triggers.interrupt, "two"]}
+    )
     assert events == [300, (400, "one"), 600, (700, "two")]
 
 

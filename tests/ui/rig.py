@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from datetime import datetime
 from functools import cache
 
@@ -12,7 +13,7 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 from monitor.files.arrays import ArrayRecording
 from monitor.history.night import History
 from monitor.pipeline.batch import Batch
-from monitor.session.playback import Playback
+from monitor.session.opening import open_night
 from monitor.session.session import Session
 from monitor.session.source import Source
 from monitor.settings import Settings
@@ -52,7 +53,7 @@ class Amplifier(Source):
         stream, samples = simulated()
         chunk = Chunk(stream, self.sent, gain * samples[self.sent :][: seconds * RATE])
         self.sent += seconds * RATE
-        self._queue.put(Batch((stream,), (chunk,)))
+        self._queue.put(Batch((stream,), (chunk,), arrival=time.monotonic()))
 
     def batches(self):
         while self.awake.wait(60) and not self._stopped:
@@ -82,7 +83,7 @@ class Rig:
         self.qtbot, self._monkeypatch = qtbot, monkeypatch
         for module, name in ((window, "STATUS_MS"), (night_page, "VIEW_MS")):
             monkeypatch.setattr(module, name, 30)
-        for name in ("STALE_S", "LATE_S"):  # a loaded machine is not a frozen analysis
+        for name in ("STALE_S", "BEHIND_S"):  # a loaded machine is not a frozen analysis
             monkeypatch.setattr(display_status, name, 600)
         self._open()
 
@@ -122,10 +123,13 @@ class Rig:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def show(self, source, settings=None, scorer=None):
-        self.window.show_night(night_of(source, settings, scorer))
+        self._show(night_of(source, settings, scorer))
+        return source
+
+    def _show(self, night):
+        self.window.show_night(night)
         self.until(self.page.isVisible)
         QtWidgets.QApplication.processEvents()  # lays the page out
-        return source
 
     def live(self, seconds=40, settings=None):
         """Monitor an amplifier until its first seconds have a stage."""
@@ -140,12 +144,16 @@ class Rig:
         if samples is None:
             samples, labels = simulated()[1], ["C4-M1", "O2-M1"]
         recording = ArrayRecording(samples, RATE, labels, unit, start_time=START, **options)
-        playback = Playback(recording, linger=True)
-        playback.paused = True
-        playback.seek(until_s)
-        self.show(playback, scorer=scorer)
-        self.until(lambda: self.history.duration_s >= until_s and self.display.state == "paused")
-        return playback
+        history = History()
+        replay = open_night(recording, history=history, speed=1)
+        replay.source.paused = True
+        replay.seek(until_s)
+        self._show(Night(replay, history, scorer))
+        replay.analysis.complete()
+        self.until(lambda: replay.status.time_s == until_s and not replay.source.catching_up)
+        self.window.poll()
+        self.until(lambda: self.display.state in ("paused", "end of file"))
+        return replay.source
 
     def press(self, key, modifier=QtCore.Qt.KeyboardModifier.NoModifier):
         self.qtbot.keyClick(self.window.focusWidget() or self.window, key, modifier)

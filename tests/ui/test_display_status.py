@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 from pyqtgraph.Qt import QtCore, QtWidgets
 
-from monitor.session.status import Status
 from monitor.settings import Rule, Settings
 from monitor.sleep.stages import STAGES
 from monitor.ui.night import display_status
-from monitor.ui.night.pace import Pace
 from tests.ui.rig import Amplifier, Key, has_colour
 
 CONTROL = QtCore.Qt.KeyboardModifier.ControlModifier
@@ -69,25 +67,13 @@ def test_a_slow_start_is_explained_and_is_an_alarm_only_if_it_never_ends(rig, mo
 
 def test_an_analysis_that_answers_but_falls_behind_shows_no_stage(rig, monkeypatch):
     amplifier = rig.live()
-    monkeypatch.setattr(display_status, "LATE_S", 0.05)
+    monkeypatch.setattr(display_status, "BEHIND_S", 0.05)
     rig.until(lambda: rig.display.state == "behind")
     assert rig.session.status.stage is not None and not shows_a_stage_colour(rig)
     assert "Analysis fault" in rig.visible_text()
-    monkeypatch.setattr(display_status, "LATE_S", 30)
+    monkeypatch.setattr(display_status, "BEHIND_S", 30)
     amplifier.send(100)
     rig.until(lambda: rig.display.stage)
-
-
-def test_lag_is_measured_but_a_slow_clock_or_an_outage_is_none():
-    pace = Pace()
-
-    def lag_s(now_s, time_s, state="streaming"):
-        return pace.lag_s(Status(state=state, time_s=time_s, updated=now_s))
-
-    assert max(lag_s(500 + time_s * 1.0005, time_s) for time_s in range(0, 36_000, 60)) == 0
-    assert lag_s(40_000, 36_000, "stalled") == lag_s(40_001, 36_001) == 0
-    assert lag_s(40_101, 36_051) == pytest.approx(50, abs=0.2)
-    assert lag_s(40_111, 36_111) == 0
 
 
 def test_an_error_elsewhere_in_the_window_cannot_leave_an_old_stage_standing(rig, monkeypatch):

@@ -160,7 +160,7 @@ def test_the_signal_of_a_clicked_moment_is_shown(rig):
 def test_a_replay_pauses_speeds_up_seeks_and_ends(rig):
     playback, transport = rig.replay(600), rig.page.transport
     rig.click(transport.slider, transport.slider.width() / 4, transport.slider.height() / 2)
-    rig.until(lambda: 280 < rig.history.duration_s < 320 and rig.display.state == "paused")
+    rig.until(lambda: 280 < rig.session.status.time_s < 320 and rig.display.state == "paused")
     for _ in range(12):
         rig.press(Key.Key_Period)
     assert transport.speed.text() == "max"

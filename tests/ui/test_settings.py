@@ -117,3 +117,17 @@ def test_a_broken_preferences_file_is_named_and_left_alone(rig, text):
     assert "settings.toml" in rig.visible_text() and rig.window.settings == Settings()
     rig.relaunch()
     assert preferences.preferences_path().read_text() == text
+
+
+def test_what_is_applied_to_a_file_is_not_remembered_and_live_only_the_change_is(rig):
+    rig.replay(5)
+    dialog = rig.window.open_settings()
+    dialog.fill(Settings(channels=("O2-M1",), rules=(Rule(stage="N3"),), sham=True))
+    dialog.apply()
+    rig.until(lambda: list(rig.history.channels) == ["O2-M1"])
+    assert rig.window.settings == preferences.recall()[0] == Settings()
+    rig.live(settings=Settings(rules=(Rule(stage="N3"),), sham=True))
+    dialog = rig.window.open_settings()
+    retype(rig, dialog.analysis, "order", "3")
+    dialog.apply()
+    assert rig.window.settings == preferences.recall()[0] == Settings(order=3)

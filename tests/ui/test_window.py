@@ -194,7 +194,7 @@ def test_a_drawing_error_stops_nothing_and_a_signal_closes_cleanly(qapp, monkeyp
     timer.timeout.connect(look)
     timer.start()
     handler = signal.getsignal(number)
-    run_window(night.session, night.history)
+    run_window(night)
     assert [alarm.title for alarm in alarms] == ["Display fault"]
     assert not night.session.running and night.session.error is None
     assert signal.getsignal(number) is handler

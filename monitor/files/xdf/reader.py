@@ -3,10 +3,12 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from monitor.clock import recorded_start
@@ -23,12 +25,13 @@ from monitor.signals.streams import MAX_DURATION_S, Chunk, Gap, Marker, Stream
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, Hypnogram, likeliest
 from monitor.timeline.assembler import Assembler
 from monitor.timeline.packets import Samples
+from monitor.triggers.event import TriggerEvent
 
 OPENING_S = 5.0  # a live night begins with all the streams that start within this time
 
 
 class XdfRecording(Recording):
-    """Without `overrides`, one of our recordings is read with those that it was made with."""
+    """One of our recordings is read with its own overrides, but for the keys that are given."""
 
     def __init__(self, path: str | Path, overrides: Overrides = NO_OVERRIDES) -> None:
         self._survey = found = survey(Path(path))
@@ -41,9 +44,10 @@ class XdfRecording(Recording):
         log = list(read_log(found)) if found.header.ours else []
         first = next((text for _, kind, text in log if kind == "settings"), None)
         self.settings = None if first is None else Settings.from_toml(first)
-        self._overrides = overrides
-        if self.settings and overrides == NO_OVERRIDES:
-            self._overrides = self.settings.input
+        given = {key: value for key, value in msgspec.structs.asdict(overrides).items() if value}
+        recorded = self.settings.input if self.settings else NO_OVERRIDES
+        self._overrides = msgspec.structs.replace(recorded, **given)
+        self.triggers = tuple(_triggers(log))
         self._take_stock(log)
 
     def batches(self, step_s: float) -> Iterator[Batch]:
@@ -116,6 +120,13 @@ class XdfRecording(Recording):
                 readings.append((stamp - zero, datetime.fromisoformat(text)))
         if readings:
             self.start_time = recorded_start(readings[::-1])
+
+
+def _triggers(log: list[tuple[float, str, str]]) -> Iterator[TriggerEvent]:
+    for _, kind, text in log:
+        if kind == "trigger":
+            with suppress(msgspec.DecodeError):  # a damaged chunk, which the survey has told of
+                yield msgspec.json.decode(text, type=TriggerEvent)
 
 
 class _Cutter:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 
 from monitor.errors import InputError
 from monitor.files.xdf import format as xdf
+from monitor.pipeline.outputs import TRIGGERS, Records, Series, to_json
 from monitor.pipeline.results import Fitted, Results
 from monitor.sleep.stages import STAGES
 from monitor.timeline.description import FORMATS, parse_description
@@ -115,9 +115,23 @@ class XdfEncoder:
             )
         for fitted in results.fitted:
             yield from self._fits(fitted, zero)
+        for series in results.of_kind(Series):
+            rows = np.column_stack([series.values, series.time_s])[series.time_s > self.past_s]
+            columns = (*((label, series.unit) for label in series.labels), ("time_s", "s"))
+            yield from self._result(
+                series.key, "Series", "double64", columns, rows[:, -1] + zero, rows
+            )
+        for records in results.of_kind(Records):
+            items = [item for item in records.items if item.time_s > self.past_s]
+            if items and records.key != TRIGGERS:
+                stamps = np.array([item.time_s for item in items]) + zero
+                rows = np.array([[to_json(item).decode()] for item in items], object)
+                yield from self._result(
+                    records.key, "Records", "string", (("json", ""),), stamps, rows
+                )
         for event in results.triggers:
             if event.time_s > self.past_s:
-                text = msgspec.json.encode(event, enc_hook=lambda number: number.item()).decode()
+                text = to_json(event).decode()
                 yield from self.log("trigger", text, event.time_s, event.time_s + zero)
                 words = ("sham" if event.sham else "", event.action, event.rule)
                 yield from self.marker(" ".join(filter(None, words)), event.time_s + zero)

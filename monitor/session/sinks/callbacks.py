@@ -6,9 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from monitor.pipeline.results import Results
+from monitor.pipeline.results import Results, Sink
 from monitor.pipeline.updates import Update, Updates
-from monitor.session.source import Sink
 from monitor.triggers.event import TriggerEvent
 
 MAX_BACKLOG_S = 600.0
@@ -23,7 +22,7 @@ class Callbacks(Sink):
         on_trigger: Callable[[TriggerEvent], object] | None = None,
     ) -> None:
         self._on_update, self._on_trigger = on_update, on_trigger
-        self.rewind()
+        self._updates = Updates()
 
     def write(self, results: Results) -> None:
         if self._on_trigger:
@@ -32,9 +31,6 @@ class Callbacks(Sink):
         if self._on_update:
             for update in self._updates.push(results):
                 self._on_update(update)
-
-    def rewind(self) -> None:
-        self._updates = Updates()
 
 
 class Buffered(Sink):

@@ -12,13 +12,11 @@ import numpy as np
 from monitor.lsl.discovery import RESULT_ID
 from monitor.lsl.library import load_lsl, lsl_clock
 from monitor.lsl.outlets import open_outlet
-from monitor.pipeline.results import Layout, Results
-from monitor.session.live import LiveSource
-from monitor.session.source import Sink, Source
+from monitor.pipeline.batch import SourceInfo
+from monitor.pipeline.outputs import TRIGGERS, Records, Series, to_json
+from monitor.pipeline.results import Layout, Results, Sink
 from monitor.sleep.stages import STAGES
 
-MAX_LAG_S = 1.5
-"""Results that are older than this allow no cueing."""
 _BEAT_S = 0.09
 _LAST_WORDS_S = 0.2  # closing an outlet drops what it has not sent
 
@@ -26,29 +24,25 @@ _LAST_WORDS_S = 0.2  # closing an outlet drops what it has not sent
 class Publisher(Sink):
     """Opens its outlets with the first signal, when the source's name and channels are known.
 
-    It has no thread of its own, so the heartbeat stops whenever the results do.
+    It has no thread of its own, so the heartbeat stops whenever the results do. Put it behind a
+    `CueGuard`.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self) -> None:
         load_lsl()
-        self._source = source
-        self._name = ""
+        self._source = SourceInfo()
         self._outlets: dict[str, Any] = {}
         self._fit_outlets: dict[str, tuple[object, Any, Any]] = {}
         self._fitting: tuple[object, ...] = ()
-        self._started: set[str] = set()
-        self._stopped_early: set[str] = set()
+        self._keyed_outlets: dict[tuple[str, Sequence[str]], Any] = {}
         self._allowed = self._stalled = False
         self._beat_at = -math.inf
 
     def write(self, results: Results) -> None:
-        if self._source.catching_up:
-            self.rewind()
-            return
         if not self._outlets:
-            if not results.layouts:
+            if not results.layouts or results.source.past:
                 return
-            self._open()
+            self._open(results.source)
         now = lsl_clock()
 
         def stamps(time_s: Any) -> Any:
@@ -57,15 +51,10 @@ class Publisher(Sink):
             return np.full_like(time_s, now, float) if zero is None else np.add(time_s, zero)
 
         for event in results.triggers:
-            stamp = float(stamps(event.time_s))
-            if event.action == "stop" and event.rule in self._stopped_early:
-                self._stopped_early.remove(event.rule)
-            elif event.action != "start" or not (event.sham or now - stamp > MAX_LAG_S):
-                self._trigger(event.action, event.rule, stamp)
-        if isinstance(self._source, LiveSource):
-            self._allow_in_time(self._source, results, now - stamps(results.time_s), now)
-        else:
-            self._allow(results.cueing, now)
+            if not (event.sham and event.action == "start"):
+                text = f"{event.action} {event.rule}".strip()
+                self._outlets["triggers"].push_sample([text], float(stamps(event.time_s)))
+        self._beat(bool(results.cueing), now)
 
         self._follow_layouts(results)
         for fitted in results.fitted:
@@ -84,50 +73,45 @@ class Publisher(Sink):
         self._stalled = results.lead_stalled
         for marker in results.markers:
             self._outlets["markers"].push_sample([marker.text], float(stamps(marker.time_s)))
-
-    def rewind(self) -> None:
-        if self._allowed:
-            self._allow((), lsl_clock())
+        for series in results.of_kind(Series):
+            outlet = self._keyed_outlet(series)
+            if len(series.time_s):
+                outlet.push_chunk(series.values, stamps(series.time_s).tolist())
+        for records in results.of_kind(Records):
+            if records.key != TRIGGERS:
+                outlet = self._keyed_outlet(records)
+                for item in records.items:
+                    outlet.push_sample([to_json(item).decode()], float(stamps(item.time_s)))
 
     def close(self) -> None:
         if self._outlets:
             self._beat_at = -math.inf
-            self._allow((), lsl_clock())
+            self._beat(False, lsl_clock())
             time.sleep(_LAST_WORDS_S)
-        self._outlets.clear()
-        self._fit_outlets.clear()
+        for outlets in (self._outlets, self._fit_outlets, self._keyed_outlets):
+            outlets.clear()
 
-    def _trigger(self, action: str, rule: str, stamp: float) -> None:
-        self._outlets["triggers"].push_sample([f"{action} {rule}".strip()], stamp)
-        if action == "start":
-            self._started.add(rule)
-        elif action == "stop":
-            self._started.discard(rule)
+    def _beat(self, allowed: bool, now: float) -> None:
+        if allowed != self._allowed or now - self._beat_at >= _BEAT_S:
+            self._allowed, self._beat_at = allowed, now
+            self._outlets["heartbeat"].push_sample([float(allowed)], now)
 
-    def _allow_in_time(
-        self, source: LiveSource, results: Results, lag_s: float, now: float
-    ) -> None:
-        """Lag sends its stop at once, and pauses the triggers, which puts that stop on record."""
-        late = lag_s > MAX_LAG_S
-        if results.cueing and (late or not self._started.issuperset(results.cueing)):
-            source.hold_triggers(f"results were over {MAX_LAG_S:g} s late")
-            self._stopped_early |= self._started
-            self._allow((), now)
-            return
-        if not (late or results.armed):
-            source.release_triggers()
-        self._allow(results.cueing, now)
+    def _keyed_outlet(self, output: Series | Records) -> Any:
+        """Return an output's outlet, opening it the first time."""
+        key = (output.key, output.labels if isinstance(output, Series) else ())
+        if key not in self._keyed_outlets:
+            if isinstance(output, Series):
+                about = {"unit": output.unit, "type": output.key}
+                channels = [{"label": label} | about for label in output.labels]
+                outlet = self._outlet(output.key, "Series", channels)
+            else:
+                channels = [{"label": output.key, "type": "JSON"}]
+                outlet = self._outlet(output.key, "Records", channels, value_format="string")
+            self._keyed_outlets[key] = outlet
+        return self._keyed_outlets[key]
 
-    def _allow(self, rules: Sequence[str], now: float) -> None:
-        """Beat, and bring the markers in line with it where lag or a seek has parted them."""
-        for rule in sorted(self._started.symmetric_difference(rules)):
-            self._trigger("start" if rule in rules else "stop", rule, now)
-        if bool(rules) != self._allowed or now - self._beat_at >= _BEAT_S:
-            self._allowed, self._beat_at = bool(rules), now
-            self._outlets["heartbeat"].push_sample([float(self._allowed)], now)
-
-    def _open(self) -> None:
-        self._name = self._source.name
+    def _open(self, source: SourceInfo) -> None:
+        self._source = source
         stages = [{"label": name, "unit": "probability", "type": "SleepStage"} for name in STAGES]
         marker = [{"label": "marker", "type": "Marker"}]
         allowed = [{"label": "cueing allowed", "unit": "boolean", "type": "Heartbeat"}]
@@ -174,7 +158,7 @@ class Publisher(Sink):
     def _outlet(
         self, role: str, content: str, channels: Sequence[Mapping[str, object]], **options: Any
     ) -> Any:
-        name, origin = f"{self._name} {role}", self._source.origin
+        name, origin = f"{self._source.name} {role}", self._source.origin
         # The host keeps a consumer from recovering to another bed, and the channels from
         # recovering to other labels. liblsl puts the id in a query, so it must hold no quote.
         identity = repr((socket.gethostname(), name, origin, channels)).encode()
@@ -186,6 +170,6 @@ class Publisher(Sink):
             result=True,
             replay=origin == "replay",
             simulated=origin == "simulated",
-            source=self._name,
+            source=self._source.name,
             **options,
         )

@@ -18,11 +18,10 @@ from monitor.files.xdf.packets import Survey, assemble, read_entries, survey, wa
 from monitor.files.xdf.writer import Piece, XdfEncoder
 from monitor.folders import user_folder
 from monitor.pipeline.batch import Batch
-from monitor.pipeline.results import Results
+from monitor.pipeline.results import Results, Sink
 from monitor.session.awake import KeepAwake
 from monitor.session.sinks import disk
 from monitor.session.sinks.appender import Appender
-from monitor.session.source import Sink
 from monitor.settings import Settings
 from monitor.signals.streams import Marker
 from monitor.timeline.assembler import Assembler

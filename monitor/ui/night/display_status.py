@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from monitor.session.status import Status
 
 STALE_S = 2.0
-LATE_S = 30.0
+BEHIND_S = 30.0
 # The compiled loops are first needed within this much signal, and compile within this long.
 COMPILED_BY_S, COMPILING_S = 60.0, 120.0
 STAGE_NAMES = {
@@ -49,12 +49,12 @@ class DisplayStatus:
 
 def display_status(night: Night, status: "Status") -> DisplayStatus:
     """Sum up a session's state."""
-    session, playback = night.session, night.playback
+    session, replay = night.session, night.replay
     if session.error is not None:
         return DisplayStatus("failed", "danger", "Stopped", "by an error")
     if status.state == "finished":
         return DisplayStatus("ended", "muted", "Ended", "nothing is being monitored")
-    if playback is not None and playback.at_end:
+    if replay is not None and replay.at_end:
         return DisplayStatus("end of file", "muted", "End of file", "click the night to look back")
     silent_s, catching_up = time.monotonic() - status.updated, session.source.catching_up
     starting = catching_up or status.time_s < COMPILED_BY_S
@@ -64,10 +64,10 @@ def display_status(night: Night, status: "Status") -> DisplayStatus:
         )
     if catching_up and status.time_s:
         return DisplayStatus("catching up", "warning", "Catching up", "with the night so far")
-    if silent_s > STALE_S or (playback is not None and status.state == "waiting"):
+    if silent_s > STALE_S or (replay is not None and status.state == "waiting"):
         detail = "the first launch compiles the analysis, which takes some seconds"
         return DisplayStatus("preparing", "warning", "Preparing", detail)
-    if session.source.origin == "live" and night.pace.lag_s(status) > LATE_S:
+    if session.source.origin == "live" and status.lag_s > BEHIND_S:
         return DisplayStatus(
             "behind", "danger", "Behind", "the analysis is late; try fewer channels"
         )
@@ -76,8 +76,8 @@ def display_status(night: Night, status: "Status") -> DisplayStatus:
     if status.state == "waiting":
         return DisplayStatus("waiting", "warning", "Waiting", "for a signal")
 
-    paused = playback is not None and playback.paused
-    state = "paused" if paused else "streaming" if playback is None else "playing"
+    paused = replay is not None and replay.source.paused
+    state = "paused" if paused else "streaming" if replay is None else "playing"
     tone: Tone = "muted" if paused else "good"
     if status.stage is None or status.probabilities is None:
         if status.reason.startswith("warming up"):
@@ -96,7 +96,7 @@ def display_status(night: Night, status: "Status") -> DisplayStatus:
 def recording_state(night: Night, status: "Status") -> tuple[str, Tone]:
     """Say whether a live night is being recorded. A file's text is empty."""
     source = night.session.source
-    if night.playback is not None:
+    if night.replay is not None:
         return "", "muted"
     if source.alarm:
         return "RECORDING FAULT", "danger"
@@ -134,6 +134,6 @@ def veil(night: Night, status: "Status", seen: DisplayStatus) -> str:
         return "No signal yet"
     if seen.state == "behind":
         return f"Only analysed up to {night.clock.text(status.time_s)}"
-    if seen.tone == "danger" or (seen.ended and night.playback is None):
+    if seen.tone == "danger" or (seen.ended and night.replay is None):
         return f"Nothing since {night.clock.text(status.time_s)}"
     return ""

@@ -11,7 +11,7 @@ from monitor.ui.kit.clock import duration
 from monitor.ui.kit.theme import Theme
 from monitor.ui.night.state import Night
 
-# A seek can bring a whole night's events at once; they are taken in over several updates.
+# A file brings a whole night's events at once; they are taken in over several updates.
 MOST_AT_ONCE = 3000
 _TIME = attrgetter("time_s")
 
@@ -33,15 +33,20 @@ class Events:
 
     def __init__(self, night: Night) -> None:
         self._history = night.history
-        self._generation = -1
+        self._generation = (-1, -1)
         self._taken = [0, 0, 0]
         self._starts: dict[str, Event] = {}
         self.all: list[Event] = []
 
+    @property
+    def version(self) -> tuple[int, ...]:
+        """Differs whenever `all` does."""
+        return (*self._generation, *self._taken)
+
     def update(self) -> None:
         history = self._history
-        if history.generation != self._generation:
-            self._generation, self._taken, self.all = history.generation, [0, 0, 0], []
+        if (generation := (history.generation, history.revision)) != self._generation:
+            self._generation, self._taken, self.all = generation, [0, 0, 0], []
             self._starts = {}
         records: tuple[list, ...] = (history.markers, history.triggers, history.gaps)
         for index, items in enumerate(records):
@@ -86,5 +91,6 @@ def _event(item: Marker | TriggerEvent | Gap) -> Event | None:
         return Event(item.time_s, kind, item.text, item.duration_s)
     text = {"arm": "triggers armed", "pause": "triggers paused"}.get(item.action)
     if text is None:
-        text = f"{item.rule} {'sham ' * item.sham}{item.action}: {item.reason}"
+        how = "dry-run " * item.dry_run + "sham " * item.sham
+        text = f"{item.rule} {how}{item.action}: {item.reason}"
     return Event(item.time_s, "trigger", text)

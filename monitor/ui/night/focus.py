@@ -19,7 +19,7 @@ class Focus(QtCore.QObject):
 
     @property
     def time_s(self) -> float:
-        now_s = self._history.duration_s
+        now_s = self._history.now_s
         return now_s if self.moment_s is None else min(self.moment_s, now_s)
 
     @property
@@ -41,6 +41,6 @@ class Focus(QtCore.QObject):
 
     def look_at(self, time_s: float | None) -> None:
         """Look at a moment. None, or one that is still to come, means now."""
-        past = time_s is not None and time_s < self._history.duration_s
+        past = time_s is not None and time_s < self._history.now_s
         self.moment_s = max(time_s or 0.0, 0.0) if past else None
         self.changed.emit()

@@ -29,7 +29,7 @@ class LogView(QtWidgets.QWidget):
 
     def refresh(self, time_s: float, label: str, settings: Settings) -> None:
         history, events, theme = self._night.history, self._events.all, self._theme
-        listed = (history.generation, len(history.notices), len(events), theme)
+        listed = (self._events.version, len(history.notices), theme)
         if listed == self._listed:
             return
         self._listed, place = listed, self.list.verticalScrollBar().value()

@@ -62,7 +62,7 @@ class NightView(QtWidgets.QWidget):
 
     def refresh(self, time_s: float, label: str, settings: Settings) -> None:
         start_s, end_s = self.range_s
-        now_s = self._night.history.duration_s
+        now_s = self._night.history.now_s
         if self._zoomed and self._following and not start_s <= now_s <= end_s:
             self._show(now_s - 0.75 * (end_s - start_s), end_s - start_s)
         if not self._fitter.busy:
@@ -105,8 +105,8 @@ class NightView(QtWidgets.QWidget):
 
     def _whole_s(self) -> float:
         """A file's length. A live night's axis grows in steps, so that it mostly stands still."""
-        if playback := self._night.playback:
-            return max(playback.recording.duration_s, 1.0)
+        if replay := self._night.replay:
+            return max(replay.length_s, 1.0)
         growth = max(self._night.history.duration_s / FIRST_SPAN_S, 1)
         return FIRST_SPAN_S * 1.2 ** math.ceil(math.log(growth, 1.2))
 
@@ -114,7 +114,7 @@ class NightView(QtWidgets.QWidget):
         whole_s = self._whole_s()
         start_s = min(max(start_s, 0.0), whole_s - span_s)
         self._zoomed = (start_s, start_s + span_s) if span_s < whole_s else None
-        self._following = start_s <= self._night.history.duration_s <= start_s + span_s + 1
+        self._following = start_s <= self._night.history.now_s <= start_s + span_s + 1
         self._following &= self._focus.moment_s is None
         self._invalidate()
 
@@ -154,7 +154,7 @@ class NightView(QtWidgets.QWidget):
             spectra = Spectra(*source.rows, source.frequencies)
         fitted_s = spectra.ends_s[-1] if spectra is not None and len(spectra.ends_s) else 0
         reached = [int(self.x_of(int(time_s))) for time_s in (history.duration_s, fitted_s)]
-        asked = (canvas, heights, label, history.generation, reached, len(self._events.all))
+        asked = (canvas, heights, label, history.generation, reached, self._events.version)
         if asked != self._asked and self.isVisible():
             self._asked, events = asked, list(self._events.all)
             job = partial(draw_night, self._night, canvas, heights, label, events, spectra)
@@ -212,7 +212,7 @@ class NightView(QtWidgets.QWidget):
         area = boxes["events"].united(boxes["noise"])
         if self._backdrop is None:
             self._backdrop = self._draw_backdrop()
-        lines = [(self.x_of(self._night.history.duration_s), colour(theme.muted))]
+        lines = [(self.x_of(self._night.history.now_s), colour(theme.muted))]
         if self._focus.moment_s is not None:
             lines.append((self.x_of(self._focus.time_s), colour(theme.text)))
         cursor = self._cursor if self._cursor and area.contains(self._cursor.toPoint()) else None
@@ -256,8 +256,8 @@ class NightView(QtWidgets.QWidget):
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
         time_s, (start_s, end_s) = self.time_at(pointer(event).x()), self.range_s
         if self._pressed and not self._dragged and start_s <= time_s <= end_s:
-            if self._night.playback and time_s > self._night.history.duration_s:
-                self._night.playback.seek(time_s)
+            if self._night.replay and time_s > self._night.history.now_s:
+                self._night.replay.seek(time_s)
             self._focus.look_at(time_s)
         self._pressed, self._dragged = None, False
 

@@ -41,7 +41,7 @@ class NightPage(QtWidgets.QStackedWidget):
         self.header, self.side = Header(night, open_settings), SidePanel(night, self.focus, theme)
         self.signal, self.night_view = SignalView(*shared), NightView(*shared)
         self.bedside, self.log = Bedside(*shared), LogView(*shared)
-        self.transport = Transport(night.playback, self.focus) if night.playback else None
+        self.transport = Transport(night.replay, self.focus) if night.replay else None
         lazy = (LazyView(name, night.history, theme) for name in VIEWS.values())
         self.views: list[View] = [self.night_view, *lazy, self.log]
         self.tabs, self._stack = QtWidgets.QTabBar(), QtWidgets.QStackedWidget()
@@ -181,4 +181,4 @@ class NightPage(QtWidgets.QStackedWidget):
         settings = night.session.settings
         self.views[self.tabs.currentIndex()].refresh(focus.time_s, label, settings)
         if self.side.vitals.isVisible():
-            self.side.vitals.refresh(night.history.duration_s, label, settings)
+            self.side.vitals.refresh(night.history.now_s, label, settings)

@@ -1,15 +1,14 @@
 """A night as the window sees it."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
 
-from monitor.session.playback import Playback
 from monitor.sleep.stages import Hypnogram
 from monitor.ui.kit.clock import Clock
-from monitor.ui.night.pace import Pace
 
 if TYPE_CHECKING:
     from monitor.history.night import History
+    from monitor.session.replay import Replay
     from monitor.session.session import Session
 
 
@@ -20,7 +19,6 @@ class Night:
     session: "Session"
     history: "History"
     scorer: Hypnogram | None = None
-    pace: Pace = field(default_factory=Pace)
     noted: bool = False
     """Whether the user has added a note."""
     reported: bool = False
@@ -31,10 +29,9 @@ class Night:
         self.noted, self.reported = True, False
 
     @property
-    def playback(self) -> Playback | None:
-        """The source, if it is a file. None means that the signal comes over LSL."""
-        source = self.session.source
-        return source if isinstance(source, Playback) else None
+    def replay(self) -> "Replay | None":
+        """The session, if it plays a file. None means that the signal comes over LSL."""
+        return cast("Replay", self.session) if self.history.cursor_s is not None else None
 
     @property
     def clock(self) -> Clock:
@@ -43,12 +40,12 @@ class Night:
     @property
     def irreplaceable(self) -> bool:
         """Whether ending it now would cut a live night short."""
-        return self.playback is None and self.session.running and self.history.duration_s > 0
+        return self.replay is None and self.session.running and self.history.duration_s > 0
 
     @property
     def unsaved(self) -> bool:
         """Whether only the window has it: a live night with no recording, or a replay's notes."""
-        if self.playback is not None:
+        if self.replay is not None:
             return self.noted and not self.reported
         recorded = self.session.source.recording_path is not None
         return self.history.duration_s > 0 and not (recorded or self.reported)

@@ -1,14 +1,17 @@
 """A replay's controls: pause, seek and speed."""
 
 import math
+from typing import TYPE_CHECKING
 
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
-from monitor.session.playback import Playback
 from monitor.ui.kit.clock import elapsed
 from monitor.ui.kit.plots import plain_label
 from monitor.ui.kit.widgets import button, pointer, row
 from monitor.ui.night.focus import Focus
+
+if TYPE_CHECKING:
+    from monitor.session.replay import Replay
 
 SPEEDS = (1, 2, 5, 10, 30, 60, 120, 300, 1000, math.inf)
 
@@ -23,14 +26,14 @@ class JumpSlider(QtWidgets.QSlider):
 
 
 class Transport(QtWidgets.QWidget):
-    def __init__(self, playback: Playback, focus: Focus) -> None:
+    def __init__(self, replay: "Replay", focus: Focus) -> None:
         super().__init__()
-        self._playback, self._focus = playback, focus
+        self._replay, self._playback, self._focus = replay, replay.source, focus
         self.play = button("Pause", self.toggle, tip="Pause or play (Space)")
         self.play.setFixedWidth(72)
         self.slider = JumpSlider(QtCore.Qt.Orientation.Horizontal)
         self.slider.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
-        self.slider.setMaximum(math.ceil(playback.recording.duration_s))
+        self.slider.setMaximum(math.ceil(replay.length_s))
         self.slider.setAccessibleName("Position")
         self.slider.sliderReleased.connect(lambda: self.seek(self.slider.value()))
         self.position, self.speed = plain_label(role="muted"), plain_label()
@@ -42,13 +45,14 @@ class Transport(QtWidgets.QWidget):
         row(self, self.play, (self.slider, 1), self.position, speed, spacing=12)
 
     def toggle(self) -> None:
-        if self._playback.at_end:
+        at_end = self._replay.at_end
+        self._playback.paused = not (self._playback.paused or at_end)
+        if at_end:
             self.seek(0)
-        self._playback.paused = not (self._playback.paused or self._playback.at_end)
         self.refresh()
 
     def seek(self, time_s: float) -> None:
-        self._playback.seek(time_s)
+        self._replay.seek(time_s)
         self._focus.look_at(None)
 
     def change_speed(self, step: int) -> None:
@@ -58,9 +62,11 @@ class Transport(QtWidgets.QWidget):
         self.refresh()
 
     def refresh(self) -> None:
-        playback, whole_s = self._playback, self._playback.recording.duration_s
+        playback, whole_s = self._playback, self._replay.length_s
         if not self.slider.isSliderDown():
             self.slider.setValue(math.floor(playback.position_s))
         self.position.setText(f"{elapsed(self.slider.value())} of {elapsed(whole_s)}")
         self.speed.setText("max" if playback.speed == math.inf else f"{playback.speed:g}×")
-        self.play.setText("Again" if playback.at_end else "Play" if playback.paused else "Pause")
+        self.play.setText(
+            "Again" if self._replay.at_end else "Play" if playback.paused else "Pause"
+        )

@@ -1,7 +1,9 @@
 """Alarms, which stay until they are acknowledged, however soon their cause passes."""
 
 import re
+from bisect import bisect_right
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -50,10 +52,17 @@ class Alarms:
                 self.add(Alarm(title, detail, night.clock.text(status.time_s)))
         self._holding = {_gist(detail) for _, detail in holding}
 
-        triggers = night.history.triggers[self._triggers_seen :]
-        self._triggers_seen = min(self._triggers_seen + len(triggers), len(night.history.triggers))
-        for event in triggers:
-            if event.action == "start" and not night.session.source.catching_up:
+        triggers = night.history.triggers
+        first, self._triggers_seen = (
+            self._triggers_seen,
+            bisect_right(triggers, status.time_s, key=attrgetter("time_s")),
+        )
+        for event in triggers[first : self._triggers_seen]:
+            if (
+                event.action == "start"
+                and (event.sham or event.rule in status.cueing)
+                and seen.flowing
+            ):
                 title = "Sham trigger" if event.sham else "Trigger"
                 when = night.clock.text(event.time_s)
                 self.add(Alarm(title, f"rule {event.rule} fired", when, fault=False))
@@ -68,9 +77,9 @@ class Alarms:
         }
         if session.error is not None:
             found.add(("Monitoring stopped", str(session.error) or repr(session.error)))
-        if night.playback is None and seen.state in ("not responding", "behind"):
+        if night.replay is None and seen.state in ("not responding", "behind"):
             found.add(("Analysis fault", seen.detail))
-        if night.playback is not None or seen.ended or session.source.catching_up:
+        if night.replay is not None or seen.ended or session.source.catching_up:
             return found
         found |= {("Signal lost", f"{name} went silent") for name in status.stalled}
         now_s = int(status.time_s)

@@ -13,9 +13,7 @@ from monitor.ui.shell.availability import qt_platforms
 from monitor.ui.shell.garbage import collected_here
 
 if TYPE_CHECKING:
-    from monitor.history.night import History
-    from monitor.session.session import Session
-    from monitor.sleep.stages import Hypnogram
+    from monitor.ui.night.state import Night
     from monitor.ui.shell.window import MainWindow
 
 # Whichever this platform has. `nohup` keeps the last two ignored.
@@ -24,18 +22,11 @@ ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 SWITCH_INTERVAL_S = 0.001
 
 
-def run_window(
-    session: "Session | None",
-    history: "History | None",
-    *,
-    scorer: "Hypnogram | None" = None,
-    close_at_end: bool = False,
-) -> None:
-    """Start a session, of which `history` is a sink, and show it. None opens the start page.
+def run_window(night: "Night | None", *, close_at_end: bool = False) -> None:
+    """Start a night's session, and show it. None opens the start page.
 
     The session has ended, with everything saved, when this returns.
     """
-    from monitor.ui.night.state import Night
     from monitor.ui.shell.window import FIRST_SIZE, MainWindow
 
     sys.setswitchinterval(SWITCH_INTERVAL_S)
@@ -43,10 +34,10 @@ def run_window(
     window = MainWindow(close_at_end=close_at_end)
     with collected_here(), _guarded(window):
         try:
-            if session is None or history is None:
+            if night is None:
                 window.show_start_page()
             else:
-                window.show_night(Night(session, history, scorer))
+                window.show_night(night)
             cramped = not window.display.geometry and window.size() != FIRST_SIZE
             (window.showMaximized if cramped else window.show)()
             app.exec()

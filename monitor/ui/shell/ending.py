@@ -1,7 +1,6 @@
 """Ends a night without losing any of it."""
 
 import logging
-import time
 from typing import TYPE_CHECKING, Literal
 
 from pyqtgraph.Qt import QtWidgets
@@ -32,7 +31,7 @@ def confirm_end(parent: QtWidgets.QWidget, night: Night) -> Answer:
         return ANSWERS[dialogs.ask(parent, "End the night?", text, buttons)]
     if night.unsaved:
         text = "The night was not recorded. Only its report can be kept."
-        if night.playback is not None:
+        if night.replay is not None:
             text = "Your notes are not written to the file. Only the report can keep them."
         buttons = ["Go back", "Save the report…", "Discard"]
         return ANSWERS[dialogs.ask(parent, "Close without saving?", text, buttons)]
@@ -40,10 +39,6 @@ def confirm_end(parent: QtWidgets.QWidget, night: Night) -> Answer:
 
 
 def wait_until_saved(session: "Session") -> None:
-    """Wait for a stopped session. If its analysis hangs, finish the recording without it."""
-    deadline = time.monotonic() + HUNG_S
-    while not session.wait(0.1):
-        if time.monotonic() > max(deadline, session.status.updated + HUNG_S):
-            session.source.close()
-            log.error("The analysis does not answer. Any recording is complete; press Ctrl-C.")
-            return
+    """End a session. If its analysis hangs, finish the recording without it."""
+    if not session.end(HUNG_S):
+        log.error("The analysis does not answer. Any recording is complete; press Ctrl-C.")

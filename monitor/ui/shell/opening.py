@@ -4,26 +4,32 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from monitor.errors import InputError
-from monitor.files.readers import open_recording
 from monitor.files.scoring.hypnograms import find_hypnogram
 from monitor.history.night import History
-from monitor.session.playback import Playback
+from monitor.session.choices import Choices
+from monitor.session.opening import Live, open_night
 from monitor.session.session import Session
 from monitor.settings import Settings
 from monitor.simulator.demo import DEMO_SPEED, demo_path
 from monitor.ui.night.state import Night
 
 
+def shown_night(session: Session, history: History) -> Night:
+    """Return a session as the window sees it, with the scoring that lies beside its file."""
+    night = Night(session, history)
+    if night.replay and (stored := night.replay.source.night).path:
+        try:
+            night.scorer = find_hypnogram(stored.path, stored.recording)
+        except InputError as error:
+            history.notices.append(f"The hypnogram is left out: {error}")
+    return night
+
+
 def file_night(path: Path, settings: Settings, *, speed: float = 1.0) -> Night:
     """Replay a file. One that this monitor recorded keeps the settings of its night."""
-    recording, history = open_recording(path, settings.input), History()
-    try:
-        scorer = find_hypnogram(path, recording)
-    except InputError as error:
-        scorer = None
-        history.notices.append(f"The hypnogram is left out: {error}")
-    source = Playback(recording, speed=speed, linger=True)
-    return Night(Session(source, recording.settings or settings, [history]), history, scorer)
+    history = History()
+    session = open_night(path, Choices(defaults=settings), history=history, speed=speed)
+    return shown_night(session, history)
 
 
 def demo_night(settings: Settings) -> Night:
@@ -42,11 +48,6 @@ def live_night(
     resume: Path | None = None,
 ) -> Night:
     """Monitor streams. A night that is taken up again keeps its own settings."""
-    from monitor.session.live import LiveSource, last_settings
-
-    settings = (resume and last_settings(resume)) or settings
-    source = LiveSource(
-        selectors, settings, record=resume or record, participant=participant, resume=bool(resume)
-    )
-    history = History()
-    return Night(Session(source, settings, [history], publish=publish), history)
+    history, live = History(), Live(selectors, resume or record, participant, bool(resume))
+    session = open_night(live, Choices(defaults=settings), history=history, publish=publish)
+    return Night(session, history)

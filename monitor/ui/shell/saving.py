@@ -52,6 +52,8 @@ class Saver:
         def write(path: Path) -> Path:
             if ending:
                 night.session.wait(LAST_SECONDS_S)
+            if night.replay:
+                night.replay.analysis.complete()
             return _write_report(path, night)
 
         def saved(path: Path) -> None:

@@ -1,6 +1,7 @@
 """The window: the start page or a night, under the menus and the alarms."""
 
 import logging
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ import msgspec
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.errors import InputError
+from monitor.session.choices import differences
 from monitor.settings import Settings
 from monitor.signals.overrides import Overrides
 from monitor.ui.kit import dialogs, preferences
@@ -241,7 +243,7 @@ class MainWindow(QtWidgets.QMainWindow):
 
     def _note_end(self, night: Night) -> None:
         session = night.session
-        if session.running and night.playback is None:
+        if session.running and night.replay is None:
             return
         self._end_noted = True
         if self._close_at_end:
@@ -249,7 +251,7 @@ class MainWindow(QtWidgets.QMainWindow):
         elif isinstance(session.error, InputError) and not night.history.duration_s:
             self.alarms.acknowledge()
             self.show_start_page(name_fields(str(session.error)))
-        elif night.playback is None and night.history.duration_s:
+        elif night.replay is None and night.history.duration_s:
             self.saver.offer_report(night)
 
     def _open(self, builder: str, name: str, *arguments: object, **options: object) -> None:
@@ -267,9 +269,13 @@ class MainWindow(QtWidgets.QMainWindow):
         (self.start_page.say if self.start_page else self.offer_bar.offer)(name_fields(str(error)))
 
     def _apply_settings(self, settings: Settings, display: Display | None) -> None:
-        if self.page is not None and self.page.night.session.running:
-            self.page.night.session.change_settings(settings)
-            settings = msgspec.structs.replace(settings, input=Overrides())
+        """What is changed for a file is for that file. Live, the changed keys are remembered."""
+        if self.page is not None and (night := self.page.night).session.running:
+            changes = differences(settings, night.session.settings)
+            night.session.change_settings(settings)
+            with suppress(InputError):  # keys that do not fit the remembered ones stay unremembered
+                self.settings = self.settings.changed(**({} if night.replay else changes))
+            settings = self.settings
         self.settings = settings
         if display is not None:
             self.set_theme(display.theme)

@@ -43,6 +43,7 @@ class SignalView(QtWidgets.QWidget):
         """Those in view."""
         self._tiles = Tiles(night.history)
         self._end_s, self._scaled_at = 0.0, -math.inf
+        self._cursor_s: float | None = None  # where a file plays, while on its first page
         self.scroll_bar = QtWidgets.QScrollBar(QtCore.Qt.Orientation.Vertical)
         self.scroll_bar.hide()
         row(self, None, self.scroll_bar)
@@ -83,7 +84,9 @@ class SignalView(QtWidgets.QWidget):
             return
         right = round(self._end_s * sheet.px_per_s)
         left = right - round(self._plot.width() * ratio)
-        if self._tiles.update(sheet, left, right):
+        cursor_s, before_s = self._night.history.now_s, self._cursor_s
+        self._cursor_s = cursor_s if self._night.replay and cursor_s < self.span_s else None
+        if self._tiles.update(sheet, left, right) or self._cursor_s != before_s:
             self.update(self._plot.adjusted(0, 0, 0, AXIS_PX))
 
     @property
@@ -99,7 +102,10 @@ class SignalView(QtWidgets.QWidget):
             self._end_s = self._focus.time_s + self.span_s / 2
             return
         # Samples come in bursts. Easing toward the newest makes the scrolling even.
-        behind_s = self._night.history.duration_s - self._end_s
+        now_s = self._night.history.now_s
+        if self._night.replay:  # a file's first page is shown whole
+            now_s = max(now_s, self.span_s)
+        behind_s = now_s - self._end_s
         self._end_s += behind_s * (0.4 if 0.002 < behind_s < 1 else 1)
 
     def _make_sheet(self) -> Sheet | None:
@@ -207,6 +213,9 @@ class SignalView(QtWidgets.QWidget):
             window = QtCore.QRectF(left, plot.top(), right - left, plot.height())
             painter.fillRect(window, colour(theme.accent, 0.1))
             painter.fillRect(round(right), plot.top(), 1, plot.height(), colour(theme.accent))
+        if self._cursor_s is not None:
+            x = round(self._x(self._cursor_s))
+            painter.fillRect(x, plot.top(), 1, plot.height(), colour(theme.text))
         apart_s, free_x = self.span_s / 150, -math.inf
         for event in self._events.between(*self._range_s, apart_s=apart_s):
             x, shade = round(self._x(event.time_s)), event.colour(theme)

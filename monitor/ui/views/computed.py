@@ -40,7 +40,7 @@ class Computed:
     def __init__(self, history: History, name: str) -> None:
         self._history, self._worker = history, Worker(name)
         self._subject: object = None
-        self._step: float | None = None
+        self._step: tuple[float, float] | None = None
         self._rested_at = 0.0
 
     @property
@@ -63,10 +63,10 @@ class Computed:
         """
         history = self._history
         generation, layouts, duration_s = history.generation, history.layouts, history.duration_s
-        picked = time_s if time_s is not None and duration_s - time_s > _NOW_S else None
+        picked = time_s if time_s is not None and history.now_s - time_s > _NOW_S else None
         subject = (subject, picked, generation, layouts)
         settled = picked is not None and duration_s - picked > LATE_S and not whole_night
-        step = None if settled else duration_s // interval_s
+        step = None if settled else (duration_s // interval_s, history.now_s // interval_s)
         resting = self.busy or time.monotonic() < self._rested_at
         if subject == self._subject and (step == self._step or resting):
             return

@@ -130,14 +130,13 @@ def test_a_marker_is_chosen_and_stays_text(make, settle):
 
 
 def test_clusters_stand_beside_the_scorers_stages_in_a_night_that_has_them(make, settle, qtbot):
-    from monitor.session.playback import Playback
-    from monitor.session.session import Session
+    from monitor.session.opening import open_night
 
     recording, history = simulated()
     view, owner = make(StatesView, history), QtWidgets.QWidget()
     settle(view, 1800, "C4")
     assert not view.page.result.scored
-    owner.night = Night(Session(Playback(recording), SETTINGS, []), history, recording.hypnogram)
+    owner.night = Night(open_night(recording), history, recording.hypnogram)
     view.setParent(owner)
     settle(view, 1800, "C4")
     view.setParent(None)

@@ -1,0 +1,83 @@
+"""The one way to open a night, for the command line, the window and Python."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from monitor.history.night import History
+from monitor.pipeline.processor import MakeProcessor
+from monitor.pipeline.results import Sink
+from monitor.session.choices import Choices
+from monitor.session.playback import Playback
+from monitor.session.replay import Replay
+from monitor.session.session import Session
+from monitor.session.sinks.callbacks import Buffered
+from monitor.session.sinks.guard import CueGuard
+from monitor.session.stored import StoredNight
+
+
+@dataclass(frozen=True)
+class Live:
+    """LSL streams to monitor: those named, or else this computer's one EEG stream."""
+
+    streams: Sequence[str] = ()
+    record: Path | bool = True
+    """A file, True for a dated one in the data folder, or False."""
+    participant: str = ""
+    resume: bool = False
+    """Whether to go on with `record`, or else with the night that a crash ended."""
+
+
+def open_night(
+    source: Any,
+    choices: Choices | None = None,
+    outputs: Iterable[Sink] = (),
+    *,
+    history: History | None = None,
+    sinks: Sequence[Sink] = (),
+    speed: float = math.inf,
+    duration_s: float | None = None,
+    publish: bool = False,
+    processors: Sequence[MakeProcessor] = (),
+) -> Session:
+    """Return a session, not yet started, on `Live` streams or on what a `StoredNight` opens.
+
+    The `outputs` never get a stale cue, and never hold up a live night. With a `history`, a file
+    is analysed whole in the background, and the session is a `Replay`. `sinks` get every
+    result as it is, on the session's thread.
+    """
+    choices = choices or Choices()
+    guarded = [CueGuard(output) for output in outputs]
+    options: dict[str, Any] = {
+        "duration_s": duration_s,
+        "publish": publish,
+        "processors": processors,
+    }
+    if not isinstance(source, Live):
+        playback = Playback(StoredNight(source, choices), speed=speed)
+        if history is not None:
+            return Replay(playback, history, [*sinks, *guarded], **options)
+        return Session(playback, playback.night.settings, [*sinks, *guarded], **options)
+
+    from monitor.session.live import LiveSource, last_settings
+    from monitor.session.sinks.recorder import unfinished_night
+
+    earlier = None
+    if source.resume:
+        earlier = source.record if isinstance(source.record, Path) else unfinished_night()
+    settings = choices.over(last_settings(earlier) if earlier else None)
+    live = LiveSource(
+        source.streams,
+        settings,
+        record=source.record,
+        participant=source.participant,
+        resume=source.resume,
+        duration_s=duration_s,
+    )
+    sinks = [*filter(None, [history]), *sinks, *map(Buffered, guarded)]
+    session = Session(live, settings, sinks, **options)
+    if choices.arm:
+        session.arm()
+    return session

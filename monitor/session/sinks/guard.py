@@ -1,0 +1,69 @@
+"""The one guard between the triggers and anything that may act on them."""
+
+from dataclasses import replace
+
+from monitor.pipeline.freshness import LATE
+from monitor.pipeline.outputs import TRIGGERS, Records
+from monitor.pipeline.results import Results, Sink
+from monitor.triggers.event import TriggerEvent, TriggerState
+
+
+class CueGuard(Sink):
+    """Lets a sink see cueing only while the results are current at the moment that it gets them.
+
+    A start that has grown old on its way is held back, and a rule that the sink believes to be
+    running is stopped. Once the results are current again, a rule that still runs starts afresh.
+    Of the past, the sink gets only the notices.
+    """
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self._told: dict[str, TriggerEvent] = {}  # the starts that the sink has no stop for
+
+    def write(self, results: Results) -> None:
+        if results.source.past:
+            results = replace(results, raw=(), signals=(), outputs=(), markers=(), gaps=())
+        if self._told or results.triggers or results.cueing:
+            results = self._guarded(results)
+        self._sink.write(results)
+
+    def close(self) -> None:
+        self._sink.close()
+
+    def _guarded(self, results: Results) -> Results:
+        late = results.is_late()
+        events = [event for event in results.triggers if self._passes(event, results)]
+        starts = [start for state in results.of_kind(TriggerState) for start in state.starts]
+        running = {} if late else {start.rule: start for start in starts if not start.sham}
+        for rule in sorted(self._told.keys() - running.keys()):
+            reason = LATE if late else "playback moved or paused"
+            events.append(
+                replace(_moved(self._told.pop(rule), results), action="stop", reason=reason)
+            )
+        for rule in sorted(running.keys() - self._told.keys()):
+            self._told[rule] = _moved(running[rule], results)
+            events.append(self._told[rule])
+        others = (
+            output
+            for output in results.outputs
+            if not isinstance(output, TriggerState) and getattr(output, "key", "") != TRIGGERS
+        )
+        state = TriggerState(results.armed, tuple(running.values()))
+        return replace(results, outputs=(*others, Records(TRIGGERS, events), state))
+
+    def _passes(self, event: TriggerEvent, results: Results) -> bool:
+        if event.sham:
+            return True
+        if event.action == "start":
+            if results.is_late(event.time_s):
+                return False
+            self._told[event.rule] = event
+        return event.action != "stop" or self._told.pop(event.rule, None) is not None
+
+
+def _moved(event: TriggerEvent, results: Results) -> TriggerEvent:
+    """Date an event at the end of these results."""
+    time_s, zero = results.time_s, results.clock_zero
+    sample = round(time_s * results.lead.stream.rate) if results.lead else event.sample
+    lsl_time = None if zero is None else zero + time_s
+    return replace(event, time_s=time_s, sample=sample, lsl_time=lsl_time)

@@ -1,0 +1,110 @@
+"""A stored night under the user's choices: what `replay`, `analyze` and Python all go through."""
+
+import copy
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from monitor.errors import InputError
+from monitor.pipeline.batch import Batch
+from monitor.pipeline.cueing import Cueing, RecordedTriggers
+from monitor.pipeline.processor import MakeProcessor
+from monitor.pipeline.recording import Recording
+from monitor.session.choices import Choices
+from monitor.signals.overrides import Overrides
+from monitor.signals.streams import ARM, Marker
+from monitor.sleep.staging.model import load_model
+
+DRY_RUN = "Dry run: these triggers were only tried on the file, and did not happen on the night."
+
+
+class StoredNight:
+    """`source` is a path, a `Recording` or an MNE `Raw`.
+
+    A night that this monitor recorded keeps its settings, but for the keys that are chosen, and
+    shows the trigger events that happened. Arming it, or giving it other rules, is a dry run.
+    """
+
+    def __init__(self, source: Any, choices: Choices | None = None) -> None:
+        self.choices = choices = choices or Choices()
+        self.path = Path(source) if isinstance(source, str | os.PathLike) else None
+        self.recording = _open(self.path or source, choices.over().input)
+        recorded = self.recording.settings
+        self.settings = choices.over(recorded)
+        self.dry_run = recorded is None or choices.arm or self._has_other_rules()
+
+    @property
+    def triggers(self) -> MakeProcessor:
+        """What gives the trigger events."""
+        if self.dry_run:
+            return partial(Cueing, dry_run=True)
+        return partial(RecordedTriggers, self.recording.triggers)
+
+    @property
+    def tries_rules(self) -> bool:
+        """Whether rules were given that the night has no record of."""
+        given = bool(self.choices.changes.get("rules"))
+        return given and (self._has_other_rules() or not self.recording.triggers)
+
+    def with_changes(self, changes: dict[str, Any]) -> "StoredNight":
+        """Return the night with further settings overridden."""
+        choices = replace(self.choices, changes=self.choices.changes | changes)
+        night = StoredNight(self.recording, choices)
+        night.path, night.dry_run = self.path, night.dry_run or self.dry_run
+        return night
+
+    def as_dry_run(self) -> "StoredNight":
+        """Return the night with the rules running, in place of any record of the triggers."""
+        night = copy.copy(self)
+        night.dry_run = True
+        return night
+
+    def batches(self, step_s: float) -> Iterator[Batch]:
+        """Yield what the user should know, and then the night."""
+        notices = (*self.recording.notices, *self._model_notice())
+        if self.choices.arm:
+            yield Batch(markers=(Marker(0.0, ARM, kind="control"),), notices=(*notices, DRY_RUN))
+        else:
+            yield Batch(notices=notices)
+        for batch in self.recording.batches(step_s):
+            if batch.settings:
+                batch = replace(batch, settings=self.choices.over(batch.settings))
+            if self.dry_run and batch.markers:
+                markers = tuple(marker for marker in batch.markers if marker.kind != "control")
+                batch = replace(batch, markers=markers)
+            yield batch
+
+    def _has_other_rules(self) -> bool:
+        recorded, settings = self.recording.settings, self.settings
+        return not recorded or (settings.rules, settings.sham) != (recorded.rules, recorded.sham)
+
+    def _model_notice(self) -> Iterator[str]:
+        recorded, used = self.recording.settings, self.recording.model_hash
+        if recorded and used and load_model(self.settings.model).sha256 != used:
+            if recorded.model and not Path(recorded.model).is_file() and not self.settings.model:
+                yield (
+                    f"The model that staged this night, {Path(recorded.model).name}, has gone, so "
+                    "the shipped one is used; give its new place with --model."
+                )
+            else:
+                yield "The model in use differs from the one that staged this night live."
+
+
+def _open(source: Any, overrides: Overrides) -> Recording:
+    if isinstance(source, Recording):
+        return source
+    if isinstance(source, Path):
+        from monitor.files.readers import open_recording
+
+        return open_recording(source, overrides)
+    if hasattr(source, "ch_names"):
+        from monitor.files.arrays import from_mne
+
+        return from_mne(source, overrides)
+    raise InputError(
+        f"a {type(source).__name__} cannot be monitored; give a path, an MNE Raw, or "
+        "ArrayRecording(samples, rate)"
+    )

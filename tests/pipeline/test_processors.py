@@ -1,0 +1,75 @@
+"""A lab's own processors, and the monitor that takes the caller's chunks."""
+
+import json
+import runpy
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import monitor
+from monitor.session.offline import analyse
+from monitor.simulator.demo import demo_path
+from tests.nights import Peaks, eeg, table
+
+SAMPLES = eeg(70, channels=2)
+LABELS = ["C4-M1", "O2-M1"]
+
+
+def recording():
+    return monitor.ArrayRecording(SAMPLES, 200, LABELS, "uV")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pushed_chunks_give_the_updates_of_run_with_no_thread(seed):
+    expected, threads = [], threading.active_count()
+    monitor.run(recording(), expected.append, processors=[Peaks])
+    live = monitor.Monitor(200, LABELS, "uV", processors=[Peaks])
+    cuts = np.sort(np.random.default_rng(seed).integers(len(SAMPLES), size=10**seed))
+    updates = [update for part in np.split(SAMPLES, cuts) for update in live.push(part)]
+    assert threading.active_count() <= threads
+    np.testing.assert_allclose(table(updates), table(expected), atol=1e-6)
+    for got, want in zip(updates, expected, strict=True):
+        assert [peak.time_s for peak in got.peaks] == [peak.time_s for peak in want.peaks]
+        assert got.level == pytest.approx(want.level)
+
+
+@pytest.mark.parametrize("samples", [SAMPLES.T, SAMPLES[:, 0], SAMPLES.astype(str)[:3]])
+def test_a_chunk_of_the_wrong_shape_is_refused_and_changes_nothing(samples):
+    live = monitor.Monitor(200, LABELS, "uV")
+    with pytest.raises(monitor.InputError, match=r"\(n_samples, 2\)"):
+        live.push(samples)
+    assert live.push([]) == [] and live.push(SAMPLES[:2000])[-1].time_s == 10
+
+
+def test_outputs_reach_the_history_and_the_json_lines():
+    updates, history = [], analyse(recording(), processors=[Peaks])
+    monitor.run(recording(), updates.append, processors=[Peaks])
+    signal = history.signal(["C4-M1"], 0, 70)[:, 0]
+    (level,) = history.series()
+    np.testing.assert_allclose(level.values[:, 0], signal[99::100], atol=1e-4)
+    lines = [json.loads(update.to_json()) for update in updates]
+    sizes = [peak["size"] for line in lines for peak in line["peaks"]]
+    np.testing.assert_allclose(sizes, signal[signal > 30], atol=1e-4)
+    assert len(history.records["peaks"]) == len(sizes)
+    assert lines[-1]["level"] == {"first": pytest.approx(level.values[-1, 0])}
+
+
+def test_a_processors_mistake_reaches_the_caller():
+    class Clashing(monitor.Processor):
+        def push(self, results):
+            yield monitor.Series("stage", [0], [1], ["x"])
+
+    with pytest.raises(monitor.InputError, match="'stage' cannot be"):
+        monitor.run(recording(), processors=[Clashing])
+
+
+def test_the_example_measures_slow_waves_only_in_sleep():
+    example = runpy.run_path(Path(__file__).parents[2] / "examples" / "own_processor.py")
+    history = analyse(demo_path(), processors=[example["SlowWavePower"]])
+    (power,) = (each for each in history.series() if each.key == "power")
+    stages = history.probabilities(0, int(history.duration_s))[power.time_s.astype(int) - 1]
+    assert set(stages.argmax(axis=1)) == {2, 3}
+    n2, n3 = (np.median(power.values[stages.argmax(axis=1) == stage]) for stage in (2, 3))
+    assert n3 > n2
