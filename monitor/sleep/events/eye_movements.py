@@ -1,0 +1,70 @@
+"""Rapid eye movements in one EOG lead: a large, steep deflection that starts abruptly.
+
+The size, slope and length are those of Takahashi and Atsumi (1997). Slow waves and K-complexes
+reach the lead too, so a deflection must also stand out from the last half minute, and from the
+moment before it.
+"""
+
+import numpy as np
+
+from monitor.sleep.events.buffers import Blocks, Recent, RunningMedian, runs
+from monitor.sleep.events.event import EYE_MOVEMENT, SleepEvent
+
+MIN_RATE = 16.0
+MIN_AMPLITUDE_UV, MIN_SLOPE_UV_PER_S, LONGEST_S = 30.0, 250.0, 0.5
+MAX_AMPLITUDE_UV = 1000.0  # more is an electrode's jump
+
+_STEP_S = 0.05
+_MOVING_UV_PER_S = 150.0  # a deflection lasts while it is this steep
+_STILL_S, _STILL_SHARE = 0.2, 1 / 3  # the range before it, as a share of its size
+_MEDIAN_S, _LEAST_S = 30, 5
+_RISE = 7.0  # its steepest step over the median one: 4.7 deviations of Gaussian noise
+
+
+class EyeMovementDetector:
+    """Finds them in one lead. A second is `round(rate)` samples."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate = rate
+        self._seconds, self._steps = Blocks(round(rate)), Blocks(max(1, round(_STEP_S * rate)))
+        self._step_s = self._steps.length / rate
+        self._still, self._longest = round(_STILL_S / self._step_s), int(LONGEST_S / self._step_s)
+        kept = self._still + self._longest + 2
+        self._signal, self._levels = Recent(kept), Recent(kept)
+        self._median = RunningMedian(round(_MEDIAN_S / _STEP_S), round(_LEAST_S / _STEP_S))
+
+    def push(self, samples: np.ndarray, good: np.ndarray | None = None) -> list[SleepEvent]:
+        """Take `(n,)` samples, and whether each second that they complete is good."""
+        seconds = self._seconds.push_masked(samples, good)
+        if not len(seconds):
+            return []
+        fresh = self._steps.push(seconds.ravel()).mean(axis=1)
+        signal = self._signal.push(fresh)
+        steps = np.diff(signal)
+        levels = self._levels.push(self._median.push(abs(steps[-len(fresh) :])))
+        moving = _MOVING_UV_PER_S * self._step_s
+        starts, stops = np.hstack([runs(steps > moving), runs(steps < -moving)])
+        sizes, lengths = abs(signal[stops] - signal[starts]), stops - starts
+        chosen = (stops >= len(steps) - len(fresh)) & (lengths <= self._longest)
+        chosen &= (sizes >= MIN_AMPLITUDE_UV) & (sizes <= MAX_AMPLITUDE_UV)
+        chosen &= (sizes >= MIN_SLOPE_UV_PER_S * lengths * self._step_s) & ~np.isnan(steps[stops])
+        starts, stops, sizes = starts[chosen], stops[chosen], sizes[chosen]
+        before = signal[starts[:, None] - np.arange(self._still + 1)]
+        during = np.minimum(starts[:, None] + np.arange(self._longest), stops[:, None] - 1)
+        abrupt = np.ptp(before, axis=1) < _STILL_SHARE * sizes
+        chosen = abrupt & (abs(steps[during]).max(axis=1) > _RISE * levels[starts])
+        spans = sorted(zip(starts[chosen].tolist(), stops[chosen].tolist(), strict=True))
+        return [self._describe(start, stop) for start, stop in spans]
+
+    def _describe(self, start: int, stop: int) -> SleepEvent:
+        signal, first = self._signal.values, self._signal.first
+        step, second = self._steps.length, self._seconds.length
+        change, duration_s = float(signal[stop] - signal[start]), (stop - start) * self._step_s
+        return SleepEvent(
+            -(-(first + stop + 2) * step // second) * second / self._rate,
+            EYE_MOVEMENT,
+            ((first + start) * step + (step - 1) / 2) / self._rate,
+            duration_s,
+            amplitude_uv=abs(change),
+            slope_uv_per_s=change / duration_s,
+        )
