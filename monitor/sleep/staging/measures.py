@@ -11,6 +11,7 @@ import numpy as np
 import pywt
 
 from monitor.sleep.stages import EPOCH_S
+from monitor.sleep.staging.wavelets import level_entropies
 
 RATE = 100
 WINDOW = EPOCH_S * RATE
@@ -70,29 +71,21 @@ def _entropy(energy: np.ndarray) -> np.ndarray:
 
 def _wavelet_entropies(windows: np.ndarray) -> np.ndarray:
     """Bridge gaps with lines, which add no burst, and make up for the coefficients lost there."""
-    missing = np.isnan(windows)
-    gapped = np.flatnonzero(missing.any(axis=1))
+    filters = np.array(_WAVELET.dec_lo), np.array(_WAVELET.dec_hi), _DEPTH
+    windows = np.ascontiguousarray(windows, float)
+    entropies = level_entropies(windows, *filters, np.empty((0, 0), bool))
+    gapped = np.flatnonzero(np.isnan(windows.sum(axis=1)))
     if len(gapped):
-        windows = windows.copy()
-    for row in gapped:
-        lost, kept = np.flatnonzero(missing[row]), np.flatnonzero(~missing[row])
-        windows[row, lost] = np.interp(lost, kept, windows[row, kept])
-
-    entropies = np.empty((len(windows), len(LEVELS)))
-    for level, coefficients in enumerate(pywt.wavedec(windows, _WAVELET, level=_DEPTH)):
-        energy = np.square(coefficients, out=coefficients)
-        present = np.ones(len(windows))
-        if len(gapped):
-            kept = ~missing[gapped][:, _centres()[level]]
-            energy[gapped] *= kept
-            present[gapped] = kept.mean(axis=1).clip(min=1 / WINDOW)
-        entropies[:, level] = _entropy(energy) - np.log(present)
+        bridged, present = windows[gapped], ~np.isnan(windows[gapped])
+        for window, kept in zip(bridged, map(np.flatnonzero, present), strict=True):
+            window[:] = np.interp(np.arange(WINDOW), kept, window[kept])
+        entropies[gapped] = level_entropies(bridged, *filters, present.take(_centres(), axis=1))
     return entropies
 
 
 @cache
-def _centres() -> list[np.ndarray]:
-    """For each level, the sample at which each coefficient's filter has its centre of energy."""
+def _centres() -> np.ndarray:
+    """Where each coefficient's filter has its centre of energy, in samples, finest level first."""
     low, high = (
         np.square(taps) @ np.arange(len(taps)) for taps in (_WAVELET.dec_lo, _WAVELET.dec_hi)
     )
@@ -103,7 +96,7 @@ def _centres() -> list[np.ndarray]:
         ends = 2 * stride * (np.arange(length) + 1) - 1 - low * (stride - 1)
         centres.append(ends - high * stride)
     centres.append(ends - low * stride)
-    return [places.round().clip(0, WINDOW - 1).astype(int) for places in reversed(centres)]
+    return np.concatenate(centres).round().clip(0, WINDOW - 1).astype(int)
 
 
 def _response(taps: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
