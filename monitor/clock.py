@@ -7,7 +7,7 @@ an hour out after a change. Call `wall_time`, and `seconds_until` for the way ba
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -42,6 +42,21 @@ class StartTime(datetime):
         return with_changes, (_plain(self), self.changes)
 
 
+class DailyRange(NamedTuple):
+    """The part of every day from one clock time to another, which may cross midnight."""
+
+    start: datetime
+    after: time
+    before: time
+
+    def holds(self, time_s: float) -> bool:
+        """Whether the clock on the wall is in the range, `time_s` after the start."""
+        now = wall_time(self.start, time_s).time()
+        if self.after <= self.before:
+            return self.after <= now < self.before
+        return not self.before <= now < self.after
+
+
 def with_changes(start: datetime, changes: Iterable[ClockChange]) -> StartTime:
     """Return a start time that knows of these changes, which are in order."""
     made = StartTime.combine(start.date(), start.time())
@@ -66,6 +81,16 @@ def recorded_start(readings: Sequence[tuple[float, datetime]]) -> StartTime:
             changes.append(ClockChange(time_s, shift_s))
     first_s, first = readings[0]
     return with_changes(first - timedelta(seconds=first_s), changes)
+
+
+def resumed_start(start: datetime, unix_s: float) -> StartTime:
+    """Return a recorded start, with the changes that this computer's zone has after `unix_s`."""
+    now = local_start(unix_s)
+    ahead = (
+        ClockChange(seconds_until(start, now + timedelta(seconds=time_s)), shift_s)
+        for time_s, shift_s in now.changes
+    )
+    return with_changes(start, [*changes_after(start), *ahead])
 
 
 def changes_after(start: datetime) -> tuple[ClockChange, ...]:
@@ -141,12 +166,12 @@ def clock_ticks(
     return [(time_s, clock_text(start, time_s, seconds=step < 60)) for time_s in times]
 
 
-def _plain(time: datetime) -> datetime:
-    return datetime.combine(time.date(), time.time())
+def _plain(moment: datetime) -> datetime:
+    return datetime.combine(moment.date(), moment.time())
 
 
-def _offset_s(time: datetime) -> float:
-    return (time.utcoffset() or timedelta()).total_seconds()
+def _offset_s(moment: datetime) -> float:
+    return (moment.utcoffset() or timedelta()).total_seconds()
 
 
 def _clocks_change(wall_s: int, shift_s: float) -> bool:
@@ -160,8 +185,8 @@ def _clocks_change(wall_s: int, shift_s: float) -> bool:
     inside = datetime(1970, 1, 1) + timedelta(seconds=wall_s + min(shift_s, 0))
     edges = (inside, inside + timedelta(seconds=abs(shift_s) - 1))
     for zone in map(zoneinfo.ZoneInfo, zoneinfo.available_timezones()):
-        times = (edge.replace(tzinfo=zone) for edge in edges)
-        if all(_offset_s(time.replace(fold=1)) - _offset_s(time) == shift_s for time in times):
+        zoned = (edge.replace(tzinfo=zone) for edge in edges)
+        if all(_offset_s(each.replace(fold=1)) - _offset_s(each) == shift_s for each in zoned):
             return True
     return False
 

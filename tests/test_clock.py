@@ -1,6 +1,7 @@
 import copy
 import pickle
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,7 @@ from monitor.clock import (
     clock_ticks,
     local_start,
     recorded_start,
+    resumed_start,
     seconds_until,
     steady_seconds,
     wall_time,
@@ -35,20 +37,31 @@ def as_logged(start):
     return recorded_start([(t, datetime.fromisoformat(text)) for t, text in readings])
 
 
-def as_local(start):
+@contextmanager
+def in_zone_of(start):
     if not hasattr(time, "tzset"):
         pytest.skip("this system cannot change its time zone")
     try:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("TZ", start.tzinfo.key)
             time.tzset()
-            return local_start(start.timestamp())
+            yield
     finally:
         time.tzset()
 
 
+def as_local(start):
+    with in_zone_of(start):
+        return local_start(start.timestamp())
+
+
+def as_resumed(start):
+    with in_zone_of(start):
+        return resumed_start(start.replace(tzinfo=None), start.timestamp() + 1234)
+
+
 @pytest.mark.parametrize("night", NIGHTS, ids=str)
-@pytest.mark.parametrize("known", [as_logged, as_local, copy.copy])
+@pytest.mark.parametrize("known", [as_logged, as_local, as_resumed, copy.copy])
 def test_wall_times_are_those_of_the_time_zone(night, known):
     start = pickle.loads(pickle.dumps(known(night)))
     for time_s in np.random.default_rng(0).integers(36_000, size=200).tolist():

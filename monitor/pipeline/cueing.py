@@ -8,7 +8,7 @@ from datetime import datetime, time, timedelta
 from operator import itemgetter
 from typing import Any, cast
 
-from monitor.clock import DAY_S, seconds_until
+from monitor.clock import DAY_S, DailyRange, seconds_until
 from monitor.pipeline.freshness import LATE
 from monitor.pipeline.interlocks import ChinWatch, EegWatch
 from monitor.pipeline.outputs import TRIGGERS, Records
@@ -194,7 +194,7 @@ def conditions_of(rules: tuple[Rule, ...], start_time: datetime | None) -> list[
             rule.max_count,
             after_s=math.inf if timeless else _seconds(rule.after, start_time, -math.inf),
             before_s=_seconds(rule.before, start_time, math.inf),
-            daily=not timeless and isinstance(rule.after, time) and isinstance(rule.before, time),
+            daily=_daily(rule, start_time),
             episode=rule.episode,
             into_episode_s=rule.into_episode,
         )
@@ -203,6 +203,12 @@ def conditions_of(rules: tuple[Rule, ...], start_time: datetime | None) -> list[
 
 def _needs_clock(rule: Rule) -> bool:
     return isinstance(rule.after, time) or isinstance(rule.before, time)
+
+
+def _daily(rule: Rule, start_time: datetime | None) -> DailyRange | None:
+    if start_time and isinstance(rule.after, time) and isinstance(rule.before, time):
+        return DailyRange(start_time, rule.after, rule.before)
+    return None
 
 
 def _seconds(moment: float | time | None, start_time: datetime | None, otherwise: float) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from monitor.clock import DAY_S
+from monitor.clock import DailyRange
 from monitor.sleep.stages import EPOCH_S, STAGES
 from monitor.triggers.episodes import Episodes
 from monitor.triggers.event import TriggerEvent
@@ -29,14 +29,14 @@ class Condition:
     max_count: int | None = None
     after_s: float = -math.inf
     before_s: float = math.inf
-    daily: bool = False
-    """Whether the time range comes again each day."""
+    daily: DailyRange | None = None
+    """Two clock times, which take the place of `after_s` and `before_s`."""
     episode: int | None = None
     into_episode_s: float = 0.0
 
     def in_range(self, time_s: float) -> bool:
         if self.daily:
-            return (time_s - self.after_s) % DAY_S < (self.before_s - self.after_s) % DAY_S
+            return self.daily.holds(time_s)
         return self.after_s <= time_s < self.before_s
 
 
