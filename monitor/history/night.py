@@ -48,7 +48,7 @@ class History(Sink):
         self._fit_interval_s = fit_interval_s
         self._lock = threading.Lock()
         self.generation = -1
-        """Goes up when the night is forgotten, so that readers can drop what they derived."""
+        """Goes up when the past changes, so that readers can drop what they derived."""
         self.cursor_s: float | None = None
         """Where a file is being played."""
         self.revision = 0
@@ -107,6 +107,18 @@ class History(Sink):
             self.gaps += results.gaps
             self.notices += results.notices
             self.duration_s = max(self.duration_s, results.time_s)
+
+    def add_past(self, past: "History") -> None:
+        """Take the signal, fits and outputs of a resumed night's past, which has been staged."""
+        with self._lock:
+            self._signals = past._signals | self._signals
+            self._grades = past._grades | self._grades
+            self._fits = past._fits | self._fits
+            for key in past.records.keys() - {TRIGGERS}:
+                self.records[key] = past.records[key] + self.records[key]
+            for kind, rows in past._series.items():
+                self._series[kind] = rows + self._series.get(kind, array("d"))
+            self.generation += 1
 
     def add_records(self, records: Records) -> None:
         with self._lock:

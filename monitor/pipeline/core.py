@@ -29,6 +29,8 @@ class Pipeline:
     `stage_interval_s`, a divisor of 30, and the answers at multiples of 30 s are the same for any.
     Signal after `end_s` is ignored. `fits=False` leaves out the displayed fits, and `stage_only`
     all but the stage. The user's own `processors` come last.
+
+    Of a resumed night's past, only what the stage and the triggers need is analysed.
     """
 
     def __init__(
@@ -73,7 +75,8 @@ class Pipeline:
             self._time_s = max(self._time_s, chunk.end_s)
             markers += self._decoders[chunk.stream.name].push(chunk)
             for chain in self._routes.get(chunk.stream.name, ()):
-                conditioned += chain.push(chunk)
+                if not (batch.source.past and chain in self._fitted_only):
+                    conditioned += chain.push(chunk)
         self._source = batch.source
         self._follow_pace(batch)
         results = self._results(
@@ -106,6 +109,7 @@ class Pipeline:
         self._staging: Layout | None = None
         self._chains: dict[ChainPlan, SignalChain] = {}
         self._routes: dict[str, list[SignalChain]] = {}
+        self._fitted_only: set[SignalChain] = set()
         self._decoders: dict[str, TriggerDecoder] = {}
         self._built_in: list[Processor] = [Staging(self._stage_interval_s)]
         if not self._stage_only:
@@ -115,9 +119,11 @@ class Pipeline:
     def _process(
         self, results: Results, step: Callable[[Processor, Results], Iterable[Output | str]]
     ) -> Results:
+        past = results.source.past
         for processor in self._built_in:
-            results = _with_outputs(results, step(processor, results))
-        for processor in tuple(self._own):
+            if not past or processor is self._triggers or isinstance(processor, Staging):
+                results = _with_outputs(results, step(processor, results))
+        for processor in () if past else tuple(self._own):
             try:
                 results = _with_outputs(results, step(processor, results) or ())
             except Exception as error:
@@ -180,6 +186,8 @@ class Pipeline:
         chains = {each: self._chains.get(each) or SignalChain(each) for each in wanted}
         self._layouts = tuple(chains[fit.chain].layout for fit in plan.fits)
         self._staging = chains[plan.staging].layout if plan.staging else None
+        fitted = [fit.chain for fit in plan.fits]
+        self._fitted_only = {chains[each] for each in fitted if wanted.count(each) == 1}
         self._routes = {}
         for each, chain in chains.items():
             self._routes.setdefault(each.stream.name, []).append(chain)
