@@ -43,10 +43,10 @@ def main() -> None:
     try:
         window.resize(*SIZE)
         window.show()
-        night.replay.speed = 1
+        night.replay.source.speed = 1
         night.replay.seek(MOMENT_S)
         window.show_night(night)
-        wait_until(lambda: night.history.duration_s > MOMENT_S or not night.session.running)
+        wait_until(lambda: night.session.status.time_s > MOMENT_S or not night.session.running)
         vitals, night_view = window.page.side.vitals, window.page.night_view
         wait_until(lambda: not (night_view.busy or (vitals.view and vitals.view.busy)))
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """The manual's examples run, its commands exist, and its links lead somewhere."""
 
+import pkgutil
 import re
 import shlex
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
+import monitor
 from monitor.cli.main import COMMANDS, build_app
 from monitor.settings import Settings
 from monitor.simulator.demo import demo_path
@@ -41,6 +43,23 @@ def test_settings_examples_load(page):
     for text in blocks(page, "toml"):
         settings = Settings.from_toml(text)
         assert Settings.from_toml(settings.to_toml()) == settings
+
+
+def test_the_modules_that_the_manual_has_shown_stay_where_they_are():
+    for name in (
+        "files.readers:open_recording",
+        "history.night:History",
+        "insights.summary:summarise",
+        "pipeline.core:Pipeline",
+        "settings:Settings",
+    ):
+        assert pkgutil.resolve_name(f"monitor.{name}").__module__ == f"monitor.{name.split(':')[0]}"
+
+
+@pytest.mark.parametrize("name", monitor.__all__)
+def test_every_exported_name_has_a_docstring_of_its_own(name):
+    text = getattr(monitor, name).__doc__
+    assert text and not text.startswith(f"{name}(")
 
 
 def test_every_command_and_option_shown_exists():

@@ -7,7 +7,7 @@ import typer
 
 from monitor.errors import InputError
 
-_LATE_S = 0.25  # a hop
+_MAX_DELAY_S = 0.25  # a hop
 
 
 def doctor(
@@ -69,7 +69,7 @@ def _soak(minutes: float) -> bool:
     if len(report.delays_s):
         median, high, most = np.percentile(report.delays_s, [50, 99, 100])
         delay = f"median {median * 1e3:.1f} ms, 99% {high * 1e3:.1f} ms, most {most * 1e3:.1f} ms"
-        findings.append(("delay", delay, high > _LATE_S))
+        findings.append(("delay", delay, high > _MAX_DELAY_S))
     else:
         _report("note", "delay", "not measured, since no window was fitted; soak for longer")
     findings.append(("memory", f"{report.memory_growth / 1e6:+.1f} MB after warming up", False))

@@ -17,7 +17,7 @@ NO_MARKERS = Unavailable("There are no markers yet. They come from the source, o
 
 _FAST_S, _SLOW_S = (-0.2, 1.0), (-5.0, 20.0)
 _FAST_FROM_HZ, _FASTEST_RATE, _SLOW_RATE = 20.0, 100.0, 4.0
-_LATE_S = 2.0  # a trial waits this long for its signal and its grades
+_TRIAL_WAIT_S = 2.0  # a trial waits this long for its signal and its grades
 _SPOILT_SHARE = 0.2
 
 
@@ -59,7 +59,9 @@ class Responses:
         if (source := (history.generation, history.layout_of(self.label))) != self._source:
             self._source = source
             self._plan(source[1])
-        ready_s = history.duration_s - self._time_s[-1] - SETTLING_SAMPLES / self._rate - _LATE_S
+        ready_s = (
+            history.duration_s - self._time_s[-1] - SETTLING_SAMPLES / self._rate - _TRIAL_WAIT_S
+        )
         marked = {each.time_s for each in list(history.markers) if each.text == self.marker}
         while due := sorted(time_s for time_s in marked - self._seen if time_s <= ready_s):
             for time_s in due:

@@ -10,7 +10,7 @@ from monitor.history.night import History
 from monitor.pipeline.results import Layout
 
 # A stream may trail the night's clock by this long before its samples count as missing.
-LATE_S = 30.0
+UNSETTLED_S = 30.0
 # Samples read at a time, which bounds both memory and how long the history stays locked.
 _BATCH_SAMPLES = 2**18
 
@@ -82,7 +82,7 @@ class Tracker(ABC):
     def _arrived(self, rate: float) -> int:
         """Count the samples that have arrived, or are too late to."""
         end_s = self.history.duration_s
-        start_s = max(0.0, end_s - LATE_S)
+        start_s = max(0.0, end_s - UNSETTLED_S)
         present = np.flatnonzero(np.isfinite(self.history.signal([self.label], start_s, end_s)))
         return round(start_s * rate) + (int(present[-1]) + 1 if len(present) else 0)
 

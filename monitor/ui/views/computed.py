@@ -8,7 +8,7 @@ from typing import Any
 from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.history.night import History
-from monitor.insights.tracker import LATE_S
+from monitor.insights.tracker import UNSETTLED_S
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.settings import Settings
 from monitor.ui.kit.clock import Clock
@@ -65,7 +65,7 @@ class Computed:
         generation, layouts, duration_s = history.generation, history.layouts, history.duration_s
         picked = time_s if time_s is not None and history.now_s - time_s > _NOW_S else None
         subject = (subject, picked, generation, layouts)
-        settled = picked is not None and duration_s - picked > LATE_S and not whole_night
+        settled = picked is not None and duration_s - picked > UNSETTLED_S and not whole_night
         step = None if settled else (duration_s // interval_s, history.now_s // interval_s)
         resting = self.busy or time.monotonic() < self._rested_at
         if subject == self._subject and (step == self._step or resting):
