@@ -72,6 +72,15 @@ class Triggers:
         events, self._events = self._events, []
         return events
 
+    def restore(self, events: Sequence[TriggerEvent]) -> None:
+        """Go on from an interrupted night's record, with each rule's count and pause."""
+        for event in events:
+            self._event_s = max(self._event_s, event.time_s)
+            if event.action == "start":
+                self._counts[event.rule] += 1
+            elif event.action == "stop":
+                self._stopped_s[event.rule] = event.time_s
+
     def configure(self, time_s: float, conditions: Sequence[Condition], *, sham: bool) -> None:
         """Use these rules from now on. One that is unchanged carries on."""
         if sham != self.sham:
