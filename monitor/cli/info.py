@@ -41,7 +41,7 @@ def _show(file: Path, overrides: "Overrides", json: bool) -> None:
 
     from monitor.files.readers import open_recording
 
-    recording = open_recording(file, overrides)
+    recording = open_recording(file, overrides).with_early_signal()
     contents = _contents(file, recording, overrides)
     for notice in contents["notices"]:
         print(_plain(notice), file=sys.stderr)

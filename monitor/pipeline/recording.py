@@ -28,6 +28,14 @@ class Recording(ABC):
     """Of the stager that it began with."""
     triggers: tuple[TriggerEvent, ...] = ()
     """What the triggers did on that night."""
+    prefilters: tuple[str, ...] = ()
+    """The filters that the file names for each of the streams' channels, if its format can."""
+    lead_in_s = 0.0
+    """How long before the analysed night this begins. See `with_early_signal`."""
+
+    def with_early_signal(self) -> "Recording":
+        """Return the night with any signal that came too late to move its zero, which is moved."""
+        return self
 
     @abstractmethod
     def batches(self, step_s: float) -> Iterator[Batch]:

@@ -21,11 +21,12 @@ from monitor.pipeline.batch import Batch
 from monitor.session.backlog import Backlog, Entry
 from monitor.session.sinks.recorder import Recorder
 from monitor.session.source import Source
+from monitor.session.suspend import SuspendWatch
 from monitor.settings import Settings
 from monitor.signals.streams import PAUSE, Marker, MarkerKind
 from monitor.sleep.staging.model import load_model
 from monitor.timeline.assembler import Assembler
-from monitor.timeline.packets import Packet, Samples
+from monitor.timeline.packets import Packet, Samples, Suspend
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,7 @@ class LiveSource(Source):
         self._overrides = settings.input
         self._assembler = Assembler(settings.input)
         self._backlog = Backlog()
+        self._suspends = SuspendWatch(lsl_clock)
         self._order = threading.Lock()  # the recording and the analysis see one order of events
         self._notices: deque[str] = deque()
         self._early_marks: list[tuple[float, str, MarkerKind]] = []
@@ -125,6 +127,7 @@ class LiveSource(Source):
 
     def _receive(self, packets: Sequence[Packet], receipt: Receipt | None) -> None:
         with self._order:
+            packets = [*self._suspends.poll(), *packets]
             if self.recorder:
                 self.recorder.write_packets(packets)
             self._backlog.put([*packets, receipt] if receipt else packets)
@@ -158,6 +161,7 @@ class LiveSource(Source):
         while not (self._stopped or acquisition.ended or self._silent_at_end()):
             if acquisition.error:
                 raise acquisition.error
+            self._receive([], None)  # a suspend must show even if no sample follows it
             yield from self._analysed(self._backlog.take(_IDLE_S, self.wanted_samples))
         self._finishing = True
         acquisition.close()
@@ -190,6 +194,8 @@ class LiveSource(Source):
             elif isinstance(entry, Settings):
                 batch = replace(batch, settings=entry)
         yield replace(batch, arrival=_arrival(entries))
+        if any(isinstance(entry, Suspend) and entry.seconds for entry in entries):
+            self._stalled.update(stream.name for stream in batch.streams)
         for entry in entries:
             if callable(entry):
                 entry()

@@ -8,15 +8,24 @@ import numpy as np
 from monitor.errors import InputError
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import MAX_DURATION_S, Chunk, Marker, MarkerKind, Stream
-from monitor.timeline.connections import Connection, Device
+from monitor.timeline.connections import CLOCK_RESET_S, Connection, Device, free_name
 from monitor.timeline.description import parse_description
 from monitor.timeline.grid import Run
-from monitor.timeline.packets import ClockOffset, Header, Packet, Restart, Samples, offset_matters
+from monitor.timeline.packets import (
+    ClockOffset,
+    Header,
+    Packet,
+    Restart,
+    Samples,
+    Suspend,
+    marker_text,
+)
 from monitor.timeline.placed import Placed
+from monitor.timeline.stored_times import StoredTimes
 
-CLOCK_RESET_S = 1.0  # a larger change of offset is a new clock, not drift
 PLAUSIBLE_S = 30.0  # stamps further from their arrival are on some other clock
 AHEAD_S = 3.0  # a timeline further ahead of the clock is being played fast
+NOTED_EARLY_S = 1.0  # streams that connect together begin closer than this
 EARLY_MARKERS = 1000  # so many are kept from before the first sample
 
 
@@ -26,9 +35,17 @@ class Assembler:
     Joining a connection's consecutive `Samples` changes nothing, as long as its first stays apart
     and no header, clock offset or marker lies between them. `zero` is the clock time of the
     earliest sample, for a file in which that does not come first.
+
+    Signal from before zero is left out, and `early_s` says how long before it began. Given that as
+    `lead_in_s`, another assembler puts everything so much later, and leaves out nothing.
     """
 
-    def __init__(self, overrides: Overrides, *, zero: float | None = None) -> None:
+    def __init__(
+        self, overrides: Overrides, *, zero: float | None = None, lead_in_s: float = 0.0
+    ) -> None:
+        self.early_s = 0.0
+        self.stored_times = StoredTimes(lead_in_s)
+        self._lead_in_s = lead_in_s
         self._overrides = overrides
         self._devices: dict[tuple[str | bool, ...], Device] = {}
         self._connections: dict[int, Connection] = {}
@@ -52,6 +69,8 @@ class Assembler:
                 self._connect(packet)
             elif isinstance(packet, Restart):
                 self._restart(packet.step)
+            elif isinstance(packet, Suspend):
+                self._wake(packet)
             elif connection := self._connections.get(packet.connection):
                 if isinstance(packet, ClockOffset):
                     self._correct(connection, packet.offset)
@@ -59,9 +78,8 @@ class Assembler:
                     self._deliver(connection, packet)
         chunks, markers, notices = self._chunks, self._markers, self._notices
         self._chunks, self._markers, self._notices = [], [], []
-        return Placed(
-            self._streams, tuple(chunks), tuple(markers), tuple(notices), clock_zero=self._zero
-        )
+        zero = None if self._zero is None else self._zero - self._lead_in_s
+        return Placed(self._streams, tuple(chunks), tuple(markers), tuple(notices), clock_zero=zero)
 
     def flush(self) -> Placed:
         """Return the samples that are still held, at the end of the night."""
@@ -99,25 +117,36 @@ class Assembler:
             overrides = self._overrides
             if self._lead is not None:
                 overrides = msgspec.structs.replace(overrides, labels=(), rate=None)
-            self._devices[key] = Device(
-                self._free_name(description.name, description.type), overrides
-            )
+            self._devices[key] = Device(free_name(description, self._devices.values()), overrides)
             if self._lead is None and not description.is_markers:
                 self._lead = self._devices[key]
         self._connections[header.connection] = Connection(description, self._devices[key])
-
-    def _free_name(self, name: str, stream_type: str) -> str:
-        taken = {device.name for device in self._devices.values()}
-        name = name or stream_type or "stream"
-        choices = [name, f"{name} {stream_type}".strip()]
-        choices += [f"{name} ({number + 2})" for number in range(len(taken))]
-        return next(choice for choice in choices if choice not in taken)
 
     def _restart(self, step: float) -> None:
         for device in self._devices.values():
             self._drain(device.connection)
             device.connection = None
         self._connections.clear()
+        self._step_clock(step)
+
+    def _wake(self, suspend: Suspend) -> None:
+        if not suspend.seconds:
+            return
+        for connection in self._connections.values():
+            self._drain(connection)
+            if connection.foreign and not connection.clock_shift:
+                self._foreign_shifts.pop(connection.description.hostname, None)
+            connection.wake(suspend.seconds)
+        if self._zero is not None:
+            time_s, seconds = suspend.unnoticed_at, suspend.seconds
+            if time_s is not None:
+                self.stored_times.add_suspend(time_s - self._zero, seconds)
+            cause = "slept" if time_s is None else "slept, or its clock was put forward,"
+            self._notices.append(f"The computer {cause} for {seconds:.0f} s, which is a gap")
+        self._step_clock(-suspend.seconds)
+
+    def _step_clock(self, step: float) -> None:
+        """This computer's LSL clock now reads `step` more than it would have."""
         self._foreign_shifts = {host: shift + step for host, shift in self._foreign_shifts.items()}
         self._early = [(time + step, text) for time, text in self._early]
         self._zero_is_provisional = False
@@ -137,7 +166,7 @@ class Assembler:
             device.connection = connection
         if description.is_markers:
             for stamp, values in zip(packet.stamps, packet.values, strict=True):
-                self._mark(float(stamp) + connection.shift, _marker_text(values))
+                self._mark(float(stamp) + connection.shift, marker_text(values))
             return
         if self._zero is None:
             self._set_zero(connection, packet.stamps + connection.shift)
@@ -207,13 +236,10 @@ class Assembler:
             self._mark(time, text)
 
     def _correct(self, connection: Connection, offset: float) -> None:
-        if not offset_matters(connection.offset, offset):
-            return
         first = connection.offset is None
-        connection.offset = offset
-        offset = connection.clock_shift
-        if connection.shift is None:
+        if not connection.take_offset(offset) or connection.shift is None:
             return
+        offset = connection.clock_shift
         change = offset - connection.shift
         if connection.foreign and not (first and abs(change) < PLAUSIBLE_S):
             return
@@ -246,7 +272,7 @@ class Assembler:
             if lead.timeline.faster_than_real_time:
                 time = self._zero + lead.device.end_s
         if time - self._zero < MAX_DURATION_S:
-            self._markers.append(Marker(max(time - self._zero, 0.0), text))
+            self._markers.append(Marker(max(time - self._zero + self._lead_in_s, 0.0), text))
 
     def _drain(self, connection: Connection | None) -> None:
         if connection and connection.timeline:
@@ -261,11 +287,13 @@ class Assembler:
         assert device.stream
         for start, samples in runs:
             start += connection.first_index
-            if start < 0:  # from before the night's first sample
+            device.end = max(start + len(samples), 0)
+            start += round(self._lead_in_s * device.stream.rate)
+            if start < 0:
+                self.early_s = max(self.early_s, -start / device.stream.rate)
                 start, samples = 0, samples[-start:]
             if len(samples):
                 self._chunks.append(Chunk(device.stream, start, samples))
-                device.end = start + len(samples)
 
     def _begin(self, connection: Connection) -> int:
         """Settle a connection's stream, and return the index of its first sample."""
@@ -286,13 +314,12 @@ class Assembler:
             )
         elif not is_new or self._zero_was_given:
             index = max(index, device.end)
+        elif start_s + self._lead_in_s < -NOTED_EARLY_S:
+            self._notices.append(
+                f"{device.name} began {-start_s:.0f} s before the night's first sample. "
+                "That part is not analysed, but a recording and its export have it"
+            )
         error = start_s - index / timeline.rate
         if abs(error) < CLOCK_RESET_S:
             timeline.adjust(error)
         return index
-
-
-def _marker_text(values: np.ndarray) -> str:
-    if values.dtype.kind in "fiu":
-        return " ".join(str(value).removesuffix(".0") for value in values)
-    return " ".join(filter(None, (str(value).strip() for value in values)))

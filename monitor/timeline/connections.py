@@ -1,5 +1,6 @@
 """What the assembler remembers about each device, and each connection to it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import get_args
 
@@ -12,6 +13,8 @@ from monitor.timeline.counter import possible_counters
 from monitor.timeline.description import Description
 from monitor.timeline.grid import Timeline
 from monitor.timeline.packets import offset_matters
+
+CLOCK_RESET_S = 1.0  # a larger change of offset is a new clock, not drift
 
 Texts = tuple[str, ...]
 
@@ -89,6 +92,8 @@ class Connection:
     device: Device
     offset: float | None = None
     """The latest clock offset."""
+    offset_is_stale: bool = False
+    """This computer has slept since it was measured, and LSL may repeat it for a while."""
     shift: float | None = None
     """What takes a stamp to this computer's clock. It is chosen at the first samples."""
     foreign: bool = False
@@ -104,6 +109,32 @@ class Connection:
     def clock_shift(self) -> float:
         """The offset, but exactly zero for a sender that shares this computer's clock."""
         return self.offset if self.offset and offset_matters(0.0, self.offset) else 0.0
+
+    def wake(self, slept_s: float) -> None:
+        """Go on after this computer has slept. Only another computer's clock is sure to run on."""
+        self.timeline = self.first_index = None
+        if self.clock_shift and self.shift is not None:
+            self.shift -= slept_s
+            self.offset_is_stale = True
+        elif self.foreign:
+            self.shift = None
+
+    def take_offset(self, offset: float) -> bool:
+        """Put a clock offset in force, and tell whether it is news."""
+        stale = self.offset_is_stale and abs(offset - self.clock_shift) < CLOCK_RESET_S
+        if stale or not offset_matters(self.offset, offset):
+            return False
+        self.offset, self.offset_is_stale = offset, False
+        return True
+
+
+def free_name(description: Description, devices: Iterable[Device]) -> str:
+    """Return a name for a new device's stream that none of these has."""
+    taken = {device.name for device in devices}
+    name = description.name or description.type or "stream"
+    choices = [name, f"{name} {description.type}".strip()]
+    choices += [f"{name} ({number + 2})" for number in range(len(taken))]
+    return next(choice for choice in choices if choice not in taken)
 
 
 def _settled_kinds(description: Description, relabelled: int) -> dict[str, Kind]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 OFFSET_NOISE_S = 0.005
+SHORTEST_SUSPEND_S = 2.0  # clocks part by less through delays and small corrections
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,28 @@ class Restart:
     step: float
 
 
-Packet = Header | Samples | ClockOffset | Restart
+@dataclass(frozen=True)
+class Suspend:
+    """This computer slept for `seconds`, while its LSL clock stood still.
+
+    Zero says that it did not, although its wall clock jumped forward.
+    """
+
+    seconds: float
+    unnoticed_at: float | None = None
+    """The LSL time of waking, if the live night went on as if there had been no suspend."""
+
+
+Packet = Header | Samples | ClockOffset | Restart | Suspend
 
 
 def offset_matters(in_force: float | None, offset: float) -> bool:
     """Tell whether a clock offset differs from the one in force by more than its noise."""
     return abs(offset) < np.inf and (in_force is None or abs(offset - in_force) > OFFSET_NOISE_S)
+
+
+def marker_text(values: np.ndarray) -> str:
+    """Return one sample of a marker stream as text."""
+    if values.dtype.kind in "fiu":
+        return " ".join(str(value).removesuffix(".0") for value in values)
+    return " ".join(filter(None, (str(value).strip() for value in values)))

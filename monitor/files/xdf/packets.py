@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,30 @@ import numpy as np
 from monitor.errors import InputError
 from monitor.files.xdf import format as xdf
 from monitor.files.xdf.blocks import Block, read_blocks
+from monitor.files.xdf.suspends import unlogged_suspends, with_suspend
 from monitor.pipeline.batch import Batch
 from monitor.settings import Settings
 from monitor.signals.streams import Marker
 from monitor.timeline.assembler import Assembler
 from monitor.timeline.cadence import LONGEST_MEASURE_S
 from monitor.timeline.description import FORMATS, Description, parse_description
-from monitor.timeline.packets import ClockOffset, Header, Packet, Restart, Samples, offset_matters
+from monitor.timeline.packets import (
+    ClockOffset,
+    Header,
+    Packet,
+    Restart,
+    Samples,
+    Suspend,
+    offset_matters,
+)
 
 Entry = Packet | Marker | Settings
 
-_LOG_CHECKS: dict[str, Callable] = {"clock": datetime.fromisoformat, "restart": float}
+_LOG_CHECKS: dict[str, Callable] = {
+    "clock": datetime.fromisoformat,
+    "restart": float,
+    "suspend": float,
+}
 
 
 @dataclass
@@ -221,19 +234,38 @@ def wall_clocks(found: Survey) -> list[tuple[float, datetime]]:
 
 
 def read_entries(found: Survey) -> Iterator[Entry]:
-    """Yield one of our recordings as the live source saw it."""
+    """Yield one of our recordings as the live source saw it, and the suspends that it did not."""
+    suspends = unlogged_suspends(found.log)
+    row: tuple[float, str] | None = None  # a `clock` row that a suspend follows
+    minute: list[Entry] = []
+    for entry in _entries_and_clocks(found):
+        if isinstance(entry, tuple):
+            if row:
+                yield from with_suspend(minute, row[0], suspends[row[1]])
+            row, minute = entry if entry[1] in suspends else None, []
+        elif row:
+            minute.append(entry)
+        else:
+            yield entry
+
+
+def _entries_and_clocks(found: Survey) -> Iterator[Entry | tuple[float, str]]:
     logs = found.results(xdf.LOG_TYPE)
     for packet in read_packets(found, found.senders() + logs):
         if not (isinstance(packet, Samples) and packet.connection in logs):
             yield packet
             continue
-        for _, kind, text, time_s in _log_lines(packet):
+        for stamp, kind, text, time_s in _log_lines(packet):
             if kind in ("event", "note", "control"):
                 yield Marker(time_s, text, kind=kind)
             elif kind == "settings":
                 yield Settings.from_toml(text)
             elif kind == "restart":
                 yield Restart(float(text))
+            elif kind == "suspend":
+                yield Suspend(float(text))
+            elif kind == "clock":
+                yield stamp, text
 
 
 def assemble(entries: Iterable[Entry], assembler: Assembler) -> Iterator[Batch]:
@@ -242,6 +274,7 @@ def assemble(entries: Iterable[Entry], assembler: Assembler) -> Iterator[Batch]:
         if isinstance(entry, Settings):
             yield Batch.of(assembler.push(()), settings=entry)
         elif isinstance(entry, Marker):
-            yield Batch.of(assembler.push(()), markers=(entry,))
+            time_s = entry.time_s + float(assembler.stored_times.moves(entry.time_s))
+            yield Batch.of(assembler.push(()), markers=(replace(entry, time_s=time_s),))
         elif (batch := Batch.of(assembler.push([entry]))).chunks or batch.markers or batch.notices:
             yield batch

@@ -1,9 +1,11 @@
 """XDF files, ours and LabRecorder's, read through the same assembler as a live night."""
 
+import copy
 import math
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +19,7 @@ from monitor.files.blocks import NO_OVERRIDES
 from monitor.files.xdf.foreign import ForeignPackets
 from monitor.files.xdf.format import STAGES_TYPE
 from monitor.files.xdf.packets import assemble, read_entries, read_log, read_packets, survey
+from monitor.files.xdf.suspends import unlogged_suspends
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.recording import Recording
 from monitor.settings import Settings
@@ -47,13 +50,21 @@ class XdfRecording(Recording):
         given = {key: value for key, value in msgspec.structs.asdict(overrides).items() if value}
         recorded = self.settings.input if self.settings else NO_OVERRIDES
         self._overrides = msgspec.structs.replace(recorded, **given)
-        self.triggers = tuple(_triggers(log))
-        self._take_stock(log)
+        self._log = log
+        self._take_stock()
+
+    def with_early_signal(self) -> "XdfRecording":
+        if self.lead_in_s or not self._early_s:
+            return self
+        whole = copy.copy(self)
+        whole.lead_in_s = self._early_s
+        whole._take_stock()
+        return whole
 
     def batches(self, step_s: float) -> Iterator[Batch]:
         cutter = _Cutter(self, step_s, self._runs, all_known=self._foreign is not None)
         begun = False
-        for batch in self._assembled():
+        for batch in self._assembled(self._assembler()):
             if batch.settings and begun:
                 yield from cutter.change_settings(batch.settings)
             begun = begun or batch.settings is not None
@@ -62,29 +73,35 @@ class XdfRecording(Recording):
 
     def live_hypnogram(self) -> Hypnogram | None:
         """Return the stages that were shown at the end of each epoch, if any were recorded."""
-        stages, any_recorded = np.full(int(self.duration_s // EPOCH_S), UNKNOWN), False
+        count = int((self.duration_s - self.lead_in_s) // EPOCH_S)
+        stages, any_recorded = np.full(count, UNKNOWN), False
         for packet in read_packets(self._survey, self._survey.results(STAGES_TYPE)):
             if isinstance(packet, Samples):
-                epochs = packet.values[:, -1] / EPOCH_S - 1
+                times = packet.values[:, -1]
+                moves = np.round(self._stored_times.moves(times) - self.lead_in_s)
+                epochs = (times + moves) / EPOCH_S - 1
                 whole = (epochs % 1 == 0) & (epochs >= 0) & (epochs < len(stages))
                 stages[epochs[whole].astype(int)] = likeliest(packet.values[whole, :-1])
                 any_recorded = True
         return Hypnogram(stages, self.simulated) if any_recorded else None
 
-    def _assembled(self) -> Iterator[Batch]:
-        foreign = self._foreign
-        assembler = Assembler(self._overrides, zero=foreign.zero if foreign else None)
-        yield from assemble(foreign or read_entries(self._survey), assembler)
+    def _assembler(self) -> Assembler:
+        zero = self._foreign.zero if self._foreign else None
+        return Assembler(self._overrides, zero=zero, lead_in_s=self.lead_in_s)
+
+    def _assembled(self, assembler: Assembler) -> Iterator[Batch]:
+        yield from assemble(self._foreign or read_entries(self._survey), assembler)
         yield Batch.of(assembler.flush())
 
-    def _take_stock(self, log: list[tuple[float, str, str]]) -> None:
+    def _take_stock(self) -> None:
         """Go through the night once, for its streams, length, gaps and markers."""
         streams: dict[str, Stream] = {}
         # Each stream's unbroken stretches, as their starts and ends in seconds.
         self._runs: dict[str, list[list[float]]] = {}
         markers: list[Marker] = []
         notices = list(self._survey.notices)
-        for batch in self._assembled():
+        assembler = self._assembler()
+        for batch in self._assembled(assembler):
             markers += batch.markers
             notices += batch.notices
             for chunk in batch.chunks:
@@ -112,14 +129,32 @@ class XdfRecording(Recording):
         self.gaps = tuple(sorted(gaps, key=lambda gap: gap.start_s))
         self.markers = tuple(sorted(markers, key=lambda marker: marker.time_s))
         self.notices = tuple(dict.fromkeys(notices))
-        zero, readings = batch.clock_zero or 0.0, []
-        for stamp, kind, text in reversed(log):
-            if kind == "restart":
-                zero -= float(text)
-            elif kind == "clock" and abs(zero - stamp) < MAX_DURATION_S:
+        self._early_s, self._stored_times = assembler.early_s, assembler.stored_times
+        self.start_time = night_start(self._log, batch.clock_zero or 0.0) or self.start_time
+        self.triggers = tuple(map(self._moved, _triggers(self._log)))
+
+    def _moved(self, event: TriggerEvent) -> TriggerEvent:
+        """Put a stored event on this timeline. Its sample and time tell the staged rate."""
+        move_s = float(self._stored_times.moves(event.time_s))
+        rates = (stream.rate for stream in self.streams)
+        rate = min(rates, key=lambda rate: abs(rate * event.time_s - event.sample))
+        sample = event.sample + round(move_s * rate)
+        return replace(event, time_s=event.time_s + move_s, sample=sample)
+
+
+def night_start(log: list[tuple[float, str, str]], zero: float) -> datetime | None:
+    """Return a night's start time from its log, and the assembler's `clock_zero` at its end."""
+    readings, unlogged = [], unlogged_suspends(log)
+    for stamp, kind, text in reversed(log):
+        if kind == "restart":
+            zero -= float(text)
+        elif kind == "suspend":
+            zero += float(text)
+        elif kind == "clock":
+            zero += unlogged.get(text, 0.0)
+            if abs(zero - stamp) < MAX_DURATION_S:
                 readings.append((stamp - zero, datetime.fromisoformat(text)))
-        if readings:
-            self.start_time = recorded_start(readings[::-1])
+    return recorded_start(readings[::-1]) if readings else None
 
 
 def _triggers(log: list[tuple[float, str, str]]) -> Iterator[TriggerEvent]:

@@ -12,7 +12,7 @@ from monitor.pipeline.outputs import TRIGGERS, Records, Series, to_json
 from monitor.pipeline.results import Fitted, Results
 from monitor.sleep.stages import STAGES
 from monitor.timeline.description import FORMATS, parse_description
-from monitor.timeline.packets import OFFSET_NOISE_S, ClockOffset, Header, Packet, Samples
+from monitor.timeline.packets import OFFSET_NOISE_S, ClockOffset, Header, Packet, Samples, Suspend
 
 # Encoded chunks, and whether the rest of the file would be misread without them.
 Piece = tuple[bytes, bool]
@@ -70,6 +70,8 @@ class XdfEncoder:
             id = packet.connection
             self._streams[id].measured = packet.offset
             yield xdf.offset_chunk(id, packet.time, packet.offset, xdf.MEASURED_OFFSET), False
+        elif isinstance(packet, Suspend):
+            yield from self.log("suspend", repr(packet.seconds))
         elif isinstance(packet, Samples) and packet.connection in self._streams:
             if not len(packet.stamps):
                 return

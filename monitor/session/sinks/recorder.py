@@ -25,7 +25,7 @@ from monitor.session.sinks.appender import Appender
 from monitor.settings import Settings
 from monitor.signals.streams import Marker
 from monitor.timeline.assembler import Assembler
-from monitor.timeline.packets import Packet, Restart, Samples
+from monitor.timeline.packets import Packet, Restart, Samples, Suspend
 
 LEAST_FREE_BYTES = 50_000_000
 NIGHT_S = 10 * 3600.0
@@ -71,7 +71,7 @@ class Recorder(Sink):
         self._opened, self._clock_logged = time.monotonic(), -math.inf
         self._zero: float | None = None
         self._encoder = XdfEncoder(xdf.FIRST_OWN_ID)
-        self._encoder.now = lsl_clock()
+        self._lsl_clock, self._encoder.now = lsl_clock, lsl_clock()
         path = _choose_path(path, resume=resume)
         with ExitStack() as undo:
             try:
@@ -205,8 +205,13 @@ class Recorder(Sink):
         if isinstance(packet, Samples) and len(packet.stamps):
             self._has_samples = True
             if packet.arrival is not None and time.monotonic() - self._clock_logged > CLOCK_EVERY_S:
-                self._clock_logged = time.monotonic()
-                yield from self._encoder.log("clock", datetime.now().astimezone().isoformat())
+                yield from self._clock_row()
+        elif isinstance(packet, Suspend):  # a restart is measured from the last such row
+            yield from self._clock_row(self._lsl_clock())
+
+    def _clock_row(self, stamp: float | None = None) -> Iterator[Piece]:
+        self._clock_logged = time.monotonic()
+        return self._encoder.log("clock", datetime.now().astimezone().isoformat(), stamp=stamp)
 
     def _reopen(
         self, path: Path, descriptor: int, settings: Settings, lsl_clock: Callable[[], float]
