@@ -23,7 +23,7 @@ def export(
     unit: options.Unit = None,
     rate: options.Rate = None,
 ) -> None:
-    """Convert a recording to EDF+ or BDF+, with its gaps, markers and stages."""
+    """Convert a recording to EDF+ or BDF+, with its gaps, markers, triggers and stages."""
     from monitor.files.edf.export import check_target, export_recording
     from monitor.files.readers import open_recording
     from monitor.files.scoring.hypnograms import scoring_or_notice
@@ -34,7 +34,7 @@ def export(
         raise InputError(f"{out} is the recording itself; choose another name")
     check_target(out, overwrite=overwrite)
     overrides = options.settings_from(context.params).input
-    recording = open_recording(file, overrides)
+    recording = open_recording(file, overrides).with_early_signal()
     scoring = scoring_or_notice(file, recording, overrides)
     notices, live, participant = [*recording.notices, *scoring.notices], None, ""
     scored = scoring.hypnogram if scoring.source != recording.name else None

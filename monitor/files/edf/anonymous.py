@@ -1,4 +1,4 @@
-"""Which markers an anonymous export may keep."""
+"""Which texts an anonymous export may keep."""
 
 import re
 
@@ -11,12 +11,20 @@ from monitor.sleep.vocabulary import MODEL_STAGES, stage_code
 
 _USUAL_WORD = re.compile(
     r"lights?|on|off|out|of|back|in|bed|arm|pause|start|stop|end|recording|new|segment|bad"
-    r"|stimulus|response|trigger|event|tone|sham|eeg|arousal|spindle|complex|artefact|artifact"
+    r"|stimulus|response|trigger|event|cue|tone|sham|eeg|arousal|spindle|complex|artefact|artifact"
     r"|obstructive|central|mixed|(a|hypo)pno?ea|desaturation|snore|limb|leg|movement"
     r"|eyes|open|closed|blink|jaw|clench|muse|elements"
 )
 _CODE = re.compile(r"(?<![a-z\d])([a-z] *)?\d{1,3}(?!\d)")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d|\d{8}|\b(19|20)\d\d\b")
+_FILTER = re.compile(
+    r"\b(hp|lp|bp|n|notch|(high|low).?pass)\W*(dc|off|none|[\d.-]+ ?(k?hz|s\b)?)", re.IGNORECASE
+)
+
+
+def anonymous_prefilter(text: str) -> str:
+    """Return the filters that a prefilter field names, such as `HP:0.1Hz`, and no other words."""
+    return " ".join(found[0].strip() for found in _FILTER.finditer(text))
 
 
 def anonymous_markers(recording: Recording, participant: str) -> list[Marker]:

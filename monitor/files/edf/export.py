@@ -4,33 +4,28 @@ import math
 import shutil
 from dataclasses import replace
 from datetime import datetime
-from itertools import groupby, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
-
-import numpy as np
 
 from monitor.errors import InputError
 from monitor.files.atomic import atomic_path, require_new
-from monitor.files.edf.anonymous import anonymous_markers
+from monitor.files.edf.anonymous import anonymous_markers, anonymous_prefilter
+from monitor.files.edf.export_marks import filler_marks, stage_marks, trigger_marks
 from monitor.files.edf.export_plan import (
-    STEP_S,
     Scale,
     StreamSurvey,
     choose_scale,
-    complement,
     record_duration,
     short_labels,
-    survey,
 )
+from monitor.files.edf.export_signals import ExportedSignals
 from monitor.files.edf.format import EXPORT_MARK, MONTHS, NO_DATE
 from monitor.files.edf.writer import RecordFile, Records, StreamWriter, header_bytes
-from monitor.files.skips import CHANNEL_SIGN, SKIP
 from monitor.files.text.cells import unix_scale
 from monitor.pipeline.recording import Recording
 from monitor.signals.channels import ELECTRODE_KINDS
-from monitor.signals.streams import Marker
-from monitor.sleep.stages import EPOCH_S, Hypnogram, stage_name
-from monitor.sleep.vocabulary import MODEL_STAGES
+from monitor.sleep.stages import Hypnogram
+from monitor.timeline.assembler import NOTED_EARLY_S
 
 MOST_FILLER_BYTES = 1 << 28
 COARSE_MICROVOLTS = 0.5
@@ -63,8 +58,10 @@ def export_recording(
     check_target(path, overwrite=overwrite)
     bits = _BITS[path.suffix.lower()]
     width, family = bits // 8, path.suffix[1:].upper()
-    surveys = survey(recording)
-    channels = [channel for stream in recording.streams for channel in stream.channels]
+    recording = recording.with_early_signal()
+    signals = ExportedSignals(recording, bits)
+    surveys, streams = signals.surveys, signals.streams
+    channels = [channel for stream in streams for channel in stream.channels]
     labels = short_labels([channel.label for channel in channels])
     scales = [
         choose_scale(*described, bits)
@@ -77,8 +74,8 @@ def export_recording(
             replace(choose_scale(channel, 0, 0, True, bits), factor=0) if unix_scale(low) else scale
             for channel, low, scale in zip(channels, lows, scales, strict=True)
         ]
-    record_s = record_duration([stream.rate for stream in recording.streams])
-    counts = [max(1, round(stream.rate * record_s)) for stream in recording.streams]
+    record_s = record_duration([stream.rate for stream in streams])
+    counts = [max(1, round(stream.rate * record_s)) for stream in streams]
     sizes = [count * len(each.low) * width for count, each in zip(counts, surveys, strict=True)]
     records = _choose_records(surveys, record_s, sum(sizes))
     has_holes = records.count < records.kept[-1][1]
@@ -86,29 +83,35 @@ def export_recording(
     start = NO_DATE if anonymous else recording.start_time or NO_DATE
     kept = anonymous_markers(recording, participant) if anonymous else recording.markers
     markers = [marker for marker in kept if marker.text]
-    markers += _filler_marks(surveys, labels, records.kept[-1][1] * record_s)
+    markers += trigger_marks(recording.triggers, named=not anonymous)
+    markers += filler_marks(surveys, labels, records.kept[-1][1] * record_s)
     if hypnogram is not None:
-        markers += _stage_marks(hypnogram, by_model, recording.duration_s)
+        start_s = recording.lead_in_s if by_model else 0.0
+        markers += stage_marks(hypnogram, by_model, start_s, recording.duration_s)
     annotations = records.annotation_rows(markers, start.microsecond / 1e6, width)
 
     spread = [count for count, each in zip(counts, surveys, strict=True) for _ in each.low]
-    signals = [
+    prefilters = chain(recording.prefilters, repeat(""))
+    fields = [
         _signal_fields(label, channel.kind.upper(), scale, count)
-        for label, channel, scale, count in zip(labels, channels, scales, spread, strict=True)
+        | {"filter": anonymous_prefilter(prefilter) if anonymous else prefilter}
+        for label, channel, scale, count, prefilter in zip(
+            labels, channels, scales, spread, prefilters, strict=False
+        )
     ]
     text_scale = Scale("", 1, "-1", "1", -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
-    signals += [
+    fields += [
         _signal_fields(f"{family} Annotations", "", text_scale, annotations.shape[1] // width)
     ]
     head = _identity(start, "" if anonymous else participant, recording.simulated) | {
         "version": b"\xffBIOSEMI" if family == "BDF" else "0",
-        "header size": 256 * (len(signals) + 1),
+        "header size": 256 * (len(fields) + 1),
         "reserved": f"{family}+{'D' if has_holes else 'C'}",
         "record count": records.count,
         "record duration": f"{record_s:.8g}",
-        "signal count": len(signals),
+        "signal count": len(fields),
     }
-    header = header_bytes(head, signals)
+    header = header_bytes(head, fields)
     record_bytes = sum(sizes) + annotations.shape[1]
 
     with (
@@ -119,9 +122,16 @@ def export_recording(
             raise InputError(f"{path} needs {needed / 1e6:.0f} MB, more than is free there")
         file.write(header)
         target = RecordFile(file, len(header), record_bytes, width)
-        notices = _write_signals(recording, target, records, counts, scales)
+        notices = signals.notices + _write_signals(
+            signals, recording.duration_s, target, records, counts, scales
+        )
         target.patch(0, sum(sizes), annotations)
 
+    if recording.lead_in_s >= NOTED_EARLY_S:
+        notices.append(
+            f"It begins with {recording.lead_in_s:.3f} s of signal from before the night's first "
+            "sample, so its times are that much later than the tables'."
+        )
     if left_out := len(recording.markers) - len(kept):
         notices.append(f"Markers left out, as they may identify someone: {left_out}.")
     if has_holes:
@@ -143,30 +153,30 @@ def export_recording(
 
 
 def _write_signals(
-    recording: Recording,
+    signals: ExportedSignals,
+    duration_s: float,
     target: RecordFile,
     records: Records,
     counts: list[int],
     scales: list[Scale],
 ) -> list[str]:
-    writers, notices, offset, remaining = {}, [], 0, iter(scales)
-    for stream, count in zip(recording.streams, counts, strict=True):
+    writers, notices, offset, remaining = [], [], 0, iter(scales)
+    for stream, count in zip(signals.streams, counts, strict=True):
         own = list(islice(remaining, len(stream.channels)))
         rate = count / records.duration_s
-        exact = abs(rate - stream.rate) * recording.duration_s < 0.5
+        exact = abs(rate - stream.rate) * duration_s < 0.5
         if not exact:
             notices.append(
                 f"{stream.name} is written at {rate:.8g} Hz, the nearest rate that fits the "
                 "records. Samples are repeated or left out to keep its times true."
             )
         writer = StreamWriter(target, records, offset, count, own)
-        writers[stream.name] = writer, 1.0 if exact else rate / stream.rate
+        writers.append((writer, 1.0 if exact else rate / stream.rate))
         offset += count * len(own) * target.sample_bytes
-    for batch in recording.batches(STEP_S):
-        for chunk in batch.chunks:
-            writer, ratio = writers[chunk.stream.name]
-            writer.write(chunk, ratio)
-    for writer, _ in writers.values():
+    for index, chunk in signals.chunks():
+        writer, ratio = writers[index]
+        writer.write(chunk, ratio)
+    for writer, _ in writers:
         writer.finish()
     return notices
 
@@ -184,34 +194,6 @@ def _choose_records(surveys: list[StreamSurvey], record_s: float, record_bytes: 
     filler = total - sparse.count
     too_much = filler > sparse.count and filler * record_bytes > MOST_FILLER_BYTES
     return sparse if too_much else Records(record_s, [(0, total)])
-
-
-def _filler_marks(surveys: list[StreamSurvey], labels: list[str], end_s: float) -> list[Marker]:
-    """Mark each stretch that is missing from all channels once, and the rest by channel."""
-    present = [each.seconds(each.present) for each in surveys]
-    shared = complement([span for spans in present for span in spans], end_s)
-    marks = [Marker(start, SKIP, stop - start) for start, stop in shared]
-    remaining = iter(labels)
-    for each, spans in zip(surveys, present, strict=True):
-        known = set(shared)
-        gaps = [gap for gap in complement(spans, end_s) if gap not in known]
-        for missing, label in zip(each.missing, remaining, strict=False):
-            marks += [
-                Marker(start, f"{SKIP}{CHANNEL_SIGN}{label}", stop - start)
-                for start, stop in gaps + each.seconds(missing)
-            ]
-    return marks
-
-
-def _stage_marks(hypnogram: Hypnogram, by_model: bool, end_s: float) -> list[Marker]:
-    marks, onset = [Marker(0, MODEL_STAGES)] if by_model else [], 0
-    for stage, epochs in groupby(np.asarray(hypnogram.stages).tolist()):
-        length = EPOCH_S * len(list(epochs))
-        if onset < end_s:
-            text = f"Sleep stage {stage_name(stage).replace('REM', 'R')}"
-            marks.append(Marker(onset, text, min(length, end_s - onset)))
-        onset += length
-    return marks
 
 
 def _identity(start: datetime, participant: str, simulated: bool) -> dict[str, object]:

@@ -9,12 +9,20 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.files.blocks import runs
-from monitor.pipeline.recording import Recording
+from monitor.signals.channels import ELECTRODE_KINDS
 from monitor.signals.streams import Channel, Chunk, Stream
 
 STEP_S = 30.0
 MAX_MISSING_STRETCHES = 200_000
 _LONGEST_RECORD_S = 60
+# The bulk of a chunk is the middle 90% of these samples, which no rhythm keeps step with.
+_PROBES = np.sort(np.arange(60) * (math.sqrt(5) - 1) / 2 % 1)
+_BULK = [3, -4]
+_FEWEST_FOR_BULK = 20
+# By the file's bits: a value so many bulk widths out would leave the bulk 16 or 256 steps.
+_FARTHEST_WIDTHS = {16: 2**12, 24: 2**16}
+_FARTHEST_OTHER_WIDTHS = 2**20  # a sensor may be still but for rare pulses, which are its signal
+_LEAST_WIDTH_MICROVOLTS = 25.0  # a lead that is mostly dead keeps what it has when alive
 
 Span = tuple[float, float]
 
@@ -29,6 +37,7 @@ class StreamSurvey:
         self.whole = np.ones(count, bool)
         self.present: list[list[int]] = []
         self.missing: list[list[list[int]]] = [[] for _ in range(count)]
+        self._bulks: list[np.ndarray] = []
 
     def add(self, chunk: Chunk) -> None:
         values = np.array(chunk.samples.T, dtype=float, order="C")
@@ -45,11 +54,36 @@ class StreamSurvey:
             )
         self.low = np.fmin(self.low, np.fmin.reduce(values, axis=1))
         self.high = np.fmax(self.high, np.fmax.reduce(values, axis=1))
+        if values.shape[1] >= _FEWEST_FOR_BULK:
+            self._bulks.append(
+                np.sort(values[:, (_PROBES * values.shape[1]).astype(int)])[:, _BULK]
+            )
         so_far = values[self.whole]
         self.whole[self.whole] = ~(np.abs(so_far - np.rint(so_far)) > 0).any(axis=1)
 
+    def limits(self, bits: int) -> np.ndarray:
+        """Return each channel's least and greatest value that would not flatten the rest."""
+        bulks = np.reshape(self._bulks, (-1, len(self.low), 2)).swapaxes(0, 1)
+        pairs = zip(self.stream.channels, bulks, strict=True)
+        return np.array([_limits(channel, own, bits) for channel, own in pairs]).T
+
     def seconds(self, spans: list[list[int]]) -> list[Span]:
         return [(first / self.stream.rate, stop / self.stream.rate) for first, stop in spans]
+
+
+def _limits(channel: Channel, bulks: np.ndarray, bits: int) -> tuple[float, float]:
+    """Reach out from the chunks in which the channel is alive, so that a drifting offset stays."""
+    bulks = bulks[np.isfinite(bulks).all(axis=1)]
+    if channel.kind == "trigger" or not len(bulks):
+        return -math.inf, math.inf
+    widths, level = bulks[:, 1] - bulks[:, 0], np.quantile(bulks[:, 0], 0.5, method="lower")
+    width = float(np.quantile(widths, 0.5, method="lower"))
+    if channel.kind in ELECTRODE_KINDS and channel.shown_unit == "µV":
+        reach = max(width, _LEAST_WIDTH_MICROVOLTS / channel.scale) * _FARTHEST_WIDTHS[bits]
+    else:
+        reach = (width or abs(level) or math.inf) * _FARTHEST_OTHER_WIDTHS
+    alive = bulks[(widths > 0) & (widths <= reach)]
+    return alive.min(initial=level) - reach, alive.max(initial=level) + reach
 
 
 def _extend(spans: list[list[int]], first: int, stop: int) -> None:
@@ -57,22 +91,6 @@ def _extend(spans: list[list[int]], first: int, stop: int) -> None:
         spans[-1][1] = stop
     else:
         spans.append([first, stop])
-
-
-def survey(recording: Recording) -> list[StreamSurvey]:
-    found = {stream.name: StreamSurvey(stream) for stream in recording.streams}
-    for batch in recording.batches(STEP_S):
-        for chunk in batch.chunks:
-            known = found[chunk.stream.name]
-            if chunk.stream.rate != known.stream.rate or len(chunk.stream.channels) != len(
-                known.low
-            ):
-                raise InputError(
-                    f"{chunk.stream.name} changes its rate or channels at {chunk.end_s:.0f} s, "
-                    "which EDF cannot hold; keep the recording in its own format"
-                )
-            known.add(chunk)
-    return list(found.values())
 
 
 def complement(spans: list[Span], end_s: float) -> list[Span]:

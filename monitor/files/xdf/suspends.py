@@ -39,7 +39,8 @@ def with_suspend(
     entries: Sequence[T], since: float, seconds: float
 ) -> Iterator[T | Samples | Suspend]:
     """Yield the entries that follow a `clock` row stamped `since`, with a suspend among them."""
-    packets = [each for each in entries if isinstance(each, Samples) and each.arrival is not None]
+    samples: list[Samples] = [each for each in entries if isinstance(each, Samples)]
+    packets = [each for each in samples if each.arrival is not None]
     woke = _time_of_waking(packets, since, seconds)
     early: list[T | Samples] = []
     late: list[T | Samples] = []
