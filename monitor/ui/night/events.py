@@ -1,6 +1,6 @@
 """Markers, triggers and gaps, as one list in time order."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Literal
@@ -65,6 +65,11 @@ class Events:
         elif trigger.action == "stop" and (start := self._starts.pop(trigger.rule, None)):
             index = self.all.index(start, bisect_left(self.all, start.time_s, key=_TIME))
             self.all[index] = replace(start, duration_s=event.time_s - start.time_s)
+
+    def latest(self, until_s: float | None) -> Event | None:
+        """Return the last event up to a time, or of all."""
+        count = len(self.all) if until_s is None else bisect_right(self.all, until_s, key=_TIME)
+        return self.all[count - 1] if count else None
 
     def between(self, start_s: float, end_s: float, *, apart_s: float) -> list[Event]:
         """Return the events in a range, but for those within `apart_s` of the one before."""

@@ -11,7 +11,7 @@ from monitor.ui.kit.theme import Theme
 from monitor.ui.kit.widgets import ElidedLabel, button, card, column, row
 from monitor.ui.night.bedside import Bedside
 from monitor.ui.night.display_status import DisplayStatus, veil
-from monitor.ui.night.events import Events
+from monitor.ui.night.events import Event, Events
 from monitor.ui.night.focus import Focus
 from monitor.ui.night.header import Header
 from monitor.ui.night.log_view import LogView
@@ -52,6 +52,7 @@ class NightPage(QtWidgets.QStackedWidget):
         self.addWidget(self.bedside)
 
         self._notices_seen = self._notices_read = 0
+        self._latest: Event | None = None
         self._frame_timer = QtCore.QTimer(self, interval=FRAME_MS)
         self._frame_timer.setTimerType(QtCore.Qt.TimerType.PreciseTimer)
         self._frame_timer.timeout.connect(self._advance)
@@ -148,14 +149,15 @@ class NightPage(QtWidgets.QStackedWidget):
 
     def _show_latest(self) -> None:
         """Keep the newest notice or event at the foot of the page, and count unread notices."""
-        before = len(self.events.all)
         self.events.update()
+        before, self._latest = self._latest, self.events.latest(self.night.history.cursor_s)
         notices = self.night.history.notices
         if len(notices) > self._notices_seen:
             self.latest.setText(name_fields(notices[-1]))
-        elif len(self.events.all) != before:
-            texts = (f"{self.night.clock.text(e.time_s)}  {e.text}" for e in self.events.all[-1:])
-            self.latest.setText(next(texts, ""))
+        elif (event := self._latest) != before:
+            self.latest.setText(
+                f"{self.night.clock.text(event.time_s)}  {event.text}" if event else ""
+            )
         self._notices_seen = len(notices)
         if self._stack.currentWidget() is self.log or self._notices_read > len(notices):
             self._notices_read = len(notices)
