@@ -50,7 +50,10 @@ FORMS = {
     "capitals": PLAIN.upper(),
     "numpy header": "# " + PLAIN,
     "no header": PLAIN.partition("\n")[2],
+    "no header, but titles": "Night,3\nNotes\n" + PLAIN.partition("\n")[2],
+    "no header, but words": "Sleep study\n" + PLAIN.partition("\n")[2].replace(",", " "),
     "row of units": PLAIN.replace("\n", "\n-,uV,-\n", 1),
+    "few units": PLAIN.replace("\n", "\n,uV,\n", 1),
     "footer": PLAIN + "Total,1,2\n",
     "repeated header": PLAIN.replace("\n3.00,", "\ntime,C3,C4\n3.00,"),
     "cut off": PLAIN + "6.00,1",
@@ -89,7 +92,7 @@ def read(tmp_path):
 def test_every_form_of_a_table_gives_the_same_samples(read, form):
     recording = read(FORMS[form])
     assert (recording.streams[0].rate, recording.duration_s, recording.gaps) == (100, 6, ())
-    labels = ["Ch1", "Ch2"] if form == "no header" else ["C3", "C4"]
+    labels = ["Ch1", "Ch2"] if form.startswith("no header") else ["C3", "C4"]
     assert [channel.label for channel in channels_of(recording)] == labels
     np.testing.assert_array_equal(on_grid(recording), SAMPLES)
 

@@ -168,21 +168,26 @@ def _header(lines: list[str], separator: str, usual: int) -> tuple[int, int, lis
         row = [cell.strip("'") for cell in _split(line.lstrip("#% "), separator)]
         if _is_comment(line):  # as NumPy writes the names
             is_names = len(row) == usual > 1 and "=" not in line and ":" not in line
-        else:  # a title has one cell, or is cut up by spaces
-            filled = sum(map(bool, row))
-            fits = len(row) >= (usual - 1 if separator == SPACES else usual / 2)
-            is_names = fits and (filled > 1 or (filled >= usual - 1 and len(row) == usual))
+        elif len(row) >= usual:
+            is_names = 2 * sum(map(bool, row)) >= usual or (bool(found) and _gives_units(row))
+        else:  # some columns have no name, unless this is a title such as `Rate,250`
+            is_title = any(map(is_value, row)) or (separator == SPACES and '"' not in line)
+            is_names = 2 * len(row) >= usual and len(row) > 1 and not is_title
         if is_names and not all(map(is_value, filter(None, row))):
             found.append((number, row))
     if not found:
         return len(lines), len(lines), []
     number, row = found[-1]
-    units = [cell.strip("()[]") for cell in row]
-    if len(found) > 1 and any(map(_UNIT.fullmatch, units)):
+    if len(found) > 1 and _gives_units(row):
+        units = [cell.strip("()[]-") for cell in row]
         number, row = found[-2]
-        units = [unit.strip("-") for unit in units] + [""] * len(row)
+        units += [""] * len(row)
         row = [f"{name} ({unit})" if unit else name for name, unit in zip(row, units, strict=False)]
     return number, found[-1][0] + 1, row
+
+
+def _gives_units(row: list[str]) -> bool:
+    return any(_UNIT.fullmatch(cell.strip("()[]")) for cell in row)
 
 
 def _refuse_split_decimals(names: list[str], sample: list[list[str]], separator: str) -> None:
