@@ -14,6 +14,7 @@ import tomli_w
 from monitor.errors import InputError, require_range
 from monitor.signals.overrides import Overrides
 from monitor.sleep.stages import STAGES
+from monitor.sleep.vocabulary import parse_legend
 
 FORMAT_VERSION = 1
 MAX_ORDER = 64
@@ -105,6 +106,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         require_range("highpass", self.highpass, 0.001, self.analysis_rate / 4)
         if self.mains not in ("both", "off", 50, 60):
             raise InputError(f"mains is {self.mains!r}; it must be 50, 60, 'both' or 'off'")
+        parse_legend(self.input.legend)
         needed = 2 * self.max_order + 3
         if round(self.window * self.analysis_rate) < needed:
             raise InputError(
@@ -134,7 +136,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     @staticmethod
     def load(path: str | Path) -> "Settings":
-        """Read a TOML file. A relative `model` is taken from the file's folder."""
+        """Read a TOML file. A relative `model` or `hypnogram` is taken from the file's folder."""
         return _from_table(keys_in(path))
 
 
@@ -149,6 +151,8 @@ def keys_in(path: str | Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error}") from None
     if "model" in table:
         table["model"] = str(Path(path).absolute().parent / table["model"])
+    if scoring := table.get("input", {}).get("hypnogram"):
+        table["input"]["hypnogram"] = str(Path(path).absolute().parent / scoring)
     return table
 
 
@@ -178,6 +182,8 @@ def _folded(value: Any, key: str = "") -> Any:
     """Settle the letter case of keys and fixed words. Channel labels keep theirs."""
     if key == "kinds" and isinstance(value, dict):
         return {label: str(kind).lower() for label, kind in value.items()}
+    if key == "legend" and isinstance(value, dict):
+        return ",".join(f"{word}={stage}" for word, stage in value.items())
     if key != "units" and isinstance(value, dict):
         names = {name: name.lower().replace("-", "_") for name in value}
         if twice := [name for name, count in Counter(names.values()).items() if count > 1]:

@@ -3,7 +3,7 @@
 import os
 import signal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,6 +16,12 @@ def analyze(
     context: typer.Context,
     paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files or folders.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")],
+    stages: Annotated[
+        Literal["scorer", "model"] | None,
+        typer.Option(
+            case_sensitive=False, help="Whose the statistics use. [default: a scorer's, if any]"
+        ),
+    ] = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Files at once. [default: one a core]")
     ] = None,
@@ -43,36 +49,53 @@ def analyze(
     labels: options.Labels = None,
     unit: options.Unit = None,
     rate: options.Rate = None,
+    hypnogram: options.Hypnogram = None,
+    legend: options.Legend = None,
+    epoch: options.Epoch = None,
 ) -> None:
-    """Write each recording's hypnogram, fits and report, and a summary of them all."""
+    """Write each recording's hypnogram, fits and report, and tables of them all."""
     from monitor.files.readers import find_recordings
-    from monitor.report.night_tables import add_to_summary, read_summary
+    from monitor.files.scoring.hypnograms import require_one_recording
+    from monitor.report.cohort import Cohort
     from monitor.session.analysis import Job, run_jobs, unique_stems
     from monitor.sleep.staging.stager import load_model
+    from monitor.training.subjects import participants_of
 
     # Mistakes in these would fail every file, so they are refused before any is read.
-    load_model(options.settings_from(context.params).model)
+    settings = options.settings_from(context.params)
+    load_model(settings.model)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; give --out a folder")
-    summary = out / "summary.csv"
-    read_summary(summary)
+    cohort = Cohort(out)
 
     files = find_recordings(paths)
-    choices = options.choices_from(context.params)
+    require_one_recording(settings.input, len(files))
+    choices, moments = options.choices_from(context.params), tuple(inspect or ())
     work = [
-        Job(path, out, stem, choices, fits_every, overwrite, tuple(inspect or ()))
-        for path, stem in zip(files, unique_stems(files), strict=True)
+        Job(path, out, stem, choices, fits_every, overwrite, moments, stages, participant)
+        for path, stem, participant in zip(
+            files, unique_stems(files), participants_of(files), strict=True
+        )
     ]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up, too
-    failed = 0
-    with progress_bar("Analysing", len(work)) as progress:
-        for outcome in run_jobs(work, jobs or os.cpu_count() or 1, progress):
-            if outcome.summary:
-                add_to_summary(summary, outcome.summary)
-            else:
-                failed += 1
-            for message in outcome.messages:
-                say(message if outcome.summary else f"Error: {message}")
+    failed = unscored = 0
+    try:
+        with progress_bar("Analysing", len(work)) as progress:
+            for outcome in run_jobs(work, jobs or os.cpu_count() or 1, progress):
+                if outcome.summary:
+                    cohort.add(outcome.job.stem, outcome.summary)
+                failed += not outcome.summary
+                unscored += outcome.lacks_scorer
+                for message in outcome.messages:
+                    say(message if outcome.summary else f"Error: {message}")
+    finally:
+        for message in cohort.save():
+            say(message)
     if failed < len(work):
         say(f"Analysed {len(work) - failed} of {len(work)}; the results are in {out}")
-    raise typer.Exit(1 if failed else 0)
+    if unscored:
+        say(
+            f"Error: the scoring of {unscored} of them cannot be used, so their figures are the "
+            "model's. Settle it as said above and pass --overwrite, or pass --stages model."
+        )
+    raise typer.Exit(1 if failed or unscored else 0)

@@ -31,6 +31,15 @@ Config = Annotated[Path | None, _option("--config", "FILE.toml", "Settings and t
 Rate = Annotated[float | None, _option("--rate", "HZ", "The true rate, if missing or wrong.")]
 Labels = Annotated[str | None, _option("--labels", "A,B", "New channel labels, in order.")]
 Unit = Annotated[str | None, _option("--unit", "UNIT", "The electrodes' true unit: uV, mV or V.")]
+Hypnogram = Annotated[
+    Path | None, _option("--hypnogram", "FILE", "The scoring, or its folder. [default: by name]")
+]
+Legend = Annotated[
+    str | None, _option("--legend", "0=W,1=N1", "What a scoring's numbers or words mean.")
+]
+Epoch = Annotated[
+    float | None, _option("--epoch", "SECONDS", "A scoring's epoch length. [default: 30]")
+]
 Duration = Annotated[float | None, _option("--duration", "SECONDS", "Stop after this much signal.")]
 Speed = Annotated[str, typer.Option("--speed", metavar="X|max", help="Times real time.")]
 Headless = Annotated[bool, typer.Option("--headless", help="Show the status in the terminal.")]
@@ -42,7 +51,7 @@ Arm = Annotated[bool, typer.Option("--arm", help="Start with the triggers armed.
 Sham = Annotated[bool, typer.Option("--sham", help="Log triggers, but send no start.")]
 
 _SETTINGS = ("channels", "stage_channels", "order", "window", "hop", "model", "sham")
-_OVERRIDES = ("labels", "unit", "rate")
+_OVERRIDES = ("labels", "unit", "rate", "hypnogram", "legend", "epoch")
 _LISTS = ("channels", "stage_channels", "labels")
 
 
@@ -74,7 +83,7 @@ def _chosen(parameters: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any
             value = value.lower()
             if value != "auto" and not value.removeprefix("-").isdecimal():
                 raise InputError(f"the order is {value!r}; give a whole number, or auto")
-        elif name == "model":
+        elif name in ("model", "hypnogram"):
             value = str(Path(value).resolve())
         chosen[name] = value
     return chosen

@@ -25,7 +25,9 @@ from monitor.report.charts import (
     thinned,
 )
 from monitor.signals.quality import GRADES
+from monitor.signals.streams import Marker
 from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN
+from monitor.sleep.vocabulary import is_stage_marker
 
 HEIGHTS = np.array([4, 2, 1, 0, 3])  # by stage code: wake at the top, then REM
 HEAT_STOPS = ("#0d0826", "#3b0f70", "#8c2981", "#de4968", "#fe9f6d", "#fcfdbf")
@@ -69,7 +71,7 @@ def stage_charts(night: Review, history: History, clock: Clock) -> list[Figure]:
         chart = shares(night.probabilities, STAGE_COLOURS, clock, 0, len(night.live) * EPOCH_S)
         legend = list(zip(STAGES, STAGE_COLOURS, strict=True))
         figures.append(Figure("Live probabilities", chart.svg(), legend=legend))
-    return figures + _events(history, clock)
+    return figures + _events(history, night.markers, clock)
 
 
 def hypnogram(stages: np.ndarray, clock: Clock) -> Chart:
@@ -186,7 +188,7 @@ def _spectrogram(history: History, label: str, unit: str, clock: Clock) -> list[
     return [Figure("AR spectrogram (Hz)", chart.svg(), f"Power in dB of {unit}²/Hz.", legend)]
 
 
-def _events(history: History, clock: Clock) -> list[Figure]:
+def _events(history: History, every_marker: Sequence[Marker], clock: Clock) -> list[Figure]:
     started: dict[str, float] = {}
     cueing = []
     for event in history.triggers:
@@ -195,7 +197,11 @@ def _events(history: History, clock: Clock) -> list[Figure]:
         elif event.action == "stop" and event.rule in started:
             cueing.append((started.pop(event.rule), event.time_s))
     cueing += [(start_s, history.duration_s) for start_s in started.values()]
-    markers = [marker for marker in history.markers if marker.kind != "control"]
+    markers = [
+        marker
+        for marker in every_marker
+        if marker.kind != "control" and not is_stage_marker(marker)
+    ]
     tracks = [
         ("gaps", "#8a94a3", [(gap.start_s, gap.start_s + gap.length_s) for gap in history.gaps]),
         ("cueing", "#0b8560", cueing),

@@ -10,17 +10,20 @@ import numpy as np
 
 from monitor.files.atomic import atomic_path
 from monitor.history.night import History
-from monitor.history.review import Review, review
+from monitor.history.review import review
 from monitor.insights.roles import eeg_label
 from monitor.insights.summary import summarise
 from monitor.report import model_figures, night_figures
 from monitor.report.charts import STAGE_COLOURS, Clock
+from monitor.report.measures import Measures
 from monitor.report.moments import moment_sections
 from monitor.report.privacy import without_folders
+from monitor.report.stage_sections import number, stage_sections, statistics_rows
 from monitor.settings import Settings
-from monitor.sleep.stages import EPOCH_S, STAGES, Hypnogram
+from monitor.sleep.scoring import NO_SCORING, Scoring
+from monitor.sleep.stages import EPOCH_S, STAGES
 from monitor.sleep.staging.stager import load_model
-from monitor.sleep.statistics import in_bed, sleep_statistics
+from monitor.sleep.vocabulary import is_stage_marker
 from monitor.version import __version__
 
 MAX_LISTED = 200  # markers, gaps and trigger events; the charts show all
@@ -34,21 +37,20 @@ def write_report(
     start_time: datetime | None,
     settings: Settings,
     origin: str,
-    scorer: Hypnogram | None = None,
+    scoring: Scoring = NO_SCORING,
     overwrite: bool = False,
 ) -> None:
     """Write the report of a night so far, whole or not at all."""
-    night = review(history, load_model(settings.model), scorer)
+    night = review(history, load_model(settings.model), scoring)
     page = render_report(
-        history, night, name=name, start_time=start_time, settings=settings, origin=origin
+        Measures(history, night), name=name, start_time=start_time, settings=settings, origin=origin
     )
     with atomic_path(path, overwrite=overwrite) as partial:
         partial.write_text(page, encoding="utf-8")
 
 
 def render_report(
-    history: History,
-    night: Review,
+    measures: Measures,
     *,
     name: str,
     start_time: datetime | None,
@@ -57,11 +59,16 @@ def render_report(
     inspect_s: Sequence[float] = (),
 ) -> str:
     """Return the page. `inspect_s` are moments to look at closely."""
+    history, night = measures.history, measures.night
     clock = Clock(start_time, history.duration_s)
     label = eeg_label(history, "") or next(iter(history.channels), None)
-    scored = night.scorer.stages[: len(night.live)] if night.scorer else None
-    markers = [marker for marker in history.markers if marker.kind != "control"]
-    bed = in_bed(markers)
+    markers = [
+        marker
+        for marker in night.markers
+        if marker.kind != "control" and not is_stage_marker(marker)
+    ]
+    bed = night.bed
+    by_stage = stage_sections(measures, label or "", clock)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -70,7 +77,7 @@ def render_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "minutes": _minutes, "clock": clock.label}
+    environment.filters |= {"number": number, "minutes": _minutes, "clock": clock.label}
     return environment.get_template("page.html").render(
         name=name,
         origin=origin,
@@ -79,25 +86,29 @@ def render_report(
         night=night,
         label=label,
         staged=bool(np.isfinite(night.probabilities).any()),
-        scorer_statistics=None if scored is None else sleep_statistics(scored, markers),
+        statistics_tables=statistics_rows(measures),
+        stage_sections=by_stage,
         lights=[None if epoch is None else epoch * EPOCH_S for epoch in (bed.start, bed.stop)],
         stage_colours=dict(zip(STAGES, STAGE_COLOURS, strict=True)),
         stage_charts=night_figures.stage_charts(night, history, clock),
         signal_charts=night_figures.signal_charts(history, label, clock) if label else [],
         quality=night_figures.quality(history, clock),
-        sections=model_figures.sections(summarise(history, hypnogram=scored), clock)
+        sections=model_figures.sections(summarise(history, hypnogram=night.scored), clock)
         | moment_sections(history, label or "", settings, clock, inspect_s),
         markers=markers,
         max_listed=MAX_LISTED,
-        # A model's folder would give away the user's name.
-        settings=settings.changed(model=settings.model and Path(settings.model).name).to_toml(),
+        settings=_without_folders(settings).to_toml(),
         model_hash=load_model(settings.model).sha256,
         version=__version__,
     )
 
 
-def _number(value: float, decimals: int = 2, suffix: str = "") -> str:
-    return "–" if math.isnan(value) else f"{value:.{decimals}f}{suffix}"
+def _without_folders(settings: Settings) -> Settings:
+    """A file's folder would give away the user's name."""
+    model, scoring = (
+        path and Path(path).name for path in (settings.model, settings.input.hypnogram)
+    )
+    return settings.changed(model=model, input={"hypnogram": scoring})
 
 
 def _minutes(value: float) -> str:

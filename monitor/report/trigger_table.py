@@ -5,7 +5,8 @@ from datetime import datetime
 from pathlib import Path
 
 from monitor.files.atomic import atomic_path
-from monitor.report.night_tables import as_text, clock_time, write_rows
+from monitor.files.spreadsheet import as_text, write_rows
+from monitor.report.night_tables import clock_time
 from monitor.triggers.event import TriggerEvent
 
 FORMAT_VERSION = 2

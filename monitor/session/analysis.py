@@ -13,10 +13,10 @@ from pathlib import Path
 
 from monitor.errors import InputError
 from monitor.files.atomic import atomic_path, require_new
-from monitor.files.scoring.hypnograms import find_hypnogram
 from monitor.history.night import FIT_INTERVAL_S
-from monitor.history.review import review
+from monitor.history.review import Whose, choose_stages, review
 from monitor.report import night_tables
+from monitor.report.measures import Measures, Row
 from monitor.report.page import render_report
 from monitor.report.trigger_table import write_trigger_table
 from monitor.session.choices import Choices
@@ -42,19 +42,24 @@ class Job:
     fits_every_s: float = FIT_INTERVAL_S
     overwrite: bool = False
     inspect_s: tuple[float, ...] = ()
+    whose: Whose | None = None
+    participant: str = ""
+    """Stands in if the recording names none."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     job: Job
-    summary: list[str] | None = None
-    """Its row of the summary table, or None if it failed."""
+    summary: dict[str, list[Row]] | None = None
+    """Its rows of each of the cohort's tables, or None if it failed."""
     messages: tuple[str, ...] = ()
+    lacks_scorer: bool = False
+    """Whether its figures are the model's only because its scoring cannot be read."""
 
 
 def unique_stems(paths: Sequence[Path]) -> list[str]:
     """Name each file's results after it, adding its folder, suffix and place only as needed."""
-    stems = [path.stem for path in paths]
+    stems = [path.resolve().name if path.is_dir() else path.stem for path in paths]
     for longer in (
         lambda place, path: f"{path.resolve().parent.name}-{path.stem}",
         lambda place, path: f"{path.resolve().parent.name}-{path.name}",
@@ -143,28 +148,26 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
     for target in targets.values():
         require_new(target, overwrite=job.overwrite)
     stored = StoredNight(job.path, job.choices)
+    scoring = stored.scoring()
+    if scoring.unreadable and (job.whose == "scorer" or stored.settings.input.hypnogram):
+        raise InputError(scoring.notices[0])
+    whose = choose_stages(scoring, job.whose)
     if stored.tries_rules:
         stored = StoredNight(stored.recording, replace(job.choices, arm=True))
     recording, settings = stored.recording, stored.settings
     history = analyse(stored, fits_every_s=job.fits_every_s, progress=progress)
-    try:
-        scorer = find_hypnogram(job.path, recording)
-    except InputError as error:
-        scorer = None
-        history.notices.append(f"The hypnogram is left out: {error}")
-    night, start_time = review(history, load_model(settings.model), scorer), recording.start_time
+    night = review(history, load_model(settings.model), scoring, whose)
+    measures, start_time = Measures(history, night), recording.start_time
     page = render_report(
-        history,
-        night,
-        name=job.path.name,
+        measures,
+        name=recording.name,
         start_time=start_time,
         settings=settings,
         origin="simulated" if recording.simulated else "replay",
         inspect_s=job.inspect_s,
     )
-    row = night_tables.summary_row(
-        job.stem, history, night, start_time, simulated=recording.simulated
-    )
+    participant = getattr(recording, "participant", None) or job.participant
+    tables = measures.tables(job.stem, participant, start_time, simulated=recording.simulated)
 
     with ExitStack() as renaming, ExitStack() as stack:  # no file appears until all are written
         partial = {
@@ -182,4 +185,5 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
         renaming.enter_context(_sigint_ignored())
     if not history.triggers:
         targets[TRIGGERS].unlink(missing_ok=True)  # of the result that was just replaced
-    return Outcome(job, row, tuple(f"{job.path.name}: {notice}" for notice in history.notices))
+    messages = (f"{recording.name}: {notice}" for notice in (*history.notices, *scoring.notices))
+    return Outcome(job, tables, tuple(messages), scoring.unreadable and job.whose is None)

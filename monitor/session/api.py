@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from monitor.errors import InputError
-from monitor.history.review import Review, review
+from monitor.history.review import Whose, choose_stages, review
 from monitor.pipeline.processor import MakeProcessor
 from monitor.pipeline.updates import Update
+from monitor.report.result import StagedNight
 from monitor.session.choices import Choices
 from monitor.session.offline import analyse
 from monitor.session.opening import Live, open_night
@@ -63,13 +65,20 @@ def run(
     return session.source.recording_path
 
 
-def stage(source: Any, settings: Settings | None = None) -> Review:
+def stage(source: Any, settings: Settings | None = None, *, stages: Whose = "model") -> StagedNight:
     """Stage a whole night from a file's path, a `Recording` or an MNE `Raw`.
 
+    `stages` says whose the statistics and tables use: the `"model"`'s or the `"scorer"`'s.
     Raises `InputError`, with the reason, if it holds nothing that can be staged.
     """
     night = StoredNight(source, Choices.of(settings))
+    scoring = night.scoring()
+    choose_stages(scoring, stages)
     history = analyse(night, stage_only=True)
     if history.staging is None:
         raise InputError(history.notices[-1])
-    return review(history, load_model(night.settings.model))
+    found = review(history, load_model(night.settings.model), scoring, stages)
+    name = night.path.stem if night.path else night.recording.name
+    return StagedNight(
+        **vars(found), recording=night.recording, name=name, analyse=partial(analyse, night)
+    )

@@ -16,6 +16,7 @@ from monitor.pipeline.recording import Recording
 from monitor.session.choices import Choices
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import ARM, Marker
+from monitor.sleep.scoring import Scoring
 from monitor.sleep.staging.model import load_model
 
 DRY_RUN = "Dry run: these triggers were only tried on the file, and did not happen on the night."
@@ -48,6 +49,12 @@ class StoredNight:
         """Whether rules were given that the night has no record of."""
         given = bool(self.choices.changes.get("rules"))
         return given and (self._has_other_rules() or not self.recording.triggers)
+
+    def scoring(self) -> Scoring:
+        """Return what people said about the night. If it is unreadable, a notice says why."""
+        from monitor.files.scoring.hypnograms import scoring_or_notice
+
+        return scoring_or_notice(self.path, self.recording, self.choices.over().input)
 
     def with_changes(self, changes: dict[str, Any]) -> "StoredNight":
         """Return the night with further settings overridden."""

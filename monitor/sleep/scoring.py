@@ -32,6 +32,8 @@ class Scoring:
     source: str = ""
     """The name of the file that gave the stages."""
     notices: tuple[str, ...] = ()
+    unreadable: bool = False
+    """Whether a scoring was found, but is left out for the reason in `notices`."""
 
     def with_markers(self, recorded: Iterable[Marker]) -> list[Marker]:
         """Return all markers. A scorer's lights markers replace those recorded."""

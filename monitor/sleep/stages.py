@@ -8,6 +8,7 @@ STAGES = ("W", "N1", "N2", "N3", "REM")
 WAKE, N1, N2, N3, REM = range(5)
 UNKNOWN = -1
 EPOCH_S = 30
+EPOCH_MIN = EPOCH_S / 60
 
 
 def stage_name(code: int) -> str:

@@ -5,11 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from monitor.signals.streams import LIGHTS_OFF, LIGHTS_ON, Marker
-from monitor.sleep.stages import EPOCH_S, REM, STAGES, UNKNOWN, WAKE
+from monitor.sleep.stages import EPOCH_MIN, EPOCH_S, REM, STAGES, UNKNOWN, WAKE
+from monitor.sleep.structure import bouts, cycles
+from monitor.sleep.vocabulary import lights
 
-_MINUTES = EPOCH_S / 60
+PERSISTENT_MIN = 10.0
+"""Unbroken sleep that counts as persistent, as in trials of hypnotics."""
 
 
 @dataclass(frozen=True)
@@ -27,37 +31,89 @@ class SleepStatistics:
     """Between the first and the last epoch of sleep."""
     in_stage: dict[str, float]
     unknown: float
+    persistent_sleep_latency: float
+    wake_after_onset_aasm: float
+    """With the final wake, as the AASM's manual counts it."""
+    sleep_period: float
+    """From the first epoch of sleep to the end of the last."""
+    awakenings: float
+    """Runs of wake within the sleep period."""
+    stage_changes: float
+    cycles: float
+    """Those that end in REM."""
+
+    def figures(self) -> dict[str, float]:
+        """Return every figure under the name of its column in the result tables."""
+        return {
+            "time_in_bed_min": self.time_in_bed,
+            "total_sleep_min": self.total_sleep,
+            "efficiency_percent": self.efficiency,
+            "sleep_latency_min": self.sleep_latency,
+            "rem_latency_min": self.rem_latency,
+            "wake_after_onset_min": self.wake_after_onset,
+            **{f"{stage}_min": minutes for stage, minutes in self.in_stage.items()},
+            "unknown_min": self.unknown,
+            "persistent_sleep_latency_min": self.persistent_sleep_latency,
+            "wake_after_onset_aasm_min": self.wake_after_onset_aasm,
+            "sleep_period_min": self.sleep_period,
+            "awakenings": self.awakenings,
+            "stage_changes": self.stage_changes,
+            "cycles": self.cycles,
+            **{
+                f"{stage}_percent": 100 * self.in_stage[stage] / (self.total_sleep or math.nan)
+                for stage in STAGES[1:]
+            },
+        }
 
 
-def sleep_statistics(stages: np.ndarray, markers: Iterable[Marker] = ()) -> SleepStatistics:
+def sleep_statistics(stages: ArrayLike, markers: Iterable[Marker] = ()) -> SleepStatistics:
     """Summarise stage codes, from the first lights-off to the last lights-on where marked."""
-    stages = np.asarray(stages)[in_bed(markers)]
+    stages = np.asarray(stages, int)[in_bed(markers)]
     asleep, rem = np.flatnonzero(stages > WAKE), np.flatnonzero(stages == REM)
-    onset = asleep[0] if len(asleep) else math.nan
-    woken = (stages[asleep[0] : asleep[-1]] == WAKE).sum() if len(asleep) else math.nan
-    staged = bool((stages != UNKNOWN).any())
+    known = stages[stages != UNKNOWN]
+    minutes = np.bincount(known, minlength=len(STAGES)) * EPOCH_MIN
+    starts, lengths, is_sleep = bouts((stages > WAKE).astype(int))
+    persistent = starts[(is_sleep == 1) & (lengths * EPOCH_MIN >= PERSISTENT_MIN)]
+    # These make a figure NaN in a night with no stage, or no sleep.
+    if_staged, if_asleep = (1.0 if len(some) else math.nan for some in (known, asleep))
+    first, last = asleep[[0, -1]].tolist() if len(asleep) else (0, 0)
+    period = stages[first : last + 1]
+    is_awake = period[period != UNKNOWN] == WAKE
     return SleepStatistics(
-        time_in_bed=len(stages) * _MINUTES,
-        total_sleep=len(asleep) * _MINUTES if staged else math.nan,
-        efficiency=100 * len(asleep) / len(stages) if staged else math.nan,
-        sleep_latency=float(onset * _MINUTES),
-        rem_latency=float((rem[0] - onset) * _MINUTES) if len(rem) else math.nan,
-        wake_after_onset=float(woken * _MINUTES),
-        in_stage={name: int((stages == code).sum()) * _MINUTES for code, name in enumerate(STAGES)},
-        unknown=int((stages == UNKNOWN).sum()) * _MINUTES,
+        time_in_bed=len(stages) * EPOCH_MIN,
+        total_sleep=len(asleep) * EPOCH_MIN * if_staged,
+        efficiency=100 * len(asleep) / max(len(stages), 1) * if_staged,
+        sleep_latency=first * EPOCH_MIN * if_asleep,
+        rem_latency=int(rem[0] - first) * EPOCH_MIN if len(rem) else math.nan,
+        wake_after_onset=int(is_awake.sum()) * EPOCH_MIN * if_asleep,
+        in_stage=dict(zip(STAGES, minutes.tolist(), strict=True)),
+        unknown=(len(stages) - len(known)) * EPOCH_MIN,
+        persistent_sleep_latency=int(persistent[0]) * EPOCH_MIN if len(persistent) else math.nan,
+        wake_after_onset_aasm=int((stages[first:] == WAKE).sum()) * EPOCH_MIN * if_asleep,
+        sleep_period=len(period) * EPOCH_MIN * if_asleep,
+        awakenings=int((is_awake[1:] & ~is_awake[:-1]).sum()) * if_asleep,
+        stage_changes=int(np.count_nonzero(np.diff(known))) * if_staged,
+        cycles=sum(cycle.is_complete for cycle in cycles(stages)) * if_staged,
     )
+
+
+def arousal_index(stages: np.ndarray, onsets_s: Iterable[float]) -> float:
+    """Return the arousals in an hour of sleep.
+
+    One counts if it begins in an epoch of sleep, or in the next: it may be what made that wake.
+    """
+    asleep = np.asarray(stages) > WAKE
+    counts = np.append(asleep, False) | np.append(False, asleep & (np.roll(stages, -1) == WAKE))
+    epochs = np.floor_divide(list(onsets_s), EPOCH_S).astype(int)
+    found = counts[epochs[(epochs >= 0) & (epochs < len(asleep))]].sum()
+    return float(found / (asleep.sum() * EPOCH_MIN / 60)) if asleep.any() else math.nan
 
 
 def in_bed(markers: Iterable[Marker]) -> slice:
     """Return the epochs between lights-off and lights-on. An end that is not marked is None."""
-    times: dict[str, list[float]] = {LIGHTS_OFF: [], LIGHTS_ON: []}
+    times: dict[str | None, list[float]] = {LIGHTS_OFF: [], LIGHTS_ON: [], None: []}
     for marker in markers:
-        # Recorders write "Lights Off", "LightsOff", "LIGHTS_OUT" and "Lights off@@EEG F4-A1".
-        letters = "".join(filter(str.isalpha, marker.text.partition("@@")[0].casefold()))
-        if letters in ("lightsoff", "lightoff", "lightsout"):
-            times[LIGHTS_OFF].append(marker.time_s)
-        elif letters in ("lightson", "lighton"):
-            times[LIGHTS_ON].append(marker.time_s)
+        times[lights(marker.text)].append(marker.time_s)
     off_s = min(times[LIGHTS_OFF], default=None)
     # Lights that were switched off again afterwards did not end the night.
     latest_off_s = max(times[LIGHTS_OFF], default=-math.inf)

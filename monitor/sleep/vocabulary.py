@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
 from functools import lru_cache
 
 from monitor.errors import InputError
@@ -116,10 +115,8 @@ def legend_key(text: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0*$", r"\1", folded(text).replace("−", "-"))
 
 
-def parse_legend(legend: str | Mapping[str, str] | None) -> dict[str, int]:
+def parse_legend(legend: str | None) -> dict[str, int]:
     """Read `0=W,1=N1,…` as stage codes by `legend_key`. `event` stands for `EVENT`."""
-    if isinstance(legend, Mapping):
-        legend = ",".join(f"{word}={name}" for word, name in legend.items())
     pair = re.compile(r"[\s,;]*([^=,;]+?)\s*=\s*([^\s=,;]+)[\s,;]*")
     if pair.sub("", legend or ""):
         raise InputError(f"the legend is {legend!r}; write it as 0=W,1=N1,2=N2,3=N3,4=REM")

@@ -1,6 +1,7 @@
 """Whose night a file holds, as its name tells it. Scores are split by subject, never by night."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,3 +35,21 @@ def _subject(name: str) -> str:
         return _NAMED_NIGHT.sub("", stem)
     shorter = _NUMBERED_NIGHT.sub("", stem)
     return stem if _PERSON.fullmatch(shorter) else shorter
+
+
+def participants_of(paths: Sequence[Path]) -> list[str]:
+    """Return each file's subject as its name spells it, for tables that people read.
+
+    A name with no number that recurs, such as `recording.edf`, leaves it to the folder.
+    """
+    names = Counter(path.name.lower() for path in paths)
+    participants = []
+    for path, subject in zip(paths, subjects_of(paths), strict=True):
+        folder = path.resolve().parent.name
+        if names[path.name.lower()] > 1 and not re.search(r"\d", subject):
+            subject = folder
+        spelt = re.search(
+            re.escape(subject.removesuffix(path.suffix)), f"{path.name}/{folder}", re.I
+        )
+        participants.append(spelt[0] if spelt else subject)
+    return participants

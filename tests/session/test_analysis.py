@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 import monitor
+from monitor.report.cohort import Cohort
+from monitor.report.measures import COLUMNS
 from monitor.session.analysis import OUTPUTS, Job, run_job, unique_stems
 from monitor.session.choices import Choices
 from monitor.session.stored import StoredNight
@@ -61,7 +63,9 @@ def test_a_fit_is_listed_at_its_own_time_when_the_hop_does_not_divide_five_secon
 
 def test_users_text_stays_text_and_the_patient_stays_private(tmp_path):
     path = write_night(tmp_path / "=a.edf", label="=EEG <i>C4", note="<script>x</script>")
-    assert analyse(path, tmp_path).summary[0] == "'=a"
+    Cohort(tmp_path).add("=a", analyse(path, tmp_path).summary)
+    assert rows(tmp_path / "summary.csv")[0]["night"] == "'=a"
+    assert rows(tmp_path / "band_power.csv")[0]["channel"] == "'=EEG <i>C4"
     assert rows(tmp_path / "=a.fits.csv")[0]["channel"] == "'=EEG <i>C4"
     page = (tmp_path / "=a.report.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;x" in page and "<script" not in page and "<i>C4" not in page
@@ -133,7 +137,8 @@ def test_ctrl_c_leaves_whole_nights_that_are_all_in_the_summary(tmp_path):
         assert b"Traceback" not in process.stderr.read()
     nights = {row["night"] for row in rows(out / "summary.csv")}
     assert process.returncode in (130, -signal.SIGINT) and len(nights) < 30
-    expected = {f"{night}.{name}" for night in nights for name in OUTPUTS} | {"summary.csv"}
+    expected = {f"{night}.{name}" for night in nights for name in OUTPUTS}
+    expected |= {f"{table}.csv" for table in COLUMNS}
     assert {path.name for path in out.iterdir()} == expected
 
 

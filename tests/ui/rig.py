@@ -19,6 +19,7 @@ from monitor.session.source import Source
 from monitor.settings import Settings
 from monitor.signals.streams import Chunk, Marker
 from monitor.simulator.night import SimulatedNight
+from monitor.sleep.scoring import Scoring
 from monitor.ui.kit import dialogs
 from monitor.ui.night import display_status
 from monitor.ui.night import page as night_page
@@ -75,7 +76,7 @@ class Amplifier(Source):
 
 def night_of(source, settings=None, scorer=None):
     history = History()
-    return Night(Session(source, settings or Settings(), [history]), history, scorer)
+    return Night(Session(source, settings or Settings(), [history]), history, Scoring(scorer))
 
 
 class Rig:
@@ -148,7 +149,7 @@ class Rig:
         replay = open_night(recording, history=history, speed=1)
         replay.source.paused = True
         replay.seek(until_s)
-        self._show(Night(replay, history, scorer))
+        self._show(Night(replay, history, Scoring(scorer)))
         replay.analysis.complete()
         self.until(lambda: replay.status.time_s == until_s and not replay.source.catching_up)
         self.window.poll()

@@ -65,7 +65,7 @@ def scoring_or_notice(
     try:
         return read_scoring(path, recording, options)
     except InputError as error:
-        return Scoring(notices=(f"The hypnogram cannot be used: {error}",))
+        return Scoring(notices=(f"The hypnogram cannot be used: {error}",), unreadable=True)
 
 
 def find_hypnogram(
@@ -83,6 +83,15 @@ def read_hypnogram(path: str | Path, options: Overrides = NO_OVERRIDES) -> Hypno
         if not (hypnogram := checked(listing, Extent(), options).hypnogram):
             raise InputError(_NO_STAGES)
     return hypnogram
+
+
+def require_one_recording(options: Overrides, count: int) -> None:
+    """Refuse to take one scoring file for that of several recordings."""
+    if options.hypnogram and count > 1 and not Path(options.hypnogram).is_dir():
+        raise InputError(
+            f"--hypnogram names one scoring, for {count} recordings; give one recording, or a "
+            "folder of scorings that are named after theirs"
+        )
 
 
 def annotated_stages(recording: Recording, options: Overrides = NO_OVERRIDES) -> Hypnogram | None:
@@ -146,12 +155,15 @@ def _best(found: list[Candidate], extent: Extent, options: Overrides) -> Scoring
     for each in found:
         path, reason = each.path, each.doubt
         try:
-            if not reason:
-                with reading(path):
+            with reading(path):
+                if _is_result(path):
+                    continue
+                if not reason:
                     listing = read_listing(path, parse_legend(options.legend))
                     if listing.by_model:
-                        continue
-                    scoring = _of_file(path, listing, extent, options)
+                        reason = "its stages are a model's"
+                    else:
+                        scoring = _of_file(path, listing, extent, options)
         except InputError as error:
             if each.says_stages and not best.hypnogram:
                 raise
@@ -177,6 +189,13 @@ def _best(found: list[Candidate], extent: Extent, options: Overrides) -> Scoring
     if failure and not best.hypnogram:
         raise failure
     return replace(best, markers=tuple(_each_once(markers)), notices=tuple(notices))
+
+
+def _is_result(path: Path) -> bool:
+    """Whether a file is one of this program's tables, under the name that it gave it."""
+    with path.open("rb") as file:
+        is_ours = b",format_version" in file.readline(4096)
+    return is_ours and (path.stem.endswith(".hypnogram") or "hypno" not in path.stem.lower())
 
 
 def _each_once(markers: Iterable[Marker]) -> Iterable[Marker]:

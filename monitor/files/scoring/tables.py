@@ -15,7 +15,7 @@ from monitor.files.scoring.listing import Listing
 from monitor.files.scoring.rows import Table, is_value, role
 from monitor.files.text.cells import is_number
 from monitor.sleep.stages import UNKNOWN
-from monitor.sleep.vocabulary import SHORTEST_EPOCH_S, folded, legend_key, stage_code
+from monitor.sleep.vocabulary import MODEL_STAGES, SHORTEST_EPOCH_S, folded, legend_key, stage_code
 
 _AUTOMATIC = re.compile(r"(^|[\W_])(ai|auto\w*|pred\w*|model|smoothed|yasa)($|[\W_])")
 
@@ -35,7 +35,7 @@ def read_table(table: Table, legend: Container[str] = ()) -> Listing:
         listing,
         legend=_title_legend(table.title),
         simulated=_is_simulated(table, names),
-        by_model="p_w" in names or "format_version" in names,
+        by_model=bool({"p_w", "format_version"} & set(names)) or MODEL_STAGES in listing.texts,
         notices=table.notices + listing.notices,
     )
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
+from monitor.sleep.scoring import NO_SCORING, Scoring
 from monitor.sleep.stages import Hypnogram
 from monitor.ui.kit.clock import Clock
 
@@ -14,11 +15,11 @@ if TYPE_CHECKING:
 
 @dataclass
 class Night:
-    """A session, the history that it writes, and a scorer's stages if there are any."""
+    """A session, the history that it writes, and what people said about the night."""
 
     session: "Session"
     history: "History"
-    scorer: Hypnogram | None = None
+    scoring: Scoring = NO_SCORING
     noted: bool = False
     """Whether the user has added a note."""
     reported: bool = False
@@ -27,6 +28,10 @@ class Night:
     def mark(self, text: str) -> None:
         self.session.mark(text)
         self.noted, self.reported = True, False
+
+    @property
+    def scorer(self) -> Hypnogram | None:
+        return self.scoring.hypnogram
 
     @property
     def replay(self) -> "Replay | None":

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from monitor.errors import InputError
-from monitor.files.scoring.hypnograms import find_hypnogram
 from monitor.history.night import History
 from monitor.session.choices import Choices
 from monitor.session.opening import Live, open_night
@@ -17,11 +15,9 @@ from monitor.ui.night.state import Night
 def shown_night(session: Session, history: History) -> Night:
     """Return a session as the window sees it, with the scoring that lies beside its file."""
     night = Night(session, history)
-    if night.replay and (stored := night.replay.source.night).path:
-        try:
-            night.scorer = find_hypnogram(stored.path, stored.recording)
-        except InputError as error:
-            history.notices.append(f"The hypnogram is left out: {error}")
+    if night.replay:
+        night.scoring = night.replay.source.night.scoring()
+        history.notices += night.scoring.notices
     return night
 
 

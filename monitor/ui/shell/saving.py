@@ -94,7 +94,7 @@ def _write_report(path: Path, night: Night) -> Path:
         start_time=source.start_time,
         settings=session.settings,
         origin=source.origin,
-        scorer=night.scorer,
+        scoring=night.scoring,
         overwrite=True,  # the dialog has asked
     )
     return path

@@ -1,0 +1,108 @@
+"""The tables that all nights in a folder of results share, such as `summary.csv`."""
+
+import csv
+import heapq
+import time
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+
+from monitor.errors import InputError
+from monitor.files.atomic import atomic_path
+from monitor.files.spreadsheet import as_text, write_rows
+from monitor.report.measures import COLUMNS, FORMAT_VERSION, Row
+from monitor.report.night_tables import cell_text
+
+_WORK_PER_SAVE = 20  # saving rewrites the tables, so a large cohort's are saved less often
+
+Record = dict[str, str]
+
+
+class Cohort:
+    """Adds nights to a folder's tables, each in place of any earlier rows of that night.
+
+    A table that cannot be replaced, as when Excel has it open, keeps its new rows in
+    `NAME.pending.csv`, and takes them in at the next chance.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        """Refuse a folder in which a table's name is taken by something else."""
+        self._paths = {name: folder / f"{name}.csv" for name in COLUMNS}
+        self._unsaved: dict[str, dict[str, list[Row]]] = {}
+        self._next_save = 0.0
+        for path in self._paths.values():
+            try:
+                _header(path)
+            except PermissionError:
+                continue  # it is open elsewhere
+
+    def add(self, night: str, tables: dict[str, list[Row]]) -> None:
+        """Take a night's rows. Call `save` after the last."""
+        self._unsaved[as_text(night)] = tables
+        if (started := time.monotonic()) >= self._next_save:
+            self.save()
+            self._next_save = started + _WORK_PER_SAVE * (time.monotonic() - started)
+
+    def save(self) -> list[str]:
+        """Write what is new, and return a message for each table whose rows have to wait."""
+        messages = []
+        for name, path in self._paths.items():
+            pending = path.with_suffix(".pending.csv")
+            if not self._unsaved and not pending.exists():
+                continue
+            columns = COLUMNS[name]
+            rows = [row for night in sorted(self._unsaved) for row in self._unsaved[night][name]]
+            new = [dict(zip(columns, map(cell_text, columns, row), strict=True)) for row in rows]
+            waiting = [each for each in _records(pending) if each["night"] not in self._unsaved]
+            new = sorted(new + waiting, key=_night)
+            try:
+                _merge(path, columns, new, {*self._unsaved, *map(_night, waiting)})
+            except (OSError, InputError) as error:
+                _merge(pending, columns, new, {*self._unsaved, *map(_night, waiting)})
+                cause = getattr(error, "strerror", None) or error
+                messages.append(
+                    f"{path.name} cannot be replaced ({cause}), so its new rows are in "
+                    f"{pending.name}. Close it, and the next `analyze` into this folder adds them."
+                )
+            else:
+                pending.unlink(missing_ok=True)
+        self._unsaved = {}
+        return messages
+
+
+def _merge(path: Path, columns: tuple[str, ...], new: list[Record], nights: set[str]) -> None:
+    """Rewrite a table with these nights' rows replaced. Columns that a user added stay."""
+    every = [*columns, *(name for name in _header(path) if name not in columns)]
+    with atomic_path(path, overwrite=True) as partial, closing(_records(path)) as earlier:
+        kept = (record for record in earlier if record["night"] not in nights)
+        merged = heapq.merge(kept, new, key=_night)
+        write_rows(partial, every, ([each.get(name, "") for name in every] for each in merged))
+
+
+def _night(record: Record) -> str:
+    return record["night"]
+
+
+def _lines(path: Path) -> Generator[list[str], None, None]:
+    if path.exists():
+        with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+            yield from filter(any, csv.reader(file))
+
+
+def _header(path: Path) -> list[str]:
+    with closing(_lines(path)) as lines:
+        header, first = next(lines, []), next(lines, [])
+    version = dict(zip(header, first, strict=False)).get("format_version", "")
+    if header and not {"night", "format_version"} <= set(header):
+        raise InputError(f"{path} is not a table that can be added to; move it, or change --out")
+    if version.isdecimal() and int(version) > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}; upgrade sleep-monitor, or change --out")
+    return header
+
+
+def _records(path: Path) -> Generator[Record, None, None]:
+    with closing(_lines(path)) as lines:
+        header = next(lines, [])
+        for line in lines:
+            # Rows of version 1 do not say whose stages they used: always the model's.
+            yield {"night": "", "stages_from": "model"} | dict(zip(header, line, strict=False))
