@@ -56,13 +56,18 @@ class SampleCounter:
 
     def skips(self, stamps: np.ndarray, samples: np.ndarray) -> list[Skip]:
         """Return the rows at which the counter skips, wraps round, fails or recovers."""
-        values = np.concatenate([[self._value], samples[:, self._column]])
-        # Large floats cannot count by ones.
-        values[np.abs(values) >= 2.0 ** (np.finfo(samples.dtype).nmant + 1)] = math.nan
-        steps = values[1:] - values[:-1]
-        found = [] if self._sound and (steps == 1).all() else self._breaks(stamps, values, steps)
-        self._value, self._step, self._stamp = values[-1], steps[-1], stamps[-1]
-        self.rows += len(stamps)
+        column, count, found = samples[:, self._column], len(stamps), []
+        if not self._sound or np.count_nonzero(column != np.arange(1.0, count + 1) + self._value):
+            values = np.concatenate([[self._value], column])
+            # Large floats cannot count by ones.
+            values[np.abs(values) > 2.0 ** (np.finfo(samples.dtype).nmant + 1)] = math.nan
+            steps = values[1:] - values[:-1]
+            found = self._breaks(stamps, values, steps)
+            self._value, self._step = float(values[-1]), float(steps[-1])
+        else:
+            self._value, self._step = self._value + count, 1.0
+        self._stamp = stamps[-1]
+        self.rows += count
         return found
 
     def _breaks(self, stamps: np.ndarray, values: np.ndarray, steps: np.ndarray) -> list[Skip]:

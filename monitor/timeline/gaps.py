@@ -74,15 +74,14 @@ class GapDetector:
             residuals = np.full(min(self._ignored_stamps, len(residuals)), self._last_residual)
             self._ignored_stamps -= len(residuals)
             self._ignored_in_block += len(residuals)
-        steps = residuals.copy()
-        steps[0] -= self._last_residual
-        steps[1:] -= residuals[:-1]
+        steps = self._steps[filled : filled + len(residuals)]
+        steps[0] = residuals[0] - self._last_residual
+        np.subtract(residuals[1:], residuals[:-1], out=steps[1:])
         suspect = np.abs(steps, out=steps) > self.jitter.threshold_s
         count = int(suspect.argmax())
         if self._drift.faster_than_real_time or not suspect[count]:
             count = len(steps)
         if count:
-            self._steps[filled : filled + count] = steps[:count]
             self._residuals[block + filled : block + filled + count] = residuals[:count]
             self._last_residual = residuals[count - 1]
             self._count += count
@@ -124,13 +123,16 @@ class GapDetector:
         earlier, latest = self._residuals.reshape(2, -1)
         in_real_time = self._drift.add_floor(float(latest.min()), self.jitter.tolerance_s)
         if in_real_time and self._ignored_in_block < len(latest) / 2:
-            self.jitter.add(usual_largest(np.append(self._steps, self._gapless_steps)))
+            suspects = self._gapless_steps
+            self.jitter.add(
+                usual_largest(np.append(self._steps, suspects) if suspects else self._steps)
+            )
         self._gapless_steps.clear()
         self._ignored_in_block = 0
         earlier[:] = latest
 
     def _residuals_of(self, stamps: np.ndarray) -> np.ndarray:
-        counts = np.arange(self._count, self._count + len(stamps))
+        counts = np.arange(self._count, self._count + len(stamps), dtype=float)
         return (stamps - self._base) - counts * self._period
 
     def _on_floor(self, rise: np.ndarray) -> np.ndarray:

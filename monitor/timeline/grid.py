@@ -76,8 +76,9 @@ class Timeline:
         """
         if not len(stamps):
             return []
-        if not np.abs(stamps).max() < LATEST_STAMP:
-            stamps = np.where(np.abs(stamps) < LATEST_STAMP, stamps, 0.0)
+        usable = np.abs(stamps) < LATEST_STAMP
+        if np.count_nonzero(usable) < len(stamps):
+            stamps = np.where(usable, stamps, 0.0)
         arrivals = np.empty(len(stamps))
         arrivals[:] = math.nan if arrival is None else arrival
         if self._counter:
@@ -166,6 +167,8 @@ class Timeline:
             steps[[skip.row - first for skip in skips]] = [skip.lost for skip in skips]
             lost = lost + steps.cumsum()
             self._counted_lost += int(steps.sum())
+        elif not lost:
+            return stamps, arrivals
         lost_s = lost / self._cadence.rate
         return stamps - lost_s, arrivals - lost_s
 

@@ -34,7 +34,7 @@ def run(quick: bool) -> list[Row]:
             )
         if (real := SHARED / "files/xdf/clock_resets.xdf").exists():
             rows.append(_load("load clock_resets.xdf", real, same_samples=False))
-        for channels, rate, size in ((256, 2000, 20), (8, 250, 1)):
+        for channels, rate, size in ((256, 2000, 20), (64, 1000, 10), (8, 250, 1)):
             packets = _packets(channels, rate, 20, size)
             start = time.process_time()
             _record(folder / f"live{channels}.xdf", packets, Assembler(Overrides()))

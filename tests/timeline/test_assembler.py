@@ -188,3 +188,24 @@ def test_a_note_is_placed_by_this_computers_clock():
     note = assembler.note(70, "arm", "control")
     assert (note.time_s, note.kind) == (pytest.approx(20, abs=0.002), "control")
     assert assembler.note(69, "pause", "control").time_s == note.time_s  # never before the last
+
+
+def test_markers_stay_with_their_samples_after_a_delay_that_passed_for_a_gap():
+    eeg = signal(0, 0, 80, jitter=0.002)
+    eeg[100:400] = [replace(each, stamps=each.stamps + 0.5) for each in eeg[100:400]]
+    batches = run([AMP, marker_header(1), *eeg, marker(1, 79, "x")])
+    indices, samples = on_grid(batches)["Amp"]
+    assert np.array_equal(samples, np.concatenate([each.values for each in eeg]))
+    assert indices[7900] == 7950
+    assert gathered(batches, "markers")[0].time_s == pytest.approx(79.5, abs=0.01)
+
+
+@pytest.mark.parametrize(("channels", "column"), [(17, 15), (2, 0)])
+def test_an_unlabelled_counter_is_believed(channels, column):
+    eeg = signal(0, 0, 60, channels=channels, jitter=0.005)
+    for number, packet in enumerate(eeg):
+        packet.values[:, column] = 10 * number + np.arange(10)
+        packet.stamps[:] += 0.3 * (number > 100)
+    batches = run([Header(0, description_xml(channels=channels)), *eeg[:300], *eeg[301:]])
+    indices, samples = on_grid(batches)["Amp"]
+    assert np.array_equal(indices, samples[:, column]) and len(indices) == 5990

@@ -42,24 +42,26 @@ class StreamSurvey:
     def add(self, chunk: Chunk) -> None:
         values = np.array(chunk.samples.T, dtype=float, order="C")
         _extend(self.present, chunk.start, chunk.start + values.shape[1])
-        bad = ~np.isfinite(values)
-        for index in np.flatnonzero(bad.any(axis=1)):
-            values[index, bad[index]] = np.nan
-            for first, stop in runs(bad[index]):
+        low, high = values.min(axis=1), values.max(axis=1)
+        for index in np.flatnonzero(~(np.isfinite(low) & np.isfinite(high))):
+            bad = ~np.isfinite(values[index])
+            values[index, bad] = np.nan
+            low[index], high[index] = np.fmin.reduce(values[index]), np.fmax.reduce(values[index])
+            for first, stop in runs(bad):
                 _extend(self.missing[index], chunk.start + first, chunk.start + stop)
         if sum(map(len, self.missing)) > MAX_MISSING_STRETCHES:
             raise InputError(
                 f"{self.stream.name} has over {MAX_MISSING_STRETCHES} stretches of missing values, "
                 "too many to mark in EDF; keep it in its own format"
             )
-        self.low = np.fmin(self.low, np.fmin.reduce(values, axis=1))
-        self.high = np.fmax(self.high, np.fmax.reduce(values, axis=1))
+        self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
         if values.shape[1] >= _FEWEST_FOR_BULK:
             self._bulks.append(
                 np.sort(values[:, (_PROBES * values.shape[1]).astype(int)])[:, _BULK]
             )
-        so_far = values[self.whole]
-        self.whole[self.whole] = ~(np.abs(so_far - np.rint(so_far)) > 0).any(axis=1)
+        if self.whole.any():
+            so_far = values[self.whole]
+            self.whole[self.whole] = ~(np.abs(so_far - np.rint(so_far)) > 0).any(axis=1)
 
     def limits(self, bits: int) -> np.ndarray:
         """Return each channel's least and greatest value that would not flatten the rest."""
