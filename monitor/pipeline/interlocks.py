@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from monitor.pipeline.results import Conditioned, Layout, Staged
-from monitor.signals.quality import GOOD, GRADES
+from monitor.signals.quality import GOOD, GRADES, MAINS
 from monitor.triggers.arousal import CHIN, MISSING, SIGNS, STEP_S, ChinArousals, EegArousals
 
 Interlock = tuple[float, str]
@@ -45,7 +45,9 @@ class EegWatch:
                 (float(time_s[step]), SIGNS[signs[step]]) for step in np.flatnonzero(signs)
             ]
         graded_s = signal.quality_time_s
-        grades = np.where(used[np.searchsorted(stages.time_s, graded_s)], signal.quality, GOOD)
+        notched = (signal.quality == MAINS) & signal.usable  # the hum is gone, and EEG is left
+        watched = used[np.searchsorted(stages.time_s, graded_s)] & ~notched
+        grades = np.where(watched, signal.quality, GOOD)
         for second, channel in np.argwhere(grades != GOOD):
             fault = GRADES[grades[second, channel]]
             interlocks.append((float(graded_s[second]), f"bad signal: {fault}"))

@@ -41,6 +41,8 @@ GRADE_COLOURS = (
     "#2aa5b8",
     "#e8d36a",
     "#8a94a3",
+    "#7a4a21",
+    "#1c1c1c",
 )
 MAX_LAGS, MAX_QUALITY_ROWS = 8, 32
 

@@ -1,13 +1,18 @@
-"""Recognises what a lead that has lost the scalp gives: noise of a textbook shape, or bare hum.
+"""Recognises, within seconds, noise of a textbook shape, or bare hum.
 
 EEG waxes and wanes, and its spectrum has humps. Electronic noise is steady, and is white, a random
 walk, or a power law between the two. A second's cosine transform has nearly independent Gaussian
 terms under all of these, so each shape has a likelihood-ratio test, whatever the signal's size.
+Noise that resembles EEG for longer is left to `coloured_noise`.
 """
 
+import math
 from functools import cache
 
 import numpy as np
+from numba import njit
+
+from monitor.signals.spectra import BAND_TERMS, BANDS, FREQUENCIES, Spectra, expected_bands
 
 SHORT, MIDDLE, LONG = 8, 16, 28  # the seconds that a test weighs
 LEAST_CALM = 4  # seconds without a pop that a test needs
@@ -22,170 +27,202 @@ FAINT_UV2 = 0.05  # per Hz; noise this faint is made uneven by a converter's ste
 STEADY_SHARE = 0.15  # of the power that changes between seconds; for any noise it is a half
 HUM_TILT = 2.0  # beside hum, slow power under this many times the fast is not EEG
 
-_EDGES = np.array([0, 1, 3, 6, 10, 16, 23, 31, 43, 57, 81])  # of the bands, in half hertz
-_TERMS = np.diff(_EDGES)
-_BANDS = len(_TERMS)
-_BAND_MEANS = np.repeat(np.diag(1 / _TERMS), _TERMS, axis=0)
-_UNFILTERED = slice(0, -1)  # below 28 Hz, where a recorder's low-pass changes little
-_UNRUNG = slice(1, -1)  # and above 0.5 Hz, clear of the high-pass
-_FAST = slice(3, -1)  # or above 3 Hz, clear of drift
-_RHYTHMS = slice(4, 7)
-_TREND_TERMS = 4
+# Ranges of bands.
+_ALL = 0, BANDS
+_UNFILTERED = 0, BANDS - 1  # below 28 Hz, where a recorder's low-pass changes little
+_UNRUNG = 1, BANDS - 1  # and above 0.5 Hz, clear of the high-pass
+_FAST = 3, BANDS - 1  # or above 3 Hz, clear of drift
+_SLOW, _RHYTHMS = (1, 4), (4, 7)
+_PLAIN, _LEVELLED = range(2)
+# What is kept of each second.
+_NOTES = _CALM, _SLOW_LOG, _MEAN_LOG, _TONAL = range(4)
 
 
 class NoiseFinder:
     """Follows channels a second at a time. A missing second comes as zeros, and fits nothing."""
 
-    def __init__(self, channels: int, length: int, frequencies: int) -> None:
-        self._basis, self._laws = _basis(length), _laws(length)
-        self._mean = np.zeros((1, channels))
-        self._earlier = np.full((LONG - 1, channels, 2 * _BANDS + 1), np.nan)
-        self._densities = np.full((SHORT - 1, channels, frequencies), np.nan)
+    def __init__(self, channels: int, length: int) -> None:
+        self._length, self._laws, self._seen = length, _laws(length), 0
+        self._rings = (
+            np.full((channels, 2, SHORT, BANDS), np.nan),
+            np.full((channels, SHORT, FREQUENCIES), np.nan),
+            np.full((channels, len(_NOTES), LONG), np.nan),
+        )
 
-    def push(
-        self, seconds: np.ndarray, densities: np.ndarray, pops: np.ndarray, hum: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def push(self, spectra: Spectra, pops: np.ndarray, hum: np.ndarray) -> np.ndarray:
         """Return whether each second ends a stretch of white noise, of drift, and of tones.
 
-        `seconds` is `(s, channels, samples)`, and `densities` their spectra from 1 Hz in steps of
-        1 Hz. `pops` marks the seconds to leave out, and `hum` those that mains dominates.
+        `pops` marks the seconds to leave out, and `hum` those that mains dominates.
         """
-        rows = np.concatenate([self._earlier, np.dstack([self._band_powers(seconds), ~pops])])
-        densities = np.concatenate([self._densities, densities])
-        self._earlier, self._densities = rows[1 - LONG :].copy(), densities[1 - SHORT :].copy()
-        plain, level, calm = rows[..., :_BANDS], rows[..., _BANDS:-1], rows[..., -1]
-        white, walk, between = (law[:, 0] for law in self._laws)
-        short, long = _Span(plain, calm, SHORT), _Span(plain, calm, LONG)
-        levelled, steady = _Span(level, calm, SHORT), short.even()
-        rhythms = levelled.power[..., _RHYTHMS].mean(axis=-1)
-        faintest = FAINT_UV2 * (seconds.shape[2] / 2) ** 2
-        faint = rhythms < faintest
-
-        noisy = short.fits(steady | faint, white, _UNRUNG, WIDE_MISFIT)
-        wander = short.power[..., 0] / rhythms
-        drifting = wander > DRIFT_RATIO
-
-        # Real EEG can pass for a walk or for pink noise, so those shapes need more evidence: a
-        # size that EEG seldom has, a walk that goes on and on, or a sudden rise in power.
-        powers = short.power * _TERMS * 2 / seconds.shape[2] ** 2
-        large = (powers.sum(axis=-1) > LARGE_UV**2) | (
-            powers[..., _FAST].sum(axis=-1) > LARGE_FAST_UV**2
-        )
-        drifting |= short.fits(large & steady, between, _UNFILTERED)
-        drifting |= long.fits(long.even(), walk, _UNFILTERED, WIDE_MISFIT)
-        before = np.log(plain[:-MIDDLE])
-        alive = spans(before[..., 1:4].mean(axis=2), LONG - MIDDLE).min(axis=-1) > np.log(faintest)
-        usual = spans(before[..., _UNFILTERED].mean(axis=2), LONG - MIDDLE).mean(axis=-1)
-        rise = np.log(short.power[..., _UNFILTERED]).mean(axis=-1) - usual
-        drifting |= short.fits(alive & (rise > CHANGE) & steady, between)
-
-        # The high-pass rings after a fault's onset, and a pop has a tail. Both are mere trends.
-        popping = (_recent(calm, MIDDLE) == 0).sum(axis=-1) >= LEAST_POPS
-        level_white, _, level_between = (law[:, 1] for law in self._laws)
-        level_steady = levelled.even(_FAST)
-        changed = alive & (abs(rise) > CHANGE)
-        noisy |= levelled.fits(changed & (level_steady | faint), level_white, _FAST, WIDE_MISFIT)
-        drifting |= levelled.fits(
-            popping & level_steady, np.vstack([level_white, level_between]), _FAST
-        )
-        still = (wander < STILL_RATIO) | (rhythms < 4 * faintest)
-        return noisy, drifting, _tones(densities, hum & steady & still)
-
-    def _band_powers(self, seconds: np.ndarray) -> np.ndarray:
-        """Each band's power as it is, and then with the second's trend taken out."""
-        count, channels, length = seconds.shape
-        terms = (seconds.reshape(-1, length) @ self._basis).reshape(count, channels, 2, -1)
-        means = np.concatenate([self._mean, terms[:, :, 0, 0]])
-        self._mean, terms[:, :, 0, 0] = means[-1:], np.diff(means, axis=0)
-        powers = np.square(terms, out=terms).reshape(-1, _EDGES[-1]) @ _BAND_MEANS
-        return powers.reshape(count, channels, -1) + 1e-30
-
-
-class _Span:
-    """The calm seconds among the last `length`."""
-
-    def __init__(self, powers: np.ndarray, calm: np.ndarray, length: int) -> None:
-        self._powers, self._calm = _recent(powers, length), _recent(calm, length)
-        count = self._calm.sum(axis=-1)
-        self._count = np.where(count >= max(LEAST_CALM, length // 2), count, np.nan)
-        self.power = np.einsum("scbt,sct->scb", self._powers, self._calm) / self._count[..., None]
-
-    def fits(
-        self,
-        suspects: np.ndarray,
-        laws: np.ndarray,
-        bands: slice = slice(None),
-        misfit: float = MISFIT,
-    ) -> np.ndarray:
-        """Which of the suspect spectra have the shape of any row of `laws`."""
-        found = suspects.copy()
-        if not found.any():
-            return found
-        terms, power, laws = _TERMS[bands], self.power[suspects][:, bands], laws[:, bands]
-        sizes = power @ (terms / laws).T / terms.sum()
-        best = (terms.sum() * np.log(sizes) + np.log(laws) @ terms).min(axis=-1)
-        found[suspects] = self._count[suspects] * (best - np.log(power) @ terms) < misfit
+        found = np.empty((3, *pops.shape), bool)
+        state = self._length, self._seen, self._laws, *self._rings
+        _follow(spectra.bands, spectra.density, pops, hum, *state, found)
+        self._seen += len(pops)
         return found
 
-    def even(self, bands: slice = _UNFILTERED) -> np.ndarray:
-        """Whether every second has the same power."""
-        terms = _TERMS[bands]
-        weights = terms / terms.sum() / self.power[..., bands]
-        sizes = np.einsum("scbt,scb->sct", self._powers[:, :, bands], weights)
-        misfit = -terms.sum() * np.einsum("sct,sct->sc", np.log(sizes), self._calm)
-        return misfit < self._count + UNEVEN_SIGMAS * np.sqrt(2 * self._count)
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _follow(
+    new_bands: np.ndarray,
+    new_densities: np.ndarray,
+    pops: np.ndarray,
+    hum: np.ndarray,
+    length: int,
+    seen: int,
+    laws: np.ndarray,
+    all_bands: np.ndarray,
+    all_densities: np.ndarray,
+    all_notes: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """`laws` is `(2, shapes, BANDS)`, of which the first shape is white."""
+    faintest = FAINT_UV2 * (length / 2) ** 2
+    white, coloured = laws[_PLAIN, :1], laws[_PLAIN, 1:]
+    calm, power, level = np.empty(SHORT), np.empty(BANDS), np.empty(BANDS)
+    for channel in range(pops.shape[1]):
+        plain, levelled = all_bands[channel, _PLAIN], all_bands[channel, _LEVELLED]
+        densities, notes = all_densities[channel], all_notes[channel]
+        for second in range(pops.shape[0]):
+            now = seen + second
+            slot, place = now % SHORT, now % LONG
+            for band in range(BANDS):
+                plain[slot, band] = new_bands[second, channel, _PLAIN, band]
+                levelled[slot, band] = new_bands[second, channel, _LEVELLED, band]
+            for k in range(FREQUENCIES):
+                densities[slot, k] = new_densities[second, channel, k]
+            notes[_CALM, place] = not pops[second, channel]
+            notes[_SLOW_LOG, place] = _mean_log(plain[slot], _SLOW)
+            notes[_MEAN_LOG, place] = _mean_log(plain[slot], _UNFILTERED)
+            notes[_TONAL, place] = _unchanged(densities[slot], densities[slot - 1])
+
+            count, popped, tonal, usual, faintest_log = 0.0, 0, 0.0, 0.0, math.log(faintest)
+            alive = True
+            for age in range(SHORT):  # a negative index counts from the ring's end
+                calm[slot - age] = notes[_CALM, place - age]
+                count += notes[_CALM, place - age]
+                tonal += notes[_TONAL, place - age] == 1 and age < SHORT - 1
+            for age in range(MIDDLE):
+                popped += notes[_CALM, place - age] == 0
+            for age in range(MIDDLE, LONG):
+                alive &= notes[_SLOW_LOG, place - age] > faintest_log
+                usual += notes[_MEAN_LOG, place - age] / (LONG - MIDDLE)
+            count = count if count >= LEAST_CALM else np.nan
+            _average(plain, calm, count, power)
+            _average(levelled, calm, count, level)
+            steady = _even(plain, calm, count, power, _UNFILTERED)
+            rhythms = (level[_RHYTHMS[0]] + level[_RHYTHMS[0] + 1] + level[_RHYTHMS[0] + 2]) / 3
+            faint, wander = rhythms < faintest, power[0] / rhythms
+            noisy = (steady or faint) and _fits(power, count, white, _UNRUNG, WIDE_MISFIT)
+            drifting = wander > DRIFT_RATIO
+
+            # Real EEG can pass for a walk or for pink noise, so those shapes need more evidence:
+            # a size that EEG seldom has, or a sudden rise in power.
+            rise = _mean_log(power, _UNFILTERED) - usual if alive else 0.0
+            large = _rms(power, _ALL, length) > LARGE_UV
+            if steady and (large or _rms(power, _FAST, length) > LARGE_FAST_UV):
+                drifting |= _fits(power, count, coloured, _UNFILTERED, MISFIT)
+            if steady and rise > CHANGE:
+                drifting |= _fits(power, count, coloured, _ALL, MISFIT)
+
+            # The high-pass rings after a fault's onset, and a pop has a tail. Both are mere trends.
+            if abs(rise) > CHANGE or popped >= LEAST_POPS:
+                level_steady = _even(levelled, calm, count, level, _FAST)
+                if abs(rise) > CHANGE and (level_steady or faint):
+                    noisy |= _fits(level, count, laws[_LEVELLED, :1], _FAST, WIDE_MISFIT)
+                if popped >= LEAST_POPS and level_steady:
+                    drifting |= _fits(level, count, laws[_LEVELLED], _FAST, MISFIT)
+
+            # Harmonics of the mains can alias to any frequency, where no notch awaits them.
+            still = wander < STILL_RATIO or rhythms < 4 * faintest
+            bare_hum = hum[second, channel] and steady and still and _lacks_slow_power(densities)
+            found[0, second, channel], found[1, second, channel] = noisy, drifting
+            found[2, second, channel] = tonal >= SHORT - 2 or bare_hum
 
 
-def spans(rows: np.ndarray, length: int) -> np.ndarray:
-    """Each run of `length` rows on a last axis: `sliding_window_view` less its costly checks."""
-    rows = np.ascontiguousarray(rows)
-    shape = (len(rows) - length + 1, *rows.shape[1:], length)
-    return np.ndarray(shape, rows.dtype, rows.data, strides=(*rows.strides, rows.strides[0]))
+@njit(cache=True, nogil=True, error_model="numpy")
+def _average(powers: np.ndarray, calm: np.ndarray, count: float, mean: np.ndarray) -> None:
+    for band in range(BANDS):
+        total = 0.0
+        for slot in range(SHORT):
+            total += powers[slot, band] * calm[slot]
+        mean[band] = total / count
 
 
-def _recent(rows: np.ndarray, length: int) -> np.ndarray:
-    """The last `length` seconds at each new one, on a further axis."""
-    return spans(rows[LONG - length :], length)
+@njit(cache=True, nogil=True, error_model="numpy")
+def _mean_log(power: np.ndarray, bands: tuple[int, int]) -> float:
+    product = 1.0
+    for band in range(bands[0], bands[1]):
+        product *= power[band]
+    return math.log(product) / (bands[1] - bands[0])
 
 
-def _tones(densities: np.ndarray, hum: np.ndarray) -> np.ndarray:
-    """Harmonics of the mains can alias to any frequency, where no notch awaits them."""
-    fast = densities[..., 2:]
-    moved, total = abs(np.diff(fast, axis=0)).sum(axis=2), (fast[1:] + fast[:-1]).sum(axis=2)
-    tones = spans(moved < STEADY_SHARE * total, SHORT - 1).sum(axis=2)
-    tones = tones >= SHORT - 2
-    if hum.any():
-        spectra = spans(densities, SHORT)[hum].mean(axis=2)
-        slow, fast = spectra[:, :3].mean(axis=1), np.median(spectra[:, 14:], axis=1)
-        tones[hum] |= slow < HUM_TILT * fast
-    return tones
+@njit(cache=True, nogil=True, error_model="numpy")
+def _rms(power: np.ndarray, bands: tuple[int, int], length: int) -> float:
+    total = 0.0
+    for band in range(bands[0], bands[1]):
+        total += power[band] * BAND_TERMS[band]
+    return math.sqrt(2 * total) / length
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _even(
+    powers: np.ndarray, calm: np.ndarray, count: float, mean: np.ndarray, bands: tuple[int, int]
+) -> bool:
+    """Whether every calm second has the same power."""
+    product, terms = 1.0, 0
+    for slot in range(SHORT):
+        size, terms = 0.0, 0
+        for band in range(bands[0], bands[1]):
+            size += powers[slot, band] / mean[band] * BAND_TERMS[band]
+            terms += BAND_TERMS[band]
+        product *= size / terms if calm[slot] else 1.0
+    return -terms * math.log(product) < count + UNEVEN_SIGMAS * math.sqrt(2 * count)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _fits(
+    power: np.ndarray, count: float, laws: np.ndarray, bands: tuple[int, int], misfit: float
+) -> bool:
+    """Whether a mean spectrum has the shape of any row of `laws`."""
+    for law in laws:
+        size, logs, terms = 0.0, 0.0, 0
+        for band in range(bands[0], bands[1]):
+            size += BAND_TERMS[band] * power[band] / law[band]
+            logs += BAND_TERMS[band] * math.log(power[band] / law[band])
+            terms += BAND_TERMS[band]
+        if count * (terms * math.log(size / terms) - logs) < misfit:
+            return True
+    return False
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _unchanged(density: np.ndarray, before: np.ndarray) -> bool:
+    """Whether the spectrum from 3 Hz up is that of the second before, as only a tone's is."""
+    moved = total = 0.0
+    for k in range(2, FREQUENCIES):
+        moved += abs(density[k] - before[k])
+        total += density[k] + before[k]
+    return moved < STEADY_SHARE * total
+
+
+@njit(cache=True, nogil=True)
+def _lacks_slow_power(densities: np.ndarray) -> bool:
+    """Whether the mean power up to 3 Hz is under `HUM_TILT` times the median from 15 Hz up."""
+    slow, stronger = 0.0, 0
+    for k in range(FREQUENCIES):
+        total = 0.0
+        for slot in range(SHORT):
+            total += densities[slot, k]
+        slow += total / 3 * (k < 3)
+        stronger += k >= 14 and HUM_TILT * total > slow
+    return 2 * stronger >= FREQUENCIES - 14
 
 
 @cache
-def _basis(length: int) -> np.ndarray:
-    """Cosines at each half hertz, and then the same made blind to a cubic trend."""
-    time = (np.arange(length) + 0.5) / length
-    cosines = np.cos(np.pi * np.outer(time, np.arange(_EDGES[-1])))
-    trends = np.linalg.qr(np.vander(time, _TREND_TERMS))[0]
-    return np.hstack([cosines, cosines - trends @ (trends.T @ cosines)])
-
-
-@cache
-def _laws(length: int) -> tuple[np.ndarray, ...]:
-    """The band powers of white noise, walks, and all from pink to walks: `(shapes, 2, bands)`."""
-    size = 32 * length
-    hertz = np.fft.rfftfreq(size, 1 / length)[1:]
-    gains = abs(np.fft.rfft(_basis(length), size, axis=0)[1:]) ** 2
-    gains[:, 0] *= 4 * np.sin(np.pi * hertz) ** 2 / (1 + (0.1 / hertz) ** 4)
-    gains = gains.reshape(len(hertz), 2, -1) @ _BAND_MEANS
-
-    def slopes(*exponents: float) -> np.ndarray:
-        return hertz ** -np.c_[list(exponents)]
-
-    def walks(*corners: float) -> np.ndarray:
-        """Random walks that sink into white noise at these frequencies."""
-        return hertz**-2 + np.c_[list(corners)] ** -2
-
-    between = np.r_[slopes(*np.arange(0.8, 2.05, 0.05)), walks(*np.geomspace(2, 60, 16))]
-    spectra = slopes(0.0), walks(50.0, 200.0), between
-    return tuple(np.tensordot(shapes, gains, 1) for shapes in spectra)
+def _laws(length: int) -> np.ndarray:
+    """The band powers of white noise, and of all from pink noise to walks: `(2, shapes, BANDS)`."""
+    hertz, gains = expected_bands(length)
+    gains[:, _PLAIN, 0] /= 1 + (0.1 / hertz) ** 4  # the high-pass
+    slopes = hertz ** -np.c_[[0.0, *np.arange(0.8, 2.05, 0.05)]]
+    walks = hertz**-2 + np.c_[np.geomspace(2, 60, 16)] ** -2  # that sink into white noise
+    return np.ascontiguousarray(np.tensordot(np.r_[slopes, walks], gains, 1).swapaxes(0, 1))

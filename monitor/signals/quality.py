@@ -1,16 +1,25 @@
 """Grades each channel once a second, and says whether a stage may rest on it."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 
+from monitor.signals import conditioning as tally
 from monitor.signals.channels import ELECTRODE_KINDS
-from monitor.signals.conditioning import AT_HIGHEST, AT_LOWEST, HIGHEST, HUM_ENERGY, LOWEST, PRESENT
-from monitor.signals.noise import NoiseFinder, spans
+from monitor.signals.coloured_noise import ColouredNoiseFinder
+from monitor.signals.noise import NoiseFinder
+from monitor.signals.repeats import PERIODIC, SWAYING, RepeatFinder
+from monitor.signals.spectra import FREQUENCIES, SpectrumMeter
 from monitor.signals.streams import Channel
+from monitor.signals.unit_check import UnitCheck, unit_advice
 
-GRADES = ("good", "flat", "railed", "loose", "noisy", "mains", "movement", "missing")
-GOOD, FLAT, RAILED, LOOSE, NOISY, MAINS, MOVEMENT, MISSING = range(len(GRADES))
+GRADES = (
+    *("good", "flat", "railed", "loose", "noisy", "mains", "movement", "missing"),
+    *("repeating", "wrong unit"),
+)
+GOOD, FLAT, RAILED, LOOSE, NOISY, MAINS, MOVEMENT, MISSING, REPEATING, WRONG_UNIT = range(10)
 
 MIN_EEG_RATE = 90.0
 """Below this the EEG's fast bands are absent, so its spectrum is neither judged nor staged."""
@@ -27,9 +36,9 @@ MIN_POP_UV = 15.0
 TONE_SHARE = 0.995  # of the power, in one narrow peak
 HUM_RATIO = 25.0  # the power removed as mains, over what is left
 SURPRISE_RATIO = 12.0  # the prediction error's variance, over that of the seconds before
-FREQUENCIES = np.arange(1, 43)
 
-_MEASURES = _FAULT, _NOISE, _SURPRISE, _HUM = range(4)
+_FACTORS = 6  # densities that are multiplied for each logarithm; it divides `FREQUENCIES`
+_MEASURES = _FAULT, _NOISE, _SURPRISE, _HUM, _UNIT = range(5)
 
 
 class Grader:
@@ -40,7 +49,10 @@ class Grader:
         self._electrodes = np.array([channel.kind in ELECTRODE_KINDS for channel in channels])
         self._eeg = np.array([c.kind == "eeg" and c.shown_unit == "µV" for c in channels])
         self._spectral = np.flatnonzero(self._eeg & (rate >= MIN_EEG_RATE))
-        self._waves = _waves(length)
+        self._channels = channels
+        self._units = UnitCheck(len(self._spectral))
+        self.advice: dict[str, str] = {}
+        """By label, what to do about each channel that has been graded `wrong unit`."""
         self._no_grades = np.empty((0, len(channels)), np.int8), np.empty((0, len(channels)), bool)
         self.restart(0)
 
@@ -50,7 +62,10 @@ class Grader:
         self._pending = [np.full((position % self._length, channels), np.nan)]
         self._earlier = np.full((SPAN - 1, channels, len(_MEASURES)), np.nan)
         self._earlier[..., _FAULT] = GOOD
-        self._noise = NoiseFinder(len(self._spectral), self._length, len(FREQUENCIES))
+        if count := len(self._spectral):
+            self._meter = SpectrumMeter(count, self._length)
+            self._noise = NoiseFinder(count, self._length)
+            self._coloured, self._repeats = ColouredNoiseFinder(count), RepeatFinder(count)
 
     def push(self, samples: np.ndarray, tallies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the grade of each completed stretch, and whether it can be staged from."""
@@ -59,71 +74,143 @@ class Grader:
             return self._no_grades
         samples, used = np.concatenate(self._pending), len(tallies) * self._length
         self._pending = [samples[used:].copy()]
-        seconds = samples[:used].reshape(len(tallies), self._length, -1).swapaxes(1, 2)
-        measures = np.concatenate([self._earlier, self._measure(seconds, tallies)])
+        measures = np.concatenate([self._earlier, self._measure(samples, tallies)])
         self._earlier = measures[1 - SPAN :]
-        return _judge(spans(measures, SPAN))
+        return _judge(_spans(measures, SPAN))
 
-    def _measure(self, seconds: np.ndarray, tallies: np.ndarray) -> np.ndarray:
+    def _measure(self, samples: np.ndarray, tallies: np.ndarray) -> np.ndarray:
         """Describe each second alone: `(seconds, channels, measures)`."""
-        absent = np.isnan(seconds)
-        present = self._length - np.count_nonzero(absent, axis=2)
-        seconds = np.where(absent, 0.0, seconds) if absent.any() else seconds
-        power = np.einsum("sct,sct->sc", seconds, seconds) / np.maximum(present, 1)
-        raw_count = np.maximum(tallies[..., PRESENT], 1)
-        extent = tallies[..., HIGHEST] - tallies[..., LOWEST]
-        clipped = (tallies[..., AT_LOWEST] + tallies[..., AT_HIGHEST]) / raw_count > RAILED_SHARE
-        hum = tallies[..., HUM_ENERGY] / raw_count
+        shape = tallies.shape[:2]
+        seconds = np.empty((*shape, self._length))
+        present, power, pops = np.empty(shape, int), np.empty(shape), np.empty(shape, bool)
+        _cut(samples, seconds, present, power, pops)
+        raw_count = np.maximum(tallies[..., tally.PRESENT], 1)
+        highest = tallies[..., tally.HIGHEST]
+        extent = highest - tallies[..., tally.LOWEST]
+        extremes = tallies[..., tally.AT_LOWEST] + tallies[..., tally.AT_HIGHEST]
+        clipped = (extremes > RAILED_SHARE * raw_count) & (extent > MIN_CLIPPED_RANGE_UV)
+        hum = tallies[..., tally.HUM_ENERGY] / raw_count
 
-        measures = np.zeros((*power.shape, len(_MEASURES)))
-        fault, eeg = measures[..., _FAULT], self._spectral
-        if len(eeg):
-            measures[:, eeg] = self._measure_spectra(
-                seconds[:, eeg], (hum > power)[:, eeg], present[:, eeg] == self._length
+        measures = np.zeros((*shape, len(_MEASURES)))
+        fault = measures[..., _FAULT]
+        if len(self._spectral):
+            eeg = self._spectral if len(self._spectral) < shape[1] else slice(None)
+            fingerprints = np.where(extent > 0, tallies[..., tally.FINGERPRINT], np.nan)
+            whole, varied = present == self._length, (extent > 0) & ~clipped
+            columns = seconds, fingerprints, whole, varied, pops & whole, hum > power
+            measures[:, eeg] = self._measure_eeg(
+                *(np.ascontiguousarray(x[:, eeg]) for x in columns)
             )
         measures[..., _HUM] = self._electrodes & (hum > HUM_RATIO * power + 1)
         fault[self._eeg & (power > LOOSE_UV**2)] = LOOSE
-        fault[self._eeg & clipped & (extent > MIN_CLIPPED_RANGE_UV)] = RAILED
+        fault[self._eeg & clipped] = RAILED
         fault[extent == 0] = FLAT
-        fault[self._electrodes & (extent == 0) & (abs(tallies[..., HIGHEST]) > RAIL_UV)] = RAILED
+        fault[self._electrodes & (extent == 0) & (abs(highest) > RAIL_UV)] = RAILED
         fault[2 * present < self._length] = MISSING
         return measures
 
-    def _measure_spectra(
-        self, seconds: np.ndarray, hum: np.ndarray, whole: np.ndarray
+    def _measure_eeg(
+        self,
+        seconds: np.ndarray,
+        fingerprints: np.ndarray,
+        whole: np.ndarray,
+        varied: np.ndarray,
+        pops: np.ndarray,
+        hum: np.ndarray,
     ) -> np.ndarray:
-        parts = (seconds.reshape(-1, self._length) @ self._waves).reshape(*seconds.shape[:2], 2, -1)
-        density = np.einsum("scpf,scpf->scf", parts, parts) + 1e-30  # µV² per Hz
-        measures = np.zeros((*seconds.shape[:2], len(_MEASURES)))
+        spectra = self._meter.push(seconds)
+        measures = np.zeros((*whole.shape, len(_MEASURES)))
+        fast_rms, tone = np.empty(whole.shape), np.empty(whole.shape, bool)
+        _describe(spectra.density, fast_rms, tone, measures)
         fault = measures[..., _FAULT]
-
-        steps = np.sort(abs(np.diff(seconds, axis=2)))
-        pops = steps[..., -1] > np.maximum(POP_RATIO * steps[..., self._length // 2], MIN_POP_UV)
-        pops &= whole  # the edge of a gap is no pop
-        peak = density.argmax(axis=2, keepdims=True)
-        around = np.take_along_axis(density, (peak + np.arange(-2, 3)) % density.shape[2], axis=2)
         fault[pops] = LOOSE
-        fault[(peak[..., 0] >= 3) & (around.sum(axis=2) > TONE_SHARE * density.sum(axis=2))] = NOISY
-        fault[density[..., 2:].sum(axis=2) < FLAT_UV**2] = FLAT
-        white, drift, tones = self._noise.push(seconds, density, pops, hum)
-        measures[..., _NOISE] = np.select(
-            [tones & hum, white | tones, drift], [MAINS, NOISY, LOOSE]
-        )
-        # The mean log spectrum is the log variance of the best linear prediction's error.
-        measures[..., _SURPRISE] = np.log(density).mean(axis=2)
+        fault[tone] = NOISY
+        fault[fast_rms < FLAT_UV] = FLAT
+
+        white, drift, tones = self._noise.push(spectra, pops, hum)
+        frozen, correlation = self._repeats.push(seconds, fingerprints)
+        coloured = self._coloured.push(spectra.lapped, whole & ~pops, correlation > SWAYING)
+        repeating = frozen | (correlation > PERIODIC)
+        finding = measures[..., _NOISE]  # the later of two stands
+        finding[coloured] = NOISY
+        finding[repeating] = REPEATING
+        finding[drift] = LOOSE
+        finding[white | tones] = NOISY
+        finding[tones & hum] = MAINS
+
+        powers = self._units.push(fast_rms, varied & ~(coloured | repeating | tones))
+        measures[..., _UNIT] = powers != 0
+        for second, column in np.argwhere(powers):
+            channel = self._channels[self._spectral[column]]
+            if channel.label not in self.advice:
+                self.advice[channel.label] = unit_advice(channel, int(powers[second, column]))
         return measures
 
 
-def _waves(length: int) -> np.ndarray:
-    """Hann-tapered cosines and then sines at whole frequencies, made blind to offset and drift."""
-    time = np.arange(length) / length
-    taper = np.sin(np.pi * time)[:, None] ** 2
-    waves = np.exp(2j * np.pi * np.outer(time, FREQUENCIES))
-    trends = np.vander(time, 2)
-    waves -= trends @ np.linalg.solve(trends.T @ (taper * trends), trends.T @ (taper * waves))
-    waves *= taper
-    waves *= np.sqrt(2 / length) / (np.linalg.norm(waves, axis=0) + 1e-30)
-    return np.hstack([waves.real, waves.imag])
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _cut(
+    samples: np.ndarray,
+    seconds: np.ndarray,
+    present: np.ndarray,
+    power: np.ndarray,
+    pops: np.ndarray,
+) -> None:
+    """Lay each channel's seconds out with zeros for what is missing, and find their pops."""
+    length = seconds.shape[2]
+    for second in range(seconds.shape[0]):
+        rows = samples[second * length : (second + 1) * length]
+        for channel in range(seconds.shape[1]):
+            signal = seconds[second, channel]
+            count, energy, large = 0, 0.0, 0
+            for i in range(length):
+                value = rows[i, channel]
+                signal[i] = value if value == value else 0.0
+                count += value == value
+            for i in range(length):
+                energy += signal[i] * signal[i]
+            largest, comparable, later = 0.0, 0, signal[1:]
+            for i in range(length - 1):
+                large += abs(later[i] - signal[i]) > MIN_POP_UV
+            for i in range(length - 1 if large else 0):
+                largest = max(largest, abs(later[i] - signal[i]))
+            for i in range(length - 1 if large else 0):
+                comparable += POP_RATIO * abs(later[i] - signal[i]) >= largest
+            present[second, channel], power[second, channel] = count, energy / max(count, 1)
+            pops[second, channel] = large > 0 and comparable < length - 1 - length // 2
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _describe(
+    densities: np.ndarray, fast_rms: np.ndarray, tone: np.ndarray, measures: np.ndarray
+) -> None:
+    """Find each spectrum's RMS from 3 Hz up, whether it is one tone above 3 Hz, and its mean log.
+
+    The last is the log variance of the best linear prediction's error.
+    """
+    for second in range(densities.shape[0]):
+        for channel in range(densities.shape[1]):
+            density = densities[second, channel]
+            fast, peak, highest, around, logs = 0.0, 0, 0.0, 0.0, 0.0
+            for k in range(FREQUENCIES):
+                fast += density[k] * (k >= 2)
+                if density[k] > highest:
+                    peak, highest = k, density[k]
+            for k in range(peak - 2, min(peak + 3, FREQUENCIES) if peak >= 3 else 0):
+                around += density[k]
+            for first in range(0, FREQUENCIES, _FACTORS):
+                product = 1.0
+                for k in range(_FACTORS):
+                    product *= density[first + k]
+                logs += math.log(product)
+            fast_rms[second, channel] = math.sqrt(fast)
+            tone[second, channel] = around > TONE_SHARE * (fast + density[0] + density[1])
+            measures[second, channel, _SURPRISE] = logs / FREQUENCIES
+
+
+def _spans(rows: np.ndarray, length: int) -> np.ndarray:
+    """Each run of `length` rows on a last axis: `sliding_window_view` less its costly checks."""
+    shape = (len(rows) - length + 1, *rows.shape[1:], length)
+    return np.ndarray(shape, rows.dtype, rows.data, strides=(*rows.strides, rows.strides[0]))
 
 
 def _among(grades: np.ndarray, chosen: tuple[int, ...]) -> np.ndarray:
@@ -148,4 +235,6 @@ def _judge(recent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     unbroken = ~_among(faults, (FLAT, MISSING)).any(axis=2)
     grades[(startled & unbroken & (grades == GOOD)) | (~lasting & (grades == LOOSE))] = MOVEMENT
     grades[(recent[:, :, _HUM, -1] == 1) & _among(grades, (GOOD, FLAT, RAILED, NOISY))] = MAINS
-    return grades, usable
+    wrong_unit = recent[:, :, _UNIT, -1] == 1
+    grades[wrong_unit] = WRONG_UNIT
+    return grades, usable & ~wrong_unit

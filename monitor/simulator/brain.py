@@ -29,6 +29,9 @@ _RHYTHMS = {  # the centre and width in Hz, and the deviation in each stage
     MUSCLE: (45.0, 22.0, (7.0, 1.0, 0.7, 0.7, 0.3)),
 }
 _EPOCH_VARIATION = 0.12  # of each source's log amplitude
+# A band of each stage's background waxes and wanes, as EEG does and a dead lead's noise does not.
+_WAXING_HZ = (0, 0), (2, 12), (2, 7), (2, 7), (2, 12)
+_WAXING_GAINS, _WAXING_STEP_S = (0.25, 1.0), 1.0  # one of the two is drawn this often
 
 # How many there are in an average epoch of each stage.
 _VERTEX_WAVES = (0, 0.8, 0.3, 0, 0)
@@ -59,6 +62,7 @@ class Brain:
             density[:, row] = np.outer(np.square(deviations), shape)
         density[..., 0] = 0
         self._amplitudes = np.sqrt(density * rate * self._size) / 2
+        self._waxing = [(frequencies > low) & (frequencies < high) for low, high in _WAXING_HZ]
         self._fade = np.sin(np.pi / 2 * (np.arange(self._overlap) + 0.5) / self._overlap)
 
     def epoch(
@@ -68,7 +72,10 @@ class Brain:
         amplitudes = self._amplitudes[stage]
         spectra = random.standard_normal((*amplitudes.shape, 2)).view(complex)[..., 0]
         spectra *= amplitudes * random.lognormal(0, _EPOCH_VARIATION, (len(amplitudes), 1))
-        sources = np.fft.irfft(spectra).take(range(length + self._overlap), axis=1, mode="wrap")
+        sources = np.fft.irfft(spectra)
+        slow = np.fft.irfft(spectra[BACKGROUND:] * self._waxing[stage])
+        sources[BACKGROUND:] += (self._envelope(random.spawn(1)[0]) - 1) * slow
+        sources = sources.take(range(length + self._overlap), axis=1, mode="wrap")
         sources[:, : self._overlap] *= self._fade
         sources[:, length:] *= self._fade[::-1]
         self._add_sleep_waves(sources, stage, random)
@@ -78,6 +85,13 @@ class Brain:
             for latency, width, height in _EVOKED:
                 sources[VERTEX, span] += height * _bump(time, latency, width)
         return sources
+
+    def _envelope(self, random: np.random.Generator) -> np.ndarray:
+        """A slowly changing gain that leaves an epoch's power as it was."""
+        places = np.arange(self._size) / (self._rate * _WAXING_STEP_S)
+        knots = random.choice(_WAXING_GAINS, int(places[-1]) + 2)
+        gain = np.interp(places, np.arange(len(knots)), knots)
+        return gain / np.sqrt(np.mean(gain**2))
 
     def _add_sleep_waves(
         self, sources: np.ndarray, stage: int, random: np.random.Generator

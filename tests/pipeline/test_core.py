@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch
@@ -117,7 +118,8 @@ def test_the_status_drops_the_stage_and_fit_of_a_stream_that_fell_silent():
 
 
 def test_auto_order_follows_the_evidence():
-    updates = updates_of(batches(stream(rate=100), eeg(60, 100)), order="auto", mains="off")
+    samples = signal.lfilter([10], [1, -0.9], np.random.default_rng(0).normal(size=(6000, 1)), 0)
+    updates = updates_of(batches(stream(rate=100), samples), order="auto", mains="off")
     orders = [len(update.channels["C4-M1"].coefficients) for update in updates]
     assert np.median(orders) == 1
 

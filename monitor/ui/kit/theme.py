@@ -44,7 +44,7 @@ class Theme:
     def grade_colour(self, grade: str) -> str:
         """The colour of one of `GRADES`."""
         by_grade = {"good": self.good, "missing": self.muted}
-        by_grade |= dict.fromkeys(("flat", "railed", "loose"), self.danger)
+        by_grade |= dict.fromkeys(("flat", "railed", "loose", "repeating"), self.danger)
         return by_grade.get(grade, self.warning)
 
 
