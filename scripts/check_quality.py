@@ -3,8 +3,8 @@
 Usage: python scripts/check_quality.py FOLDER
 
 It prints the percentiles of simulated noise's scores, from which the limits of
-`monitor.signals.coloured_noise` are set; how soon simulated faults lose their stage; and how much of
-each real recording keeps it. FOLDER holds `night/` and `spindles/`, with a `*-PSG.edf` for each
+`monitor.signals.coloured_noise` are set; how soon simulated faults lose their stage; and how much
+of each real recording keeps it. FOLDER holds `night/` and `spindles/`, with a `*-PSG.edf` for each
 recording, and `wake_and_n3/`, with epochs at 128 Hz in an `.npz` for each person.
 """
 

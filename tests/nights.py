@@ -16,12 +16,18 @@ from monitor.sleep.stages import N3
 from monitor.sleep.staging.model import load_model
 
 
-def eeg(seconds, rate=200, channels=1, seed=0):
-    """Steady noise of about 25 µV, with a theta hump that tells it from a dead lead's."""
+def background(seconds, rate=200, channels=1, seed=0):
+    """Steady noise of about 25 µV, with EEG's slope. The monitor takes it for a dead lead's."""
     noise = np.random.default_rng(seed).normal(size=(round(seconds * rate), channels))
     slow = signal.lfilter([1], [1, -np.exp(-2 * np.pi * 1.5 / rate)], noise, axis=0)
-    slow += 4 * signal.lfilter(*signal.iirpeak(min(6.5, rate / 4), 8, rate), slow, axis=0)
     return 25 * slow / slow.std()
+
+
+def eeg(seconds, rate=200, channels=1, seed=0):
+    """The same with a theta rhythm, which passes for EEG."""
+    samples = background(seconds, rate, channels, seed)
+    samples += 4 * signal.lfilter(*signal.iirpeak(min(6.5, rate / 4), 8, rate), samples, axis=0)
+    return 25 * samples / samples.std()
 
 
 def stream(labels=("C4-M1",), rate=200, unit="uV", name="amp"):

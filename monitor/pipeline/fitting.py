@@ -41,7 +41,7 @@ class SlidingFit:
         if signal.start != self._position:
             self._restart(signal.start)
         self._position += len(signal.samples)
-        fits = self._fitter.push(signal.samples)
+        fits = self._fitter.push(signal.samples if signal.centred is None else signal.centred)
         time_s = (self._origin + fits.end) / signal.layout.rate
         best = fits.at_best_order() if self.plan.auto and len(time_s) else fits
         return Fitted(signal.layout, time_s, best)

@@ -60,6 +60,10 @@ class Conditioned:
     """`(s, channels)`: indices into `monitor.signals.quality.GRADES`."""
     usable: np.ndarray
     """`(s, channels)`: whether a stage may rest on that second."""
+    centred: np.ndarray | None = None
+    """If `samples` holds levels such as SpO₂, the same with those high-passed too."""
+    notices: tuple[str, ...] = ()
+    """What the grades have newly shown that the user must put right."""
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,11 @@ import numpy as np
 
 from monitor.pipeline.plan import ChainPlan
 from monitor.pipeline.results import Conditioned, Layout
-from monitor.signals.conditioning import Conditioner
+from monitor.signals.conditioning import LARGEST, Conditioner
+from monitor.signals.kinds import is_level
 from monitor.signals.montage import Mixer
 from monitor.signals.quality import Grader
+from monitor.signals.resampling import Resampler
 from monitor.signals.streams import Chunk
 
 # A gap goes through as missing samples. Of a longer one than this, only the start does.
@@ -30,6 +32,10 @@ class SignalChain:
             mains=plan.mains,
             remove_jumps=[channel.kind == "eeg" for channel in channels],
         )
+        self._levels = [column for column, channel in enumerate(channels) if is_level(channel)]
+        self._level_resampler = Resampler(
+            plan.stream.rate, plan.rate, len(self._levels), before=np.nan
+        )
         length = conditioner.grade_samples
         self._grader = Grader(channels, plan.rate, length)
         self.layout = Layout(plan.stream, channels, plan.rate, conditioner.delay_s, length)
@@ -46,16 +52,24 @@ class SignalChain:
             yield from self._condition(np.broadcast_to(np.nan, (count, len(self.layout.channels))))
         if long or not self._started:
             self._conditioner.restart(start)
+            self._level_resampler.restart(start)
             self._grader.restart(self._conditioner.produced)
             self._started = True
 
     def _condition(self, samples: np.ndarray) -> Iterator[Conditioned]:
         layout, step = self.layout, MAX_VALUES // samples.shape[1]
         for first in range(0, len(samples), step):
-            start = self._conditioner.produced
-            output, tallies = self._conditioner.push(samples[first : first + step])
+            start, advised = self._conditioner.produced, len(self._grader.advice)
+            raw = samples[first : first + step]
+            output, tallies = self._conditioner.push(raw)
             grades, usable = self._grader.push(output, tallies)
+            centred = None
+            if self._levels:
+                centred, output, levels = output, output.copy(), raw[:, self._levels].astype(float)
+                levels[~(abs(levels) < LARGEST)] = np.nan
+                output[:, self._levels] = self._level_resampler.push(levels)
             if len(output):
                 ends = start // layout.grade_samples + np.arange(1, len(grades) + 1)
                 time_s = ends * layout.grade_samples / layout.rate
-                yield Conditioned(layout, start, output, time_s, grades, usable)
+                notices = tuple(self._grader.advice[advised:])
+                yield Conditioned(layout, start, output, time_s, grades, usable, centred, notices)

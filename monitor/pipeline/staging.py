@@ -21,7 +21,7 @@ class Staging(Processor):
         self._staged: tuple[Layout | None, str | None] = (None, None)
         self._stager: _TimelineStager | None = None
 
-    def push(self, results: Results) -> Iterator[Staged]:
+    def push(self, results: Results) -> Iterator[Staged | str]:
         layout, model = staged = results.staging, results.settings.model
         if staged != self._staged:
             self._staged, self._stager = staged, None
@@ -29,7 +29,9 @@ class Staging(Processor):
                 channels = len(layout.channels)
                 self._stager = _TimelineStager(channels, load_model(model), self._interval_s)
         if self._stager is not None:
-            yield from map(self._stager.push, results.staging_signals)
+            for signal in results.staging_signals:
+                yield self._stager.push(signal)
+                yield from signal.notices
 
 
 class _TimelineStager:

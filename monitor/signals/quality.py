@@ -51,8 +51,9 @@ class Grader:
         self._spectral = np.flatnonzero(self._eeg & (rate >= MIN_EEG_RATE))
         self._channels = channels
         self._units = UnitCheck(len(self._spectral))
-        self.advice: dict[str, str] = {}
-        """By label, what to do about each channel that has been graded `wrong unit`."""
+        self._advised: set[int] = set()
+        self.advice: list[str] = []
+        """What to do about each channel that has been graded `wrong unit`, in order of time."""
         self._no_grades = np.empty((0, len(channels)), np.int8), np.empty((0, len(channels)), bool)
         self.restart(0)
 
@@ -140,10 +141,11 @@ class Grader:
 
         powers = self._units.push(fast_rms, varied & ~(coloured | repeating | tones))
         measures[..., _UNIT] = powers != 0
-        for second, column in np.argwhere(powers):
-            channel = self._channels[self._spectral[column]]
-            if channel.label not in self.advice:
-                self.advice[channel.label] = unit_advice(channel, int(powers[second, column]))
+        for second, column in np.argwhere(powers).tolist():
+            if column not in self._advised:
+                self._advised.add(column)
+                channel = self._channels[self._spectral[column]]
+                self.advice.append(unit_advice(channel, int(powers[second, column])))
         return measures
 
 

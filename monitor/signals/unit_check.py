@@ -15,6 +15,10 @@ LEAST_EVIDENCE = 20  # seconds of one wrong size, less those of any other
 _SEEN, _SOUND, _POWER, _EVIDENCE = range(4)
 
 
+class UnitFault(str):
+    """A notice that EEG gets no stage because of its unit. A night with no stage then fails."""
+
+
 class UnitCheck:
     """A unit does not change in the night, so a lead that has given EEG is never suspected."""
 
@@ -31,12 +35,12 @@ class UnitCheck:
         return powers
 
 
-def unit_advice(channel: Channel, power: int) -> str:
+def unit_advice(channel: Channel, power: int) -> UnitFault:
     """Say what is wrong with a channel's unit, and how to put it right."""
     scale = channel.scale / 1000.0**power
     likely = [unit for unit, size in MICROVOLTS_PER_UNIT.items() if math.isclose(size, scale)]
     remedy = f"give --unit {likely[0].replace('µ', 'u')}" if likely else "check its calibration"
-    return (
+    return UnitFault(
         f"{channel.label} is about {1000 ** abs(power):,} times too "
         f"{'large' if power > 0 else 'small'} for EEG in {channel.unit}, so it gets no stage. "
         f"If the electrode is on, the unit is wrong: {remedy}."

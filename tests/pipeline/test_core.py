@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import signal
 
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch
@@ -10,7 +9,7 @@ from monitor.pipeline.core import Pipeline
 from monitor.session.status import StatusTracker
 from monitor.settings import Settings
 from monitor.signals.streams import Chunk, Gap
-from tests.nights import batches, between, eeg, results_of, stream, table, updates_of
+from tests.nights import background, batches, between, eeg, results_of, stream, table, updates_of
 
 
 def test_defaults_give_order_six_on_five_seconds_four_times_a_second():
@@ -118,8 +117,7 @@ def test_the_status_drops_the_stage_and_fit_of_a_stream_that_fell_silent():
 
 
 def test_auto_order_follows_the_evidence():
-    samples = signal.lfilter([10], [1, -0.9], np.random.default_rng(0).normal(size=(6000, 1)), 0)
-    updates = updates_of(batches(stream(rate=100), samples), order="auto", mains="off")
+    updates = updates_of(batches(stream(rate=100), background(60, 100)), order="auto", mains="off")
     orders = [len(update.channels["C4-M1"].coefficients) for update in updates]
     assert np.median(orders) == 1
 

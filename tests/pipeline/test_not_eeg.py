@@ -10,7 +10,7 @@ from monitor.pipeline.signal_chain import SignalChain
 from monitor.settings import Settings
 from monitor.signals.quality import GRADES
 from monitor.signals.streams import ARM, Chunk, Marker
-from tests.nights import always_n3, batches, eeg, results_of, stream
+from tests.nights import always_n3, batches, eeg, results_of, stream, updates_of
 
 
 def coloured(seconds, rate, slope, size, seed=0):
@@ -118,4 +118,6 @@ def test_hum_that_the_notch_removes_blocks_no_cue(rate, hertz, tmp_path):
 
 @pytest.mark.parametrize("name", ["dreams1", "dreams2", "dreams5"])
 def test_real_sleep_from_another_lab_keeps_its_stage(shared, name):
-    assert np.mean(monitor.stage(shared / f"sleep/spindles/{name}-PSG.edf").live >= 0) > 0.97
+    recording = monitor.open_recording(shared / f"sleep/spindles/{name}-PSG.edf")
+    updates = updates_of(recording.batches(600), hop=1)
+    assert np.mean([bool(update.stage) for update in updates if update.time_s >= 30]) > 0.97

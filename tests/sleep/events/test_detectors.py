@@ -12,7 +12,7 @@ from monitor.sleep.events.eye_movements import EyeMovementDetector
 from monitor.sleep.events.filters import BandPowers
 from monitor.sleep.events.slow_waves import SlowWaveDetector
 from monitor.sleep.events.spindles import SpindleDetector
-from tests.nights import eeg
+from tests.nights import background
 
 RATE = 100
 ONSETS_S = np.arange(40, 600, 40) + 0.37
@@ -20,7 +20,7 @@ HIGHPASS = signal.butter(2, 0.1, "high", fs=RATE, output="sos")
 
 
 def with_waves(wave, noise_uv=12, onsets_s=ONSETS_S, seed=0):
-    samples = eeg(onsets_s[-1] + 40, RATE, seed=seed)[:, 0] * noise_uv / 25
+    samples = background(onsets_s[-1] + 40, RATE, seed=seed)[:, 0] * noise_uv / 25
     for first in np.rint(onsets_s * RATE).astype(int):
         samples[first : first + len(wave)] += wave
     return samples
@@ -179,7 +179,7 @@ def test_slow_eye_movements_and_slow_waves_are_not_rapid():
 
 
 def test_band_powers_are_those_of_scipys_butterworth():
-    samples = eeg(10, RATE)[:, 0]
+    samples = background(10, RATE)[:, 0]
     band = signal.sosfilt(signal.butter(2, (11, 16), "band", fs=RATE, output="sos"), samples)
     powers = BandPowers([(11, 16)], RATE, 5).push(samples)
     np.testing.assert_allclose(powers[0], np.square(band).reshape(-1, 5).mean(axis=1))
