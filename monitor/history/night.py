@@ -5,7 +5,7 @@ import threading
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
@@ -53,6 +53,8 @@ class History(Sink):
         """Where a file is being played."""
         self.revision = 0
         """Goes up when the triggers' record is forgotten."""
+        self.complete: Callable[[], None] = lambda: None
+        """Returns once the past of a resumed night has been added."""
         self.rewind()
 
     def rewind(self) -> None:

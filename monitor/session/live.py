@@ -7,17 +7,19 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from monitor.clock import local_start
 from monitor.errors import InputError
-from monitor.files.readers import open_recording, reading
-from monitor.files.xdf.packets import read_log, survey
 from monitor.lsl.acquisition import Acquisition
 from monitor.lsl.device import Device, Receipt
 from monitor.lsl.discovery import Discovery
 from monitor.lsl.library import lsl_clock
 from monitor.pipeline.batch import Batch
+from monitor.pipeline.processor import MakeProcessor
+from monitor.pipeline.resumed import ResumedCueing
+from monitor.session.awake import KeepAwake
 from monitor.session.backlog import Backlog, Entry
 from monitor.session.sinks.recorder import Recorder
 from monitor.session.source import Source
@@ -26,6 +28,7 @@ from monitor.settings import Settings
 from monitor.signals.streams import PAUSE, Marker, MarkerKind
 from monitor.sleep.staging.model import load_model
 from monitor.timeline.assembler import Assembler
+from monitor.timeline.description import Description
 from monitor.timeline.packets import Packet, Samples, Suspend
 
 log = logging.getLogger(__name__)
@@ -82,14 +85,27 @@ class LiveSource(Source):
             self._notices.append(
                 f"{'Resuming' if resume else 'Recording to'} {self.recording_path}"
             )
+        self.earlier = self.recorder.earlier if self.recorder else None
+        """The past of a resumed night."""
+        self._lead: Description | None = None
+        self._excluded: frozenset[str] = frozenset()
+        if self.earlier:
+            self._excluded = self.earlier.streams.excluded
+            self._name_after(self.earlier.streams.lead)
+        self._awake = KeepAwake(self._notices.append)
         self._acquisition = Acquisition(
             names,
             discovery,
             self._receive,
             self._notices.append,
             first_connection=max(self.recorder.next_connection if self.recorder else 0, 1),
+            earlier=self.earlier.streams if self.earlier else None,
         )
         self._acquisition.start()
+
+    @property
+    def triggers(self) -> MakeProcessor:
+        return partial(ResumedCueing, self.earlier.triggers) if self.earlier else super().triggers
 
     @property
     def alarm(self) -> str | None:
@@ -124,6 +140,8 @@ class LiveSource(Source):
         finally:
             if self.recorder:
                 self.recorder.close()
+                self.recording_path = self.recorder.path
+            self._awake.close()
 
     def _receive(self, packets: Sequence[Packet], receipt: Receipt | None) -> None:
         with self._order:
@@ -141,17 +159,17 @@ class LiveSource(Source):
             self._backlog.put([marker])
 
     def _past(self) -> Iterator[Batch]:
-        if self.recorder and self.catching_up:
-            night = open_recording(self.recorder.path)
-            self.start_time = night.start_time
-            if any(marker.kind == "control" for marker in night.markers):
+        if earlier := self.earlier:
+            if earlier.texts("control"):
                 # Whatever the night's past did, the triggers start disarmed.
                 self._early_marks.insert(0, (self._began, PAUSE, "control"))
-            for batch in self.recorder.earlier_batches(self._assembler):
+            for batch in earlier.batches(self._assembler):
                 if self._stopped:
                     return
                 yield batch
-            self._stalled = {stream.name for stream in night.streams}
+            if batch.clock_zero is not None:
+                self.start_time = earlier.start_time(batch.clock_zero)
+            self._stalled = {stream.name for stream in batch.streams}
         with self._order:
             self.catching_up = False
             self._place_marks()
@@ -188,6 +206,8 @@ class LiveSource(Source):
             log.debug("Samples could not be placed", exc_info=error)
             self._failure = f"Some samples could not be analysed ({error}). Recording goes on."
             batch = Batch()
+        if self.recorder:
+            self.recorder.write_shifts(self._assembler.shifts())
         for entry in entries:
             if isinstance(entry, Marker):
                 batch = replace(batch, markers=(*batch.markers, entry))
@@ -235,6 +255,12 @@ class LiveSource(Source):
                 self._stalled.update(self._names(device) if device.stalled else ())
         return tuple(sorted(self._stalled))
 
+    def _name_after(self, lead: Description | None) -> None:
+        """The night's first signal names it, and so its outlets."""
+        if lead and not self._lead:
+            self._lead, self.name = lead, lead.name
+            self.origin = "simulated" if lead.simulated else "replay" if lead.replay else "live"
+
     def _with_status(self, batch: Batch) -> Batch:
         signals = self._acquisition.signals
         awaited = self._acquisition.awaited
@@ -242,9 +268,7 @@ class LiveSource(Source):
             self.start_time = local_start(time.time() - (lsl_clock() - batch.clock_zero))
             awaited += self._unsettled(batch)
         if signals:
-            lead = signals[0].link.description
-            self.name = lead.name
-            self.origin = "simulated" if lead.simulated else "replay" if lead.replay else "live"
+            self._name_after(signals[0].link.description)
         if skipped := self._backlog.skipped:
             self._failure = (
                 f"The analysis fell behind and skipped {skipped} samples; choose fewer channels."
@@ -252,16 +276,13 @@ class LiveSource(Source):
         notices = [self._notices.popleft() for _ in range(len(self._notices))]
         if self.recorder:
             notices += self.recorder.take_notices()
+            self.recording_path = self.recorder.path
+            for identifier in sorted(self._acquisition.excluded - self._excluded):
+                self._excluded |= {identifier}
+                self.recorder.write_other_device(identifier)
         return replace(
             batch, notices=(*notices, *batch.notices), stalled=self._stalls(batch), awaited=awaited
         )
-
-
-def last_settings(path: Path) -> Settings | None:
-    """Return the settings that a recording was left with."""
-    with reading(path):
-        texts = [text for _, kind, text in read_log(survey(path)) if kind == "settings"]
-        return Settings.from_toml(texts[-1]) if texts else None
 
 
 def _arrival(entries: list[Entry]) -> float | None:

@@ -15,7 +15,9 @@ from monitor.session.replay import Replay
 from monitor.session.session import Session
 from monitor.session.sinks.callbacks import Buffered
 from monitor.session.sinks.guard import CueGuard
+from monitor.session.sinks.past import PastAnalysis
 from monitor.session.stored import StoredNight
+from monitor.timeline.assembler import Assembler
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ def open_night(
             return Replay(playback, history, [*sinks, *guarded], **options)
         return Session(playback, playback.night.settings, [*sinks, *guarded], **options)
 
-    from monitor.session.live import LiveSource, last_settings
-    from monitor.session.sinks.recorder import unfinished_night
+    from monitor.session.live import LiveSource
+    from monitor.session.resume import last_settings, unfinished_night
 
     earlier = None
     if source.resume:
@@ -77,6 +79,9 @@ def open_night(
         duration_s=duration_s,
     )
     sinks = [*filter(None, [history]), *sinks, *map(Buffered, guarded)]
+    if history is not None and live.earlier:
+        past = live.earlier.batches(Assembler(settings.input))
+        sinks.append(PastAnalysis(past, settings, history))
     session = Session(live, settings, sinks, **options)
     if choices.arm:
         session.arm()

@@ -12,7 +12,8 @@ from monitor.files.readers import open_recording
 from monitor.lsl.library import lsl_clock
 from monitor.pipeline.results import Sink
 from monitor.session import backlog
-from monitor.session.live import LiveSource, last_settings
+from monitor.session.live import LiveSource
+from monitor.session.resume import last_settings
 from monitor.session.session import Session
 from monitor.settings import Settings
 from monitor.signals.overrides import Overrides

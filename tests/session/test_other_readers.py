@@ -32,8 +32,8 @@ def record(path, start, seconds, *, clock, offset=0.0, resume=False, marks=()):
         Pipeline(settings),
         recorder.next_connection,
     )
-    for batch in recorder.earlier_batches(assembler):
-        recorder.write(pipeline.push(batch))
+    for batch in recorder.earlier.batches(assembler) if resume else ():
+        pipeline.push(batch)
     samples = signal(number, start, seconds, clock=clock, size=100)
     for packet in [Header(number, description_xml()), ClockOffset(number, start, offset), *samples]:
         recorder.write_packets([packet])

@@ -19,9 +19,10 @@ from monitor.files.xdf import blocks as xdf_blocks
 from monitor.files.xdf.reader import XdfRecording
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
+from monitor.session.resume import unfinished_night
 from monitor.session.sinks import appender, disk
 from monitor.session.sinks import recorder as recorder_module
-from monitor.session.sinks.recorder import Recorder, unfinished_night
+from monitor.session.sinks.recorder import Recorder
 from monitor.settings import Settings
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Marker
@@ -34,8 +35,7 @@ AMP = Header(0, description_xml())
 
 
 @pytest.fixture(autouse=True)
-def quick_and_private(monkeypatch):
-    monkeypatch.setenv("WAKEPY_FAKE_SUCCESS", "yes")
+def quick(monkeypatch):
     monkeypatch.setattr(appender, "WRITE_EVERY_S", 0.01)
     monkeypatch.setattr(appender, "SYNC_EVERY_S", 0.02)
 
@@ -263,14 +263,6 @@ def test_macos_is_asked_to_empty_the_drives_cache(monkeypatch):
     assert calls == [(7, 51)]
 
 
-def test_failing_to_stay_awake_is_a_notice(path, monkeypatch):
-    monkeypatch.setenv("WAKEPY_FORCE_FAILURE", "yes")
-    recorder = opened(path)
-    assert "awake" in wait_for(recorder.take_notices)[0]
-    assert recorder.alarm is None
-    recorder.close()
-
-
 CHILD = """
 import sys
 from monitor.session.sinks.recorder import Recorder
@@ -316,7 +308,7 @@ def test_a_killed_night_opens_and_is_taken_up_even_after_a_reboot(monkeypatch, t
     recorder.write_packets(packets)
     assembler = Assembler(Overrides())
     batches = [
-        *recorder.earlier_batches(assembler),
+        *recorder.earlier.batches(assembler),
         *map(Batch.of, (assembler.push(packets), assembler.flush())),
     ]
     recorder.close()

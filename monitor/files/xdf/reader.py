@@ -131,7 +131,7 @@ class XdfRecording(Recording):
         self.notices = tuple(dict.fromkeys(notices))
         self._early_s, self._stored_times = assembler.early_s, assembler.stored_times
         self.start_time = night_start(self._log, batch.clock_zero or 0.0) or self.start_time
-        self.triggers = tuple(map(self._moved, _triggers(self._log)))
+        self.triggers = tuple(map(self._moved, stored_triggers(self._log)))
 
     def _moved(self, event: TriggerEvent) -> TriggerEvent:
         """Put a stored event on this timeline. Its sample and time tell the staged rate."""
@@ -157,7 +157,8 @@ def night_start(log: list[tuple[float, str, str]], zero: float) -> datetime | No
     return recorded_start(readings[::-1]) if readings else None
 
 
-def _triggers(log: list[tuple[float, str, str]]) -> Iterator[TriggerEvent]:
+def stored_triggers(log: list[tuple[float, str, str]]) -> Iterator[TriggerEvent]:
+    """Yield the trigger events of a log."""
     for _, kind, text in log:
         if kind == "trigger":
             with suppress(msgspec.DecodeError):  # a damaged chunk, which the survey has told of

@@ -43,8 +43,6 @@ class XdfEncoder:
     def __init__(self, first_own_id: int, clock_step: float = 0.0) -> None:
         self.now = 0.0
         """This computer's LSL clock at the latest arrival."""
-        self.past_s = -math.inf
-        """Results up to this time are in the file already."""
         self.byte_rate = 0.0
         """The bytes a second that the senders' declared rates come to."""
         self._next_own_id, self._clock_step = first_own_id, clock_step
@@ -110,7 +108,7 @@ class XdfEncoder:
         zero = results.clock_zero or 0.0
         for staged in results.staged:
             time_s, columns = staged.stages.time_s, tuple((f"p_{stage}", "") for stage in STAGES)
-            rows = np.column_stack([staged.stages.probabilities, time_s])[time_s > self.past_s]
+            rows = np.column_stack([staged.stages.probabilities, time_s])
             columns += (("time_s", "s"),)
             yield from self._result(
                 "stages", xdf.STAGES_TYPE, "double64", columns, rows[:, -1] + zero, rows
@@ -118,25 +116,23 @@ class XdfEncoder:
         for fitted in results.fitted:
             yield from self._fits(fitted, zero)
         for series in results.of_kind(Series):
-            rows = np.column_stack([series.values, series.time_s])[series.time_s > self.past_s]
+            rows = np.column_stack([series.values, series.time_s])
             columns = (*((label, series.unit) for label in series.labels), ("time_s", "s"))
             yield from self._result(
                 series.key, "Series", "double64", columns, rows[:, -1] + zero, rows
             )
         for records in results.of_kind(Records):
-            items = [item for item in records.items if item.time_s > self.past_s]
-            if items and records.key != TRIGGERS:
+            if (items := records.items) and records.key != TRIGGERS:
                 stamps = np.array([item.time_s for item in items]) + zero
                 rows = np.array([[to_json(item).decode()] for item in items], object)
                 yield from self._result(
                     records.key, "Records", "string", (("json", ""),), stamps, rows
                 )
         for event in results.triggers:
-            if event.time_s > self.past_s:
-                text = to_json(event).decode()
-                yield from self.log("trigger", text, event.time_s, event.time_s + zero)
-                words = ("sham" if event.sham else "", event.action, event.rule)
-                yield from self.marker(" ".join(filter(None, words)), event.time_s + zero)
+            text = to_json(event).decode()
+            yield from self.log("trigger", text, event.time_s, event.time_s + zero)
+            words = ("sham" if event.sham else "", event.action, event.rule)
+            yield from self.marker(" ".join(filter(None, words)), event.time_s + zero)
 
     def end(self) -> Iterator[Piece]:
         """Yield the footers. Signal that was never analysed is aligned by LSL's measurement."""
@@ -160,7 +156,6 @@ class XdfEncoder:
         if not kept.any():
             return
         self._fitted_second[name] = seconds[-1]
-        kept &= fitted.time_s > self.past_s
         stamps, mean = fitted.time_s[kept] + zero, fitted.fits.mean[kept]
         lags = range(1, mean.shape[2] + 1)
         columns = tuple((f"{channel.label} b{lag}", "") for channel in channels for lag in lags)

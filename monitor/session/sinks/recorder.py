@@ -14,31 +14,21 @@ from pathlib import Path
 
 from monitor.errors import InputError
 from monitor.files.xdf import format as xdf
-from monitor.files.xdf.packets import Survey, assemble, read_entries, survey, wall_clocks
 from monitor.files.xdf.writer import Piece, XdfEncoder
 from monitor.folders import user_folder
-from monitor.pipeline.batch import Batch
+from monitor.lsl import library
 from monitor.pipeline.results import Results, Sink
-from monitor.session.awake import KeepAwake
+from monitor.session.resume import OTHER_DEVICE, EarlierNight, unfinished_night
 from monitor.session.sinks import disk
 from monitor.session.sinks.appender import Appender
 from monitor.settings import Settings
 from monitor.signals.streams import Marker
-from monitor.timeline.assembler import Assembler
-from monitor.timeline.packets import Packet, Restart, Samples, Suspend
+from monitor.timeline.packets import Packet, Samples, Suspend
 
 LEAST_FREE_BYTES = 50_000_000
 NIGHT_S = 10 * 3600.0
-LONGEST_OUTAGE_S = 12 * 3600.0
 CLOCK_EVERY_S = 60.0
-SAME_BOOT_S = 1.0  # the LSL and wall clocks part by less unless the computer restarted or slept
 _START_BYTES = 256  # the format's version lies within these
-
-
-def _lsl_clock() -> float:
-    from pylsl import local_clock
-
-    return local_clock()
 
 
 class Recorder(Sink):
@@ -55,19 +45,19 @@ class Recorder(Sink):
         model_hash: str,
         participant: str = "",
         resume: bool = False,
-        lsl_clock: Callable[[], float] = _lsl_clock,
+        lsl_clock: Callable[[], float] = library.lsl_clock,
     ) -> None:
         self.next_connection = 0
         """The first connection number that the file has not used."""
+        self.earlier: EarlierNight | None = None
+        """The past of a resumed night."""
         self.shortfall: str | None = None
         """After `close`, what could not be saved."""
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._notices: deque[str] = deque()
         self._failure: str | None = None
-        self._earlier: Survey | None = None
         self._has_samples = False
-        self._restart: tuple[Restart, Settings] | tuple[()] = ()
         self._opened, self._clock_logged = time.monotonic(), -math.inf
         self._zero: float | None = None
         self._encoder = XdfEncoder(xdf.FIRST_OWN_ID)
@@ -80,7 +70,7 @@ class Recorder(Sink):
                 _check_space(path.parent)
                 descriptor = disk.open_locked(path, new=not resume)
                 undo.callback(os.close, descriptor)
-                size = self._reopen(path, descriptor, settings, lsl_clock) if resume else 0
+                size = self._reopen(path, descriptor, settings) if resume else 0
             except FileExistsError:
                 raise InputError(
                     f"{path} exists, and recordings are never overwritten; choose another name"
@@ -95,7 +85,6 @@ class Recorder(Sink):
             self._file.add([(xdf.file_start(participant, model_hash), True)])
             self.write_settings(settings)
         self._add(self._encoder.log("model", model_hash))
-        self._awake = KeepAwake(self._notices.append)
 
     @property
     def path(self) -> Path:
@@ -144,6 +133,10 @@ class Recorder(Sink):
         """Keep what the timeline adds to each connection's stamps, for other programs."""
         self._add(self._encoder.align(shifts))
 
+    def write_other_device(self, identifier: str) -> None:
+        """Keep a lookalike's uid or source id, so that it is not taken after a crash either."""
+        self._add(self._encoder.log(OTHER_DEVICE, identifier))
+
     def write_settings(self, settings: Settings) -> None:
         """Replay changes to these settings after the packets that were written before them."""
         self._add(self._encoder.log("settings", settings.to_toml()))
@@ -151,20 +144,8 @@ class Recorder(Sink):
     def write(self, results: Results) -> None:
         if results.clock_zero is not None:
             self._zero = results.clock_zero
-        self._add(self._encoder.results(results))
-
-    def earlier_batches(self, assembler: Assembler) -> Iterator[Batch]:
-        """Yield a resumed night's past, which leaves a new `assembler` ready for what follows.
-
-        The results of these batches are not recorded again.
-        """
-        if self._earlier is None:
-            return
-        entries = itertools.chain(read_entries(self._earlier), self._restart)
-        for batch in assemble(entries, assembler):
-            reached = [chunk.end_s for chunk in batch.chunks]
-            self._encoder.past_s = max([self._encoder.past_s, *reached])
-            yield batch
+        if not results.source.past:  # those were recorded on the night
+            self._add(self._encoder.results(results))
 
     def close(self) -> None:
         """Save everything. The file is removed if no sample ever arrived."""
@@ -181,7 +162,7 @@ class Recorder(Sink):
                 f"The recording lacks {max(missing / 1e6, 0.1):.1f} MB that the disk did not take; "
                 f"the rest is in {self.path}"
             )
-        if not (self._has_samples or self._earlier):
+        if not (self._has_samples or self.earlier):
             with suppress(OSError):
                 self.path.unlink()
         elif reason := self._file.misplaced:
@@ -189,7 +170,6 @@ class Recorder(Sink):
                 f"The recording was moved or deleted, and could not be saved again as {self.path}: "
                 f"{reason}"
             )
-        self._awake.close()
 
     def _add(self, pieces: Iterator[Piece]) -> None:
         """Encode and queue. `pieces` is lazy, so all its work is done here, under the lock."""
@@ -213,66 +193,24 @@ class Recorder(Sink):
         self._clock_logged = time.monotonic()
         return self._encoder.log("clock", datetime.now().astimezone().isoformat(), stamp=stamp)
 
-    def _reopen(
-        self, path: Path, descriptor: int, settings: Settings, lsl_clock: Callable[[], float]
-    ) -> int:
-        """Drop a torn tail, log how the LSL clock has jumped, and return the file's size."""
+    def _reopen(self, path: Path, descriptor: int, settings: Settings) -> int:
+        """Drop a torn tail, log the restart, and return the file's size."""
+        lsl_now, now = self._lsl_clock(), datetime.now().astimezone()
         try:
-            found = survey(path)
-            if not found.header.ours:
-                raise InputError("sleep-monitor did not record it")
-            clocks = wall_clocks(found)
+            self.earlier = earlier = EarlierNight(path, settings, lsl_now, now)
         except InputError as error:
             raise InputError(f"cannot resume {path}: {error}") from None
+        found = earlier.survey
         self.next_connection = max(found.senders(), default=-1) + 1
-        lsl_now, now, step = lsl_clock(), datetime.now().astimezone(), 0.0
-        if clocks:
-            stamp, then = clocks[-1]
-            outage_s = (now - then).total_seconds()
-            if outage_s > LONGEST_OUTAGE_S:
-                raise InputError(
-                    f"cannot resume {path}: it stopped {outage_s / 3600:.0f} hours ago; "
-                    "start a new recording"
-                )
-            step = lsl_now - stamp - outage_s
-        step = step if abs(step) > SAME_BOOT_S else 0.0
-        steps = step + sum(float(text) for _, kind, text in found.log if kind == "restart")
-        self._encoder = encoder = XdfEncoder(max(found.highest_id + 1, xdf.FIRST_OWN_ID), steps)
-        encoder.now = lsl_now
-        pieces = [
-            *encoder.log("restart", repr(step)),
-            *encoder.log("clock", now.isoformat()),
-            *encoder.log("settings", settings.to_toml()),
-        ]
-        added, start = (
-            b"".join(data for data, _ in pieces),
-            disk.read_at(descriptor, 0, _START_BYTES),
-        )
+        self._encoder = XdfEncoder(max(found.highest_id + 1, xdf.FIRST_OWN_ID), earlier.clock_step)
+        self._encoder.now = lsl_now
+        added = b"".join(data for row in earlier.rows for data, _ in self._encoder.log(*row))
+        start = disk.read_at(descriptor, 0, _START_BYTES)
         if (upgraded := xdf.upgraded_start(start)) != start:
             disk.write_at(descriptor, 0, upgraded)
         os.ftruncate(descriptor, found.whole_size)
         disk.write_at(descriptor, found.whole_size, added)
-        self._earlier, self._restart = found, (Restart(step), settings)
         return found.whole_size + len(added)
-
-
-def unfinished_night() -> Path | None:
-    """Return the data folder's latest idle recording, if a crash ended it in the last hours."""
-    with suppress(OSError, InputError, StopIteration):
-        paths = sorted(user_folder("data").glob("*.xdf"), key=os.path.getmtime, reverse=True)
-        path = next(filter(_is_idle, paths))
-        with path.open("rb") as file:
-            file.seek(-len(xdf.END_CHUNK), os.SEEK_END)
-            if (
-                file.read() == xdf.END_CHUNK
-                or time.time() - path.stat().st_mtime > LONGEST_OUTAGE_S
-            ):
-                return None
-        found = survey(path)
-        stamps = (found.streams[id].first_stamp for id in found.senders())
-        if found.header.ours and any(stamp is not None for stamp in stamps):
-            return path
-    return None
 
 
 def _choose_path(path: str | Path | None, *, resume: bool) -> Path:
@@ -290,14 +228,6 @@ def _choose_path(path: str | Path | None, *, resume: bool) -> Path:
         f"{stem}-{number}.xdf" if number > 1 else f"{stem}.xdf" for number in itertools.count(1)
     )
     return next(each for name in names if not (each := user_folder("data") / name).exists())
-
-
-def _is_idle(path: Path) -> bool:
-    try:
-        os.close(disk.open_locked(path, new=False))
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _check_space(folder: Path) -> None:

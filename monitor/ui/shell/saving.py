@@ -54,6 +54,7 @@ class Saver:
                 night.session.wait(LAST_SECONDS_S)
             if night.replay:
                 night.replay.analysis.complete()
+            night.history.complete()
             return _write_report(path, night)
 
         def saved(path: Path) -> None:

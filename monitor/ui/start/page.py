@@ -248,6 +248,6 @@ class StartPage(QtWidgets.QWidget):
 
 
 def _unfinished_night() -> Path | None:
-    from monitor.session.sinks.recorder import unfinished_night
+    from monitor.session.resume import unfinished_night
 
     return unfinished_night()
