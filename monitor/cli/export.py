@@ -1,61 +1,142 @@
 """The `export` command."""
 
-import sys
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from monitor.cli import options
+from monitor.cli.messages import say
 from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from monitor.pipeline.recording import Recording
+    from monitor.signals.overrides import Overrides
 
 
 def export(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording in any format.")],
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="Ends in .edf, or .bdf for 24 bits.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A recording, or for BIDS a folder of them.")
+    ],
+    out: Annotated[
+        Path,
+        typer.Argument(metavar="OUT", help="Ends in .edf, or .bdf for 24 bits; or a BIDS folder."),
+    ],
     anonymous: Annotated[
         bool, typer.Option("--anonymous", help="Leave out dates, names and typed notes.")
     ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.")] = False,
+    bids: Annotated[
+        bool, typer.Option("--bids", help="Add to the BIDS data set OUT, as when it has no suffix.")
+    ] = False,
+    participant: Annotated[
+        str, typer.Option(metavar="CODE", help="The BIDS subject. [default: the recording's]")
+    ] = "",
+    session: Annotated[str, typer.Option(metavar="NAME", help="The BIDS session.")] = "",
     config: options.Config = None,
     labels: options.Labels = None,
     unit: options.Unit = None,
     rate: options.Rate = None,
+    hypnogram: options.Hypnogram = None,
+    legend: options.Legend = None,
+    epoch: options.Epoch = None,
 ) -> None:
-    """Convert a recording to EDF+ or BDF+, with its gaps, markers, triggers and stages."""
-    from monitor.files.edf.export import check_target, export_recording
+    """Convert a recording to EDF+, BDF+ or BIDS, with its gaps, markers, triggers and stages."""
+    from monitor.files.edf.export import check_target
     from monitor.files.readers import open_recording
+
+    overrides = options.settings_from(context.params).input
+    if out.exists() and file.exists() and out.samefile(file):
+        raise InputError(f"{out} is the recording itself; choose another name")
+    if bids or out.is_dir() or not out.suffix:
+        _to_bids(file, out, overrides, participant, session, anonymous, overwrite)
+        return
+    if participant or session:
+        raise InputError("--participant and --session are for BIDS; give a folder as OUT")
+    check_target(out, overwrite=overwrite)
+    _write(file, open_recording(file, overrides), out, overrides, anonymous, overwrite)
+
+
+def _to_bids(
+    source: Path,
+    root: Path,
+    overrides: "Overrides",
+    participant: str,
+    session: str,
+    anonymous: bool,
+    overwrite: bool,
+) -> None:
+    """Export each night. Where a participant has several, they are sessions 1, 2 and so on."""
+    from monitor.files import bids
+    from monitor.files.readers import find_recordings, open_recording
+    from monitor.files.scoring.hypnograms import require_one_recording
+    from monitor.training.subjects import participants_of
+
+    if anonymous and not participant:
+        raise InputError("a file's name may identify someone; give a code with --participant")
+    files = find_recordings([source])
+    if source.is_dir():  # the data set may lie inside it
+        files = [file for file in files if not file.resolve().is_relative_to(root.resolve())]
+    require_one_recording(overrides, len(files))
+    subjects = [
+        bids.label(participant or _participant(open_recording(file, overrides)) or named)
+        for file, named in zip(files, participants_of(files), strict=True)
+    ]
+    has_sessions = len(set(subjects)) < len(subjects)
+    if has_sessions and session:
+        raise InputError("a participant has several nights here; export them one at a time")
+    nights: Counter[str] = Counter()
+    targets = []
+    for subject in subjects:
+        nights[subject] += 1
+        name = str(nights[subject]) if has_sessions else session
+        targets.append(bids.signal_path(root, subject, name))
+        bids.check_free(targets[-1], overwrite=overwrite)
+    for file, target in zip(files, targets, strict=True):
+        _write(file, open_recording(file, overrides), target, overrides, anonymous, overwrite)
+        bids.describe(root, target)
+
+
+def _write(
+    file: Path,
+    recording: "Recording",
+    out: Path,
+    overrides: "Overrides",
+    anonymous: bool,
+    overwrite: bool,
+) -> None:
+    """Export a recording with its scoring, or else with the stages that were shown live."""
+    from monitor.files.edf.export import export_recording
     from monitor.files.scoring.hypnograms import scoring_or_notice
     from monitor.files.xdf.reader import XdfRecording
     from monitor.sleep.vocabulary import MODEL_STAGES, is_stage_marker
 
-    if out.exists() and file.exists() and out.samefile(file):
-        raise InputError(f"{out} is the recording itself; choose another name")
-    check_target(out, overwrite=overwrite)
-    overrides = options.settings_from(context.params).input
-    recording = open_recording(file, overrides).with_early_signal()
+    recording = recording.with_early_signal()
     scoring = scoring_or_notice(file, recording, overrides)
-    notices, live, participant = [*recording.notices, *scoring.notices], None, ""
+    if scoring.unreadable and overrides.hypnogram:
+        raise InputError(scoring.notices[0])
     scored = scoring.hypnogram if scoring.source != recording.name else None
     markers = scoring.with_markers(recording.markers)
     if scored:  # they replace any stages among the recording's annotations
-        markers = [
-            marker
-            for marker in markers
-            if marker.text != MODEL_STAGES and not is_stage_marker(marker)
-        ]
+        markers = [m for m in markers if m.text != MODEL_STAGES and not is_stage_marker(m)]
     recording.markers = tuple(markers)
-    if isinstance(recording, XdfRecording):
-        live = None if scoring.hypnogram else recording.live_hypnogram()
-        participant = recording.participant or ""
-    notices += export_recording(
+    live = None
+    if isinstance(recording, XdfRecording) and not scoring.hypnogram:
+        live = recording.live_hypnogram()
+    notices = export_recording(
         recording,
         out,
         hypnogram=live or scored,
         by_model=live is not None,
-        participant=participant,
+        participant=_participant(recording),
         anonymous=anonymous,
         overwrite=overwrite,
     )
-    print(*notices, f"Wrote {out}", sep="\n", file=sys.stderr)
+    for line in (*recording.notices, *scoring.notices, *notices, f"Wrote {out}"):
+        say(line)
+
+
+def _participant(recording: "Recording") -> str:
+    return getattr(recording, "participant", None) or ""

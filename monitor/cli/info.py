@@ -27,6 +27,9 @@ def info(
     labels: options.Labels = None,
     unit: options.Unit = None,
     rate: options.Rate = None,
+    hypnogram: options.Hypnogram = None,
+    legend: options.Legend = None,
+    epoch: options.Epoch = None,
 ) -> None:
     """Show a recording's channels, length, gaps, markers and hypnogram."""
     gc.disable()  # it would go through a long list of markers many times, and free none

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from monitor.errors import InputError
-from monitor.files.atomic import atomic_path, require_new
+from monitor.files.atomic import atomic_path
 from monitor.files.edf.format import read_annotations, read_header
 from monitor.files.spreadsheet import as_text, write_rows
 from monitor.version import __version__
@@ -58,7 +58,11 @@ def sidecar_paths(signals: Path) -> dict[str, Path]:
 def check_free(signals: Path, *, overwrite: bool) -> None:
     """Refuse a night that the data set has already."""
     for path in (signals, *sidecar_paths(signals).values()):
-        require_new(path, overwrite=overwrite)
+        if path.exists() and not overwrite:
+            raise InputError(
+                f"{path} already exists; give another --participant or --session, "
+                "or pass --overwrite"
+            )
 
 
 def describe(root: Path, signals: Path) -> None:

@@ -95,3 +95,33 @@ def test_a_real_xdf_file_keeps_its_gap_and_markers(shared, tmp_path):
     notes = [n for n in read_with_edfio(tmp_path / "a.edf").annotations if n.text[:3] != "BAD"]
     times = [marker["time_s"] for marker in before["markers"]]
     assert [note.onset for note in notes] == pytest.approx(times, abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_mne_bids_reads_an_exported_data_set_back(night, tmp_path):
+    import mne_bids
+
+    root = tmp_path / "study"
+    for session in "12":
+        assert (
+            run("export", night, root, "--participant", "P-7", "--session", session).exit_code == 0
+        )
+    with pytest.raises(InputError, match="--session"):
+        run("export", night, root, "--participant", "P7", "--session", "2")
+    path = mne_bids.BIDSPath("P7", "2", "sleep", datatype="eeg", root=root)
+    raw = mne_bids.read_raw_bids(path, verbose="error")
+    assert dict(zip(raw.ch_names, raw.get_channel_types(), strict=True)) == {
+        "C3": "eeg",
+        "Chin": "emg",
+    }
+    stages = [(a["onset"], a["description"]) for a in raw.annotations if a["duration"] == 30]
+    assert stages == [(0, "Sleep stage W"), (30, "Sleep stage N2")]
+    assert (root / "participants.tsv").read_text() == "participant_id\nsub-P7\n"
+    assert not any(b"Ann_Smith" in file.read_bytes() for file in root.rglob("*.*"))
+
+    theirs = path.copy().update(root=tmp_path / "theirs")
+    written = mne_bids.write_raw_bids(raw, theirs, verbose="error").fpath
+    for file in (path.fpath, written):
+        contents = json.loads(run("info", file, "--json").stdout)
+        assert contents["scored_epochs"] == {"W": 1, "N2": 1}
+        assert contents["scoring_file"].endswith("_events.tsv") and not contents["notices"]
