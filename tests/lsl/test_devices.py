@@ -35,7 +35,10 @@ def in_bursts(stamps, size):
 def monitored(sender, values, stamps):
     """Return the kinds by label, the stream and the results, having checked the timeline."""
     with monitoring(sender.name, record=False) as (session, seen):
+        queue, arrived = session.source._backlog, []
+        queue.put = lambda entries, put=queue.put: (put(entries), arrived.extend(entries))
         sender.push(values, stamps)
+        wait_for(lambda: sum(len(getattr(each, "stamps", ())) for each in arrived) == len(values))
         reach(session, SECONDS - 2)
     chunks = seen.all("raw")
     assert abs(sum(len(chunk.samples) for chunk in chunks) - len(values)) <= 2
