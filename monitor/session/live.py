@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from monitor.clock import local_start
+from monitor.clock import local_start, resumed_start
 from monitor.errors import InputError
 from monitor.lsl.acquisition import Acquisition
 from monitor.lsl.device import Device, Receipt
@@ -167,8 +167,8 @@ class LiveSource(Source):
                 if self._stopped:
                     return
                 yield batch
-            if batch.clock_zero is not None:
-                self.start_time = earlier.start_time(batch.clock_zero)
+            if batch.clock_zero is not None and (start := earlier.start_time(batch.clock_zero)):
+                self.start_time = resumed_start(start, time.time())
             self._stalled = {stream.name for stream in batch.streams}
         with self._order:
             self.catching_up = False
