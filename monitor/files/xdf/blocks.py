@@ -18,7 +18,7 @@ from monitor.files.xdf.format import (
     SAMPLES,
 )
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 4 << 20
 MAX_CHUNK_BYTES = 1 << 31
 
 

@@ -40,7 +40,7 @@ class Publisher(Sink):
 
     def write(self, results: Results) -> None:
         if not self._outlets:
-            if not results.layouts or results.source.past:
+            if not results.layouts:
                 return
             self._open(results.source)
         now = lsl_clock()
@@ -55,6 +55,8 @@ class Publisher(Sink):
                 text = f"{event.action} {event.rule}".strip()
                 self._outlets["triggers"].push_sample([text], float(stamps(event.time_s)))
         self._beat(bool(results.cueing), now)
+        if results.source.past:  # consumers can reconnect while a resumed night catches up
+            return
 
         self._follow_layouts(results)
         for fitted in results.fitted:
