@@ -191,6 +191,10 @@ STAGES_ONLY = {
         "n_slaapstadia.csv": ["Tijd;Slaapstadium"]
         + [f"{at(t):%X};{s}" for t, s in epochs(["Wakker", "N1", "N2", "N3", "REM-slaap"])]
     },
+    "remarks": {"n.csv": ["stage,Remarks", *(f"{s},checked" for _, s in epochs())]},
+    "a spreadsheet's numbers": {
+        "n.csv": ["nr;onset;stage"] + [f"#REF!;{t:_},0;{s}".replace("_", ".") for t, s in epochs()]
+    },
     "spaces": {"n.txt": [f"{at(t):%Y-%m-%d %X} Sleep stage {s}" for t, s in epochs()]},
 }
 
@@ -282,6 +286,7 @@ def test_an_error_names_the_option_that_settles_it(tmp_path, lines, remedy, opti
         (["clock,stage", *(f"{at(t + 3600):%X},{s}" for t, s in epochs())], "from 60.0 to 160.0"),
         (["onset,stage", *(f"{t / 60},{s}" for t, _, s in bouts())], "times in seconds"),
         (["onset,stage", *(f"{t},{s}" for t, s in epochs()), "0,N3"], "two stages at 0 s"),
+        ([s if t % 900 else "" for t, s in epochs()], "as many empty lines"),
         (["<CMPStudyConfig><SleepStages>"], "XML is damaged"),
     ],
 )
@@ -290,8 +295,12 @@ def test_what_does_not_fit_is_refused(tmp_path, lines, cause):
         scoring(tmp_path, {"n-Hypnogram.txt": lines})
 
 
-def test_a_files_own_numbering_comes_before_the_legend(tmp_path):
-    found = scoring(tmp_path, WITH_AROUSAL["profusion"], legend="0=W,1=N1,2=N2,3=N3,4=REM")
+@pytest.mark.parametrize(
+    "files",
+    [WITH_AROUSAL["profusion"], *({"n.txt": [s for _, s in epochs(w)]} for w in ("W124R", RK))],
+)
+def test_a_files_own_numbering_comes_before_the_legend(tmp_path, files):
+    found = scoring(tmp_path, files, legend="0=W,1=N1,2=N2,3=N3,4=REM")
     assert found.hypnogram.stages.tolist() == CODES
 
 

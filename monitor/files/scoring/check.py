@@ -78,15 +78,18 @@ def _finite(value: float) -> float:
 
 def _codes(listing: Listing, given: dict[str, int]) -> np.ndarray:
     """Return each row's stage, `EVENT` or `_UNREAD`. What a file says itself comes first."""
-    legend = {**(given or listing.usual_legend), **listing.legend}
     texts = dict.fromkeys(listing.texts)
-    named = {stage_code(text) for text in texts}
+    named = {stage_code(text) for text in texts} - {None, UNKNOWN}
     numbers = {legend_key(text) for text in texts if is_number(text)}
-    if not any(map(is_number, legend)):
-        if {WAKE, REM} & named and numbers <= set("01234") and listing.stage_column:
-            legend |= {"0": WAKE, "1": N1, "2": N2, "3": N3} | ({"4": N3} if REM in named else {})
-        elif set("025") <= numbers <= set(_PLAIN_NUMBERING) and not named - {None, UNKNOWN}:
-            legend |= _PLAIN_NUMBERING
+    own, usual = dict(listing.legend), dict(listing.usual_legend)
+    if named and numbers <= set("01234") and listing.stage_column and not own:
+        own = {"0": WAKE, "1": N1, "2": N2, "3": N3, "4": N3} if REM in named else {}
+        usual = {"0": WAKE, "1": N1, "2": N2, "3": N3} if WAKE in named else {}
+    elif set("025") <= numbers <= set(_PLAIN_NUMBERING) and not named:
+        usual |= _PLAIN_NUMBERING
+    if any(usual.get(number, code) != code for number, code in given.items() if number in numbers):
+        usual = {}  # the user's numbering is another
+    legend = usual | given | own
 
     def code(text: str) -> int:
         for found in (legend.get(legend_key(text)), stage_code(text)):
@@ -179,9 +182,10 @@ def _check_words(
             f"say what each means, with {_EXAMPLE} or the like"
         )
     word, count = next(item for item in counts.most_common() if not is_number(item[0]))
+    more = f" and {count - 1} more" * (count > 1)
     others = "".join(f", nor is {other[:40]!r}" for other in list(counts)[:5] if other != word)
     raise InputError(
-        f"{word[:40]!r}, in row {listing.texts.index(word) + 1} and {count - 1} more, fills epochs "
+        f"{word[:40]!r}, in row {listing.texts.index(word) + 1}{more}, fills epochs "
         f'but is no known stage{others}; say what it means with --legend "{word[:40]}=…", '
         "giving W, N1, N2, N3, REM, ? for unscored, or event"
     )
@@ -197,6 +201,12 @@ def _check_count(
     slack_s = max(2 * EPOCH_S, min(MAX_OUTSIDE_S, duration_s / 100))
     too_long = scored_s > duration_s + slack_s
     too_short = count * epoch_s < min(duration_s - slack_s, MIN_LISTED_SHARE * duration_s)
+    missing = duration_s / epoch_s - count
+    if missing >= 2 and abs(missing - listing.blank_lines) < 1 and given_s is None:
+        raise InputError(
+            f"it lacks {listing.blank_lines} epochs, and has as many empty lines; "
+            "write ? for each epoch that is unscored"
+        )
     if not (too_long or too_short):
         return
     fitting = [s for s in USUAL_EPOCHS_S if abs(count * s - duration_s) <= max(slack_s / 2, s)]

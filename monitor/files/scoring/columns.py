@@ -19,6 +19,7 @@ from monitor.sleep.vocabulary import folded, lights, stage_code
 
 _ELAPSED_NAME = re.compile("onset|elapsed|relativ|offset|verstrichen|ecoule|verstreken|transcurr")
 _CLOCK_NAME = re.compile("clock|uhr|heure|hora|tijdstip|of.day")
+_SAMPLE_ROWS = 50
 _SECONDS_STEPS = (1, 10_000)  # the usual step between rows that are timed in seconds
 
 
@@ -40,7 +41,8 @@ class _Columns:
 
     def __init__(self, table: Table, label: int) -> None:
         self._names, self._label = table.names, label
-        sample = table.rows[:50]
+        sample = table.rows[:_SAMPLE_ROWS]
+        self._is_wall_clock = "RemLogic" in table.title or "date" in map(role, table.names)
 
         def mostly(test: Callable[[str], bool], index: int) -> bool:
             cells = [row[index] for row in sample if row[index] not in ("", "n/a")]
@@ -116,7 +118,8 @@ class _Columns:
         if by_comma or any(re.search(r",(\d\d?|\d{4,})$|^0,", cell) for cell in cells):
             readings.reverse()
         if index != self._duration:  # times and epoch numbers rise
-            readings.sort(key=lambda values: bool(np.any(np.diff(values) < 0)))
+            readings.sort(key=lambda values: np.count_nonzero(np.diff(values) < 0))
+        readings.sort(key=lambda values: np.count_nonzero(np.isnan(values)))
         return readings[0] * (seconds_per_unit(self._names[index]) or 1.0)
 
     def read(self, texts: list[str]) -> Listing:
@@ -147,8 +150,9 @@ class _Columns:
         if self._duration is None and self._end is not None and self._end in self._clocks:
             ends = clock_column(self._cells(self._end))[0]
             durations = np.nan_to_num(ends - onsets) % DAY_S
-        has_dates = "date" in map(role, self._names)
-        is_bare = is_bare_clock(cells[0]) and not has_dates and not _CLOCK_NAME.search(name)
+        is_bare = (
+            is_bare_clock(cells[0]) and not self._is_wall_clock and not _CLOCK_NAME.search(name)
+        )
         return Listing(
             texts,
             onsets,

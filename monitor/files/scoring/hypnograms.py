@@ -20,7 +20,7 @@ from monitor.pipeline.recording import Recording
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Marker
 from monitor.sleep.scoring import NO_SCORING, Scoring, Span
-from monitor.sleep.stages import Hypnogram
+from monitor.sleep.stages import EPOCH_S, Hypnogram
 from monitor.sleep.vocabulary import (
     MODEL_STAGES,
     SHORTEST_EPOCH_S,
@@ -104,9 +104,10 @@ def annotated_stages(recording: Recording, options: Overrides = NO_OVERRIDES) ->
     if not (STAGE_WORD.search(words) or "n2" in texts.lower()):
         # Then only what lasts can be a stage, and a device's many events need no look.
         events = [marker for marker in events if marker.duration_s >= SHORTEST_EPOCH_S]
-    # They are on the recording's own clock, so however few there are, they are in their place.
+    # They are on the recording's own clock, so any length of them is in its place.
     start = recording.start_time or NO_DATE
     listing = Listing.of_markers(events, start_time=start, simulated=recording.simulated)
+    options = Overrides(legend=options.legend, epoch=EPOCH_S)
     try:
         return checked(listing, Extent(start, recording.duration_s), options).hypnogram
     except InputError as error:

@@ -44,6 +44,8 @@ class Listing:
     """What the file or its format says that its numbers mean."""
     usual_legend: Mapping[str, int] = field(default_factory=dict)
     """What they mean unless the user says otherwise."""
+    blank_lines: int = 0
+    """How many were passed over, which in a list may have stood for epochs."""
     simulated: bool = False
     by_model: bool = False
     notices: tuple[str, ...] = ()

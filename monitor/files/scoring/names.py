@@ -31,7 +31,7 @@ _STAGE_WORDS = (
     r"|stades|estadios|fases|nsrr|profusion|remlogic|luna|annot(ation)?s?|labels"
 )
 _EVENT_WORDS = (
-    rf"(scored{_GAP})?(events?|ereignisse|evenements|eventos)|(classification{_GAP})?arousals?"
+    rf"((scored|flow|plm|snore|spo2){_GAP})?(events?|ereignisse|evenements|eventos)|(classification{_GAP})?arousals?"
     rf"|(user{_GAP})?markers?|lights|art[ei]fa[ck]te?s"
 )
 SCORING_WORDS = re.compile(rf"(?<![a-z])({_STAGE_WORDS}|{_EVENT_WORDS})(?![a-z])")

@@ -20,7 +20,7 @@ from monitor.files.scoring.tables import read_table
 from monitor.files.scoring.times import clock_column, is_clock, time_of_day
 from monitor.files.text.cells import is_number, to_number
 from monitor.signals.streams import Marker
-from monitor.sleep.stages import EPOCH_S
+from monitor.sleep.stages import EPOCH_S, N2, REM
 from monitor.sleep.vocabulary import MODEL_STAGES, legend_key, stage_code
 
 MAX_BYTES = 1 << 25
@@ -36,7 +36,8 @@ def read_listing(path: Path, legend: dict[str, int]) -> Listing:
         return _edf(path)
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"it is over {MAX_BYTES >> 20} MB, too large for a scoring file")
-    text = decode(path.read_bytes()).strip().rstrip("\0")
+    whole = decode(path.read_bytes()).rstrip("\0").rstrip()
+    text = whole.lstrip()
     if "\0" in text:
         raise InputError("it is not text; save the scoring as text, CSV, XML or EDF+")
     if text.startswith("<"):
@@ -57,7 +58,8 @@ def read_listing(path: Path, legend: dict[str, int]) -> Listing:
             return _sleeptrip(table)
         if len(table.names) in (5, 6) and is_clock(table.rows[0][1]):
             table = replace(table, names=list(_POLYMAN_NAMES[: len(table.names)]))
-    return _with_sidecar(read_table(table, legend), path)
+    blank_lines = sum(not line.strip() for line in whole.splitlines())
+    return _with_sidecar(replace(read_table(table, legend), blank_lines=blank_lines), path)
 
 
 def _number(text: str | None, what: str) -> float:
@@ -129,7 +131,10 @@ def _domino(text: str) -> Listing:
     rows = [[cell.strip() for cell in line.split(";")] for line in lines if line[:1].isdigit()]
     rate = re.search(r"(?m)^Rate:\s*([\d.,]+)\s*s", text)
     is_profile = re.match(r"Signal ID:\s*(\w*profile?)(\\+profile?)?\s*$", lines[0], re.I)
-    if not rows or (rate and not is_profile):  # such as the body's position, every 30 s
+    is_staged = any(stage_code(row[-1]) in (N2, REM) for row in rows)
+    if not rows or (
+        rate and not is_profile and not is_staged
+    ):  # such as the body's position, every 30 s
         return Listing.of_markers([])
     spans = [re.split(r"(?<=,\d{3})\s*-\s*", row[0]) for row in rows]
     onsets, midnight = clock_column([span[0] for span in spans])

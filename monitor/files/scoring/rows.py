@@ -34,7 +34,7 @@ _SEPARATORS = {
     "|": r"\|",
     " ": r"^[-\d.,:/T]+ | [-\d.:]+$",
 }
-_COMMENT = re.compile(r'"?(#(?![,;\t]|N/A)|%|//)')
+_COMMENT = re.compile(r'"?(#(?![,;\t]|N/A|[A-Z/0]+[!?])|%|//)')
 # In a row with only spaces between its cells, these stay whole.
 _CELL = re.compile(
     r"(?:\d+[-/.]\w+[-/.]\d+ )?\d+:\d\d:[\d.,]+(?: [ap]m\b)?|(?:sleep )?stage \S+|lights? o\w+"
@@ -87,7 +87,11 @@ def split_table(text: str, legend: Container[str] = ()) -> Table:
             return is_stage(cells[0]) or is_number(cells[0]) or rows.count(row) > 1
         values, stages = sum(map(is_value, cells)), sum(map(is_stage, cells))
         is_setting = not stages and not is_value(cells[0]) and len(cells) < usual
-        return len(cells) > 1 and not is_setting and (values > 0 or stages == len(cells))
+        return (
+            len(cells) > 1
+            and not is_setting
+            and (values > 0 or (stages > 0 and len(cells) >= usual))
+        )
 
     header = _named_header(rows[:MAX_TITLE_ROWS], usual)
     notices: tuple[str, ...] = ()
@@ -130,13 +134,14 @@ def _paired(names: list[str], units: list[str]) -> list[tuple[str, str]]:
 
 def _named_header(rows: list[list[str]], usual: int) -> int | None:
     """Return the row that names the most kinds of column, if any names two."""
-    kinds = [
-        len(set(map(role, row)) - {None})
-        if len(row) >= usual - 1 and not any(is_value(c) or c.endswith(":") for c in row)
-        else 0
-        for row in rows
-    ]
-    return kinds.index(max(kinds)) if max(kinds, default=0) > 1 else None
+
+    def kinds(row: list[str]) -> int:
+        is_other = any(is_value(cell) or cell.endswith(":") for cell in row)
+        is_other |= any(role(cell) and stage_code(cell) is not None for cell in row)
+        return 0 if is_other or len(row) < usual - 1 else len(set(map(role, row)) - {None})
+
+    best = max(reversed(rows), key=kinds, default=[])  # a title may name as many, above it
+    return rows.index(best) if kinds(best) > 1 else None
 
 
 def _separator(lines: list[str]) -> str:

@@ -60,6 +60,7 @@ def _label_columns(table: Table, legend: Container[str]) -> tuple[int, int | Non
         return events[0], None
     stages = [i for i in named if counts[i]]
     stages = stages or [i for i, count in enumerate(counts) if 2 * count > len(table.rows)] or named
+    stages = stages or [i for i, name in enumerate(table.names) if "stage" in name.lower()]
     if stages:
         plain = [i for i in stages if re.fullmatch(r"(sleep.?)?stages?", folded(table.names[i]))]
         by_people = [i for i in stages if not _AUTOMATIC.search(folded(table.names[i]))]
