@@ -78,7 +78,7 @@ def analyze(
         )
     ]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up, too
-    failed = unscored = 0
+    failed = unscored = unstaged = 0
     try:
         with progress_bar("Analysing", len(work)) as progress:
             for outcome in run_jobs(work, jobs or os.cpu_count() or 1, progress):
@@ -86,6 +86,7 @@ def analyze(
                     cohort.add(outcome.job.stem, outcome.summary)
                 failed += not outcome.summary
                 unscored += outcome.lacks_scorer
+                unstaged += outcome.lacks_unit
                 for message in outcome.messages:
                     say(message if outcome.summary else f"Error: {message}")
     finally:
@@ -98,4 +99,9 @@ def analyze(
             f"Error: the scoring of {unscored} of them cannot be used, so their figures are the "
             "model's. Settle it as said above and pass --overwrite, or pass --stages model."
         )
-    raise typer.Exit(1 if failed or unscored else 0)
+    if unstaged:
+        say(
+            f"Error: {unstaged} of them got no stage because of the EEG's unit. "
+            "Give --unit as said above, and pass --overwrite."
+        )
+    raise typer.Exit(1 if failed or unscored or unstaged else 0)

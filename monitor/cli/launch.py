@@ -57,8 +57,8 @@ def monitor_night(source: Live | Path, parameters: dict[str, Any]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     elif session.error:
         raise session.error
-    if shortfall:
-        raise InputError(shortfall)
+    if problem := shortfall or session.unit_watch.fault:
+        raise InputError(problem)
 
 
 def open_start_page() -> bool:

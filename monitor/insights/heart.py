@@ -93,7 +93,7 @@ class Heart:
         if label == ecg_label(self._history):
             values = self.signal(time_s - SETTLING_S - _PRESENT_S, round(_PRESENT_S * RATE), RATE)
         else:
-            values = self._unconditioned(label, time_s)
+            values = self._history.signal([label], time_s - _PRESENT_S, time_s)[:, 0]
         known = values[(values >= _PLAUSIBLE[0]) & (values <= _PLAUSIBLE[1])]
         return float(known.mean()) if 2 * len(known) > len(values) else None
 
@@ -108,19 +108,11 @@ class Heart:
         enough = np.where(2 * known >= group, 1, np.nan)
         if np.isnan(enough).all():
             return Unavailable(f"No steady heartbeat has been found in {label} yet.")
-        from_ecg = label == ecg_label(self._history)
         return Track(
-            "Heart rate" if from_ecg else "Heart rate about its trend",
+            "Heart rate",
             "beats/min",
             np.arange(1, steps + 1) * group / self.rate,
             np.nansum(values, axis=1) / known.clip(1) * enough,
             np.fmin.reduce(values, axis=1) * enough,
             np.fmax.reduce(values, axis=1) * enough,
         )
-
-    def _unconditioned(self, label: str, time_s: float) -> np.ndarray:
-        for chunk in self._history.raw:
-            labels = [channel.label for channel in chunk.stream.channels]
-            if label in labels and abs(chunk.end_s - time_s) <= _PRESENT_S:
-                return chunk.samples[:, labels.index(label)]
-        return np.empty(0)

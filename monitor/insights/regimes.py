@@ -11,7 +11,7 @@ from monitor.insights import heart as hearts
 from monitor.insights.breath import NO_BELT
 from monitor.insights.common_rate import SETTLING_SAMPLES, read_at
 from monitor.insights.heart import NO_HEART, Heart
-from monitor.insights.roles import belt_label, ecg_label
+from monitor.insights.roles import belt_label
 from monitor.insights.unavailable import Unavailable
 from monitor.signals.quality import FLAT
 
@@ -35,8 +35,6 @@ class JointRegimes:
     """`(samples, 4)`, given the signal up to each sample. NaN where either signal is missing."""
     coupling: np.ndarray
     """What breathing's regime tells about the heart's next, then the reverse, in nats a sample."""
-    about_trend: bool
-    """Whether the heart rate is a channel's change about its trend, and not an ECG's rate."""
 
     @property
     def shares(self) -> np.ndarray:
@@ -85,7 +83,6 @@ class Regimes:
             self._signals,
             np.where(complete[:, None], self._joint, np.nan),
             self._filter.model.coupling,
-            ecg_label(history) is None,
         )
 
     def _restart(self, source: tuple[int, str, str, float] | None) -> None:

@@ -14,6 +14,7 @@ from monitor.history.night import History
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.pipeline.plan import make_plan
 from monitor.settings import AUTO_MAX_ORDER, Settings
+from monitor.signals.kinds import is_level
 
 MOST_SAMPLES = 3000
 """The harmonic search and the robust refit use at most so many of a window's latest samples."""
@@ -138,6 +139,8 @@ def window_at(
     if stop < plan.window:
         return Unavailable(f"The first fit needs {plan.window / layout.rate:g} s of signal.")
     samples = history.signal([label], (stop - plan.window) / layout.rate, stop / layout.rate)
+    if is_level(history.channels[label]):  # the pipeline fits it about its trend
+        samples = samples - np.ma.masked_invalid(samples).mean(axis=0).filled(0)
     fit = _fit(samples[:, 0], plan.order)
     if not fit.valid:
         return Unavailable(f"{label} is missing or flat here, so there is no fit.")

@@ -22,6 +22,7 @@ from monitor.report.trigger_table import write_trigger_table
 from monitor.session.choices import Choices
 from monitor.session.offline import Progress, analyse
 from monitor.session.stored import StoredNight
+from monitor.session.unit_watch import unit_fault
 from monitor.sleep.staging.stager import load_model
 
 OUTPUTS = ("hypnogram.csv", "fits.csv", "report.html")
@@ -55,6 +56,8 @@ class Outcome:
     messages: tuple[str, ...] = ()
     lacks_scorer: bool = False
     """Whether its figures are the model's only because its scoring cannot be read."""
+    lacks_unit: bool = False
+    """Whether it has no stage because of its EEG's unit."""
 
 
 def unique_stems(paths: Sequence[Path]) -> list[str]:
@@ -186,4 +189,5 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
     if not history.triggers:
         targets[TRIGGERS].unlink(missing_ok=True)  # of the result that was just replaced
     messages = (f"{recording.name}: {notice}" for notice in (*history.notices, *scoring.notices))
-    return Outcome(job, tables, tuple(messages), scoring.unreadable and job.whose is None)
+    lacks_scorer = scoring.unreadable and job.whose is None
+    return Outcome(job, tables, tuple(messages), lacks_scorer, bool(unit_fault(history)))

@@ -16,6 +16,7 @@ from monitor.session.offline import analyse
 from monitor.session.opening import Live, open_night
 from monitor.session.sinks.callbacks import Callbacks
 from monitor.session.stored import StoredNight
+from monitor.session.unit_watch import unit_fault
 from monitor.settings import Settings
 from monitor.sleep.staging.stager import load_model
 from monitor.triggers.event import TriggerEvent
@@ -77,6 +78,8 @@ def stage(source: Any, settings: Settings | None = None, *, stages: Whose = "mod
     history = analyse(night, stage_only=True)
     if history.staging is None:
         raise InputError(history.notices[-1])
+    if fault := unit_fault(history):
+        raise InputError(fault)
     found = review(history, load_model(night.settings.model), scoring, stages)
     name = night.path.stem if night.path else night.recording.name
     return StagedNight(

@@ -17,6 +17,7 @@ from monitor.pipeline.results import Results, Sink
 from monitor.session.sinks.guard import CueGuard
 from monitor.session.source import Source
 from monitor.session.status import Status, StatusTracker
+from monitor.session.unit_watch import UnitWatch
 from monitor.settings import Settings
 from monitor.signals.streams import ARM, PAUSE
 
@@ -44,8 +45,10 @@ class Session:
         """What ended a session that ran on its own thread."""
         self.survived: Exception | None = None
         """The latest error in analysis or output that a recorded night carried on through."""
+        self.unit_watch = UnitWatch()
         self._tracker = StatusTracker()
-        self._sinks: list[Sink] = [self._tracker, *filter(None, [source.recorder]), *sinks]
+        own = [self._tracker, self.unit_watch, *filter(None, [source.recorder])]
+        self._sinks: list[Sink] = [*own, *sinks]
         self._closing = threading.Lock()
         self._make_pipeline = partial(
             Pipeline, end_s=duration_s, triggers=source.triggers, processors=processors

@@ -47,8 +47,8 @@ def switching_body():
 def test_a_heart_rate_channel_gives_its_own_level():
     heart = Heart(of_array(switching_body(), 2, ["Heart rate", "Chest"]))
     assert heart.at(1500) == pytest.approx(64, abs=1)
-    assert heart.at(300) is None
-    assert "trend" in heart.track().name
+    assert heart.at(300) == pytest.approx(64, abs=1)
+    assert np.nanmedian(heart.track().value) == pytest.approx(64, abs=1)
 
 
 def test_regimes_are_found_and_filtered_live():

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from monitor.signals.kinds import is_level
 from monitor.signals.streams import Channel
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 # Scorers read these at a fixed scale, at which slow waves look as large as they are.
 FIXED_BARS_UV = {"eeg": 100.0, "eog": 200.0, "emg": 50.0}
+_LEAST_LEVEL_SHARE = 0.02  # of a level that its bar spans, so that SpO₂ has one of 2% or more
 _ROUND = (1, 2, 5)
 
 
@@ -38,6 +40,8 @@ class Scales:
     def __init__(self, history: "History") -> None:
         self._history = history
         self._steps: dict[str, int] = {}
+        self.centres: dict[str, float] = {}
+        """By label, the value in the middle of the row of a level such as SpO₂."""
         self.gain = 0
         """How many round steps larger the user wants the traces."""
 
@@ -52,12 +56,21 @@ class Scales:
             if _fixed_bar(channel):
                 continue
             with suppress(KeyError):  # the channels changed a moment ago
-                sizes = np.abs(self._history.signal([channel.label], max(start_s, 0), end_s))
-                sizes = sizes[sizes > 0]
-                if len(sizes):
-                    size, step = float(np.quantile(sizes, 0.995)), self._steps.get(channel.label)
-                    if step is None or not 0.3 < size / round_value(step) < 1.5:
-                        self._steps[channel.label] = round_step(size / 1.2)
+                values = self._history.signal([channel.label], max(start_s, 0), end_s)
+                if len(values := values[np.isfinite(values)]):
+                    self._follow(channel, values)
+
+    def _follow(self, channel: Channel, values: np.ndarray) -> None:
+        label, level = channel.label, float(np.median(values)) * is_level(channel)
+        sizes = np.maximum(np.abs(values - level), _LEAST_LEVEL_SHARE * abs(level))
+        if len(sizes := sizes[sizes > 0]):
+            size, step = float(np.quantile(sizes, 0.995)), self._steps.get(label)
+            if step is None or not 0.3 < size / round_value(step) < 1.5:
+                self._steps[label] = round_step(size / 1.2)
+        step = self._steps.get(label, 0)
+        moved = abs(level - self.centres.get(label, math.inf)) > round_value(step) / 2
+        if is_level(channel) and moved:
+            self.centres[label] = round(level, -(step // 3))
 
 
 def _fixed_bar(channel: Channel) -> float | None:

@@ -32,6 +32,8 @@ class Trace:
     bar: float
     """The size of the scale bar, which is half a row high."""
     shade: str
+    centre: float | None = None
+    """The value in the middle of the row, if it is not zero."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,7 @@ class Tiles:
             return
         x = ((first + np.arange(len(samples))) / rate - delay_s - start_s) * sheet.px_per_s
         x, samples = envelope(x, samples, int(rate / sheet.px_per_s))
+        samples = samples - [t.centre or 0 for t in traces]
         rows = np.clip(samples / [2 * t.bar for t in traces], -OVERSHOOT_ROWS, OVERSHOOT_ROWS)
         y = sheet.pad_px + (first_row + np.arange(len(traces)) + 0.5 - rows) * sheet.row_px
         finite = np.isfinite(y)

@@ -126,10 +126,10 @@ class SignalView(QtWidgets.QWidget):
             return None
         theme, ratio = self._theme, self.devicePixelRatioF()
         narrow = len(pairs) > 1 and plot.height() < NARROW_ROW_PX * len(pairs)
-        bar = partial(self.scales.bar, narrow=narrow)
+        bar, centre = partial(self.scales.bar, narrow=narrow), self.scales.centres.get
         shades = {selected: theme.accent}
         traces = tuple(
-            Trace(ch.label, layout, bar(ch), shades.get(ch.label, theme.trace))
+            Trace(ch.label, layout, bar(ch), shades.get(ch.label, theme.trace), centre(ch.label))
             for layout, ch in pairs
         )
         height, px_per_s = round(plot.height() * ratio), plot.width() * ratio / self.span_s
@@ -193,7 +193,8 @@ class SignalView(QtWidgets.QWidget):
             painter.fillRect(bar, QtGui.QColor(theme.muted))
             box = QtCore.QRectF(plot.right() + 14, top, RIGHT_PX - 18, height)
             shade = theme.warning if channel.unit_guessed else theme.muted
-            write(painter, box, f"{trace.bar:g} {unit_text(channel)}", shade)
+            about = "" if trace.centre is None else f"{trace.centre:g}±"
+            write(painter, box, f"{about}{trace.bar:g} {unit_text(channel)}", shade)
 
     def _paint_times(self, painter: QtGui.QPainter) -> None:
         theme, plot = self._theme, self._plot

@@ -171,8 +171,7 @@ class RegimesPage(Page):
         signals = regimes.signals[shown.detail] / [1, shown.belt_deviation]
         for chart, signal in zip((self.heart, self.breath), signals.T, strict=True):
             span = extent(signal)
-            title = "about its trend" * (chart is self.heart and regimes.about_trend)
-            chart.begin_over_time(self.clock, (edges[0], edges[-1]), span, title=title)
+            chart.begin_over_time(self.clock, (edges[0], edges[-1]), span)
             for regime, shade in enumerate(shades):
                 bounds = edges[np.array(runs(likeliest == regime), dtype=int).reshape(-1, 2)]
                 chart.boxes(tuple(bounds.T), span, shade, 0.3 if regime else 0.12)
