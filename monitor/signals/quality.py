@@ -9,6 +9,7 @@ from numba import njit
 from monitor.signals import conditioning as tally
 from monitor.signals.channels import ELECTRODE_KINDS
 from monitor.signals.coloured_noise import ColouredNoiseFinder
+from monitor.signals.kinds import is_level
 from monitor.signals.noise import NoiseFinder
 from monitor.signals.repeats import PERIODIC, SWAYING, RepeatFinder
 from monitor.signals.spectra import FREQUENCIES, SpectrumMeter
@@ -48,6 +49,7 @@ class Grader:
         self._length = length
         self._electrodes = np.array([channel.kind in ELECTRODE_KINDS for channel in channels])
         self._eeg = np.array([c.kind == "eeg" and c.shown_unit == "µV" for c in channels])
+        self._levels = np.array([is_level(channel) for channel in channels])  # may well stand still
         self._spectral = np.flatnonzero(self._eeg & (rate >= MIN_EEG_RATE))
         self._channels = channels
         self._units = UnitCheck(len(self._spectral))
@@ -105,7 +107,7 @@ class Grader:
         measures[..., _HUM] = self._electrodes & (hum > HUM_RATIO * power + 1)
         fault[self._eeg & (power > LOOSE_UV**2)] = LOOSE
         fault[self._eeg & clipped] = RAILED
-        fault[extent == 0] = FLAT
+        fault[~self._levels & (extent == 0)] = FLAT
         fault[self._electrodes & (extent == 0) & (abs(highest) > RAIL_UV)] = RAILED
         fault[2 * present < self._length] = MISSING
         return measures

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.signals.channels import describe_channels
+from monitor.signals.quality import FLAT, GOOD
 from monitor.signals.streams import Stream
 from tests.nights import batches, eeg, results_of
 
@@ -31,3 +32,9 @@ def test_a_level_is_fitted_about_its_trend_whatever_the_chunks():
     samples, fits = conditioned("SpO2", "%", 256, 96)
     np.testing.assert_allclose(fits, conditioned("Pleth", "", 256, 96)[1], atol=1e-9)
     np.testing.assert_array_equal(samples, conditioned("SpO2", "%", 256, 96, size=333)[0])
+
+
+def test_a_steady_level_is_no_fault():
+    source = Stream("amp", 1, describe_channels(["SpO2", "Chest"], ["%", ""]))
+    (results,) = results_of(batches(source, np.full((64, 2), 96.0)))
+    assert results.signals[0].quality.tolist() == [[GOOD, FLAT]] * 4
