@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 import pyxdf
 
+from monitor.files.xdf import format as xdf
 from monitor.files.xdf.packets import survey, wall_clocks
 from monitor.files.xdf.reader import XdfRecording
+from monitor.files.xdf.writer import XdfEncoder
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
 from monitor.session.sinks import recorder as recorder_module
@@ -17,7 +19,7 @@ from monitor.session.sinks.recorder import Recorder
 from monitor.settings import Settings
 from monitor.signals.streams import ARM, Marker
 from monitor.timeline.assembler import Assembler
-from monitor.timeline.packets import ClockOffset, Header
+from monitor.timeline.packets import ClockOffset, Header, Samples
 from tests.senders import description_xml, on_grid, signal
 
 UNIX = 1.8e9
@@ -94,6 +96,19 @@ def test_pyxdf_has_signal_stages_and_markers_on_one_clock_across_a_reboot(
     assert events.keys() == {"lights off", "turned", "arm"}
     assert [events["lights off"], events["turned"]] == pytest.approx([12.5, 315], abs=1e-4)
     assert 310 <= round(events["arm"], 3) <= 321
+
+
+@pytest.mark.parametrize("slept_s", [0, 40])
+def test_unix_stamps_stay_aligned_through_a_whole_night_and_a_suspend(tmp_path, slept_s):
+    encoder, here = XdfEncoder(xdf.FIRST_OWN_ID), 9000.123 + 5.01 * np.arange(8000)
+    pieces = [*encoder.packet(Header(1, description_xml(rate=0)))]
+    for time in here:
+        ahead = UNIX - 9000.123 + slept_s * (time > 40_000)
+        pieces += encoder.packet(Samples(1, np.array([time + ahead]), np.zeros((1, 2)), time))
+        pieces += encoder.align({1: -ahead})
+    (tmp_path / "night.xdf").write_bytes(xdf.file_start("", "") + b"".join(p for p, _ in pieces))
+    (stream,), _ = pyxdf.load_xdf(tmp_path / "night.xdf")
+    np.testing.assert_allclose(stream["time_stamps"], here, rtol=0, atol=1e-4)
 
 
 def test_a_version_1_night_is_resumed_whole(tmp_path, monkeypatch):

@@ -19,6 +19,9 @@ Piece = tuple[bytes, bool]
 Columns = tuple[tuple[str, str], ...]
 
 ALIGN_EVERY_S = 5.0  # as often as LabRecorder writes clock offsets
+# pyxdf's fit through thousands of offsets of Unix size is off by tenths of a second. So after this
+# many equal ones, which show it the usual spacing by which it tells a jump, each interval doubles.
+EVEN_OFFSETS = 24
 
 
 @dataclass
@@ -31,6 +34,10 @@ class _Written:
     """The latest clock offset that LSL gave."""
     aligned: float | None = None
     """The stamp at which its latest offset to the night's clock was written."""
+    offset: float = math.nan
+    repeats: int = 0
+    held_until: float = math.nan
+    """The last stamp for which that offset was still right."""
 
 
 class XdfEncoder:
@@ -82,13 +89,20 @@ class XdfEncoder:
     def align(self, shifts: Mapping[int, float]) -> Iterator[Piece]:
         """Give other readers what the timeline adds to each connection's stamps, where due."""
         for id, shift in shifts.items():
-            stream = self._streams.get(id)
-            if stream and (
-                stream.aligned is None or abs(stream.last - stream.aligned) > ALIGN_EVERY_S
-            ):
-                # The timeline ignores small changes of offset, which other readers can fit.
-                agrees = abs(stream.measured - shift) <= 2 * OFFSET_NOISE_S
-                yield from self._offset(id, stream.measured if agrees else shift)
+            if (stream := self._streams.get(id)) is None:
+                continue
+            # The timeline ignores small changes of offset, which other readers can fit.
+            offset = (
+                stream.measured if abs(stream.measured - shift) <= 2 * OFFSET_NOISE_S else shift
+            )
+            unchanged = offset == stream.offset
+            interval_s = ALIGN_EVERY_S * 2 ** max(0, unchanged * stream.repeats - EVEN_OFFSETS)
+            if unchanged:
+                stream.held_until = stream.last
+            if stream.aligned is None or abs(stream.last - stream.aligned) > interval_s:
+                if not unchanged and stream.repeats > EVEN_OFFSETS:
+                    yield from self._offset(id, stream.held_until, stream.offset)
+                yield from self._offset(id, stream.last, offset)
 
     def marker(self, text: str, stamp: float | None) -> Iterator[Piece]:
         """Add to the one-column stream that other programs import as events."""
@@ -138,15 +152,16 @@ class XdfEncoder:
         """Yield the footers. Signal that was never analysed is aligned by LSL's measurement."""
         for id, stream in self._streams.items():
             if stream.aligned is None and stream.count:
-                yield from self._offset(id, np.nan_to_num(stream.measured))
+                yield from self._offset(id, stream.last, np.nan_to_num(stream.measured))
             yield xdf.footer_chunk(id, stream.first, stream.last, stream.count), True
 
-    def _offset(self, id: int, shift: float) -> Iterator[Piece]:
-        """Say, at a stream's last stamp, what takes it to the night's clock."""
+    def _offset(self, id: int, stamp: float, offset: float) -> Iterator[Piece]:
+        """Say what takes a stream's stamp to the night's clock."""
         stream = self._streams[id]
-        if math.isfinite(stream.last):
-            is_first, stream.aligned = stream.aligned is None, stream.last
-            yield xdf.offset_chunk(id, stream.last, shift - self._clock_step), is_first
+        if math.isfinite(stamp):
+            stream.repeats = stream.repeats + 1 if offset == stream.offset else 1
+            stream.aligned, stream.offset = stamp, offset
+            yield xdf.offset_chunk(id, stamp, offset - self._clock_step), True
 
     def _fits(self, fitted: Fitted, zero: float) -> Iterator[Piece]:
         """Keep the first window of each second. Replay gives all the others."""
@@ -186,7 +201,7 @@ class XdfEncoder:
             )
         yield self._samples(id, stamps, rows), False
         if self._streams[id].aligned is None:
-            yield from self._offset(id, 0.0)
+            yield from self._offset(id, float(stamps[-1]), 0.0)
 
     def _samples(self, id: int, stamps: np.ndarray, values: np.ndarray) -> bytes:
         stream = self._streams[id]

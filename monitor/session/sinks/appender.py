@@ -39,6 +39,7 @@ class Appender:
         self.lost_bytes = 0
         """How much was given up because too much was waiting."""
         self._descriptor, self._size, self._mark, self._notify = descriptor, size, mark, notify
+        self._has_identity = self._is_at_path()  # some network drives number a file anew each time
         self._lock = threading.Lock()
         self._waiting: deque[bytes] = deque()
         self._waiting_bytes = 0
@@ -130,17 +131,22 @@ class Appender:
     def _keep_at_path(self) -> None:
         """Save the file again if its path no longer leads to it."""
         try:
-            with suppress(FileNotFoundError, NotADirectoryError):
-                if os.path.samestat(self.path.stat(), os.fstat(self._descriptor)):
-                    self.misplaced = None
-                    return
-            self._save_again()
+            if not (self._is_at_path() if self._has_identity else self.path.exists()):
+                self._save_again()
+                self._notify(
+                    f"The recording was moved or deleted; it is saved again as {self.path}"
+                )
             self.misplaced = None
-            self._notify(f"The recording was moved or deleted, and is saved again as {self.path}")
         except OSError as error:
             self.misplaced = _reason(error)
         finally:
             self._checked = time.monotonic()
+
+    def _is_at_path(self) -> bool:
+        try:
+            return os.path.samestat(self.path.stat(), os.fstat(self._descriptor))
+        except (FileNotFoundError, NotADirectoryError):
+            return False
 
     def _save_again(self) -> None:
         """Copy all that is written to a new file, and go on there. Nothing is overwritten."""
@@ -165,6 +171,7 @@ class Appender:
         finally:
             os.close(copy)
         self.path = path
+        self._has_identity = self._is_at_path()
 
     def _keep_syncing(self) -> None:
         disk.sync_folder(self.path.parent)
