@@ -64,7 +64,8 @@ def staged(samples: np.ndarray, rate: float = RATE) -> np.ndarray:
 
 
 def print_scores() -> None:
-    for test, name in zip(coloured_noise.TESTS, ("new", "familiar", "above a sine"), strict=True):
+    names = "new", "familiar", "above a sine", "below the filters"
+    for test, name in zip(coloured_noise.TESTS, names, strict=True):
         filtered = test != coloured_noise.FAMILIAR
         signals = [condition(noise(FAULT_S * RATE, filtered=filtered))[0] for _ in range(TRIALS)]
         seconds = np.reshape(signals, (TRIALS, FAULT_S, -1)).swapaxes(0, 1)

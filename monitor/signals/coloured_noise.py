@@ -13,11 +13,12 @@ from numba import njit
 WINDOW = 28
 """The lapped frames that are weighed. They span a second more, and so end before a first stage."""
 
-TESTS = NEW, FAMILIAR, ABOVE_SINE = range(3)
+TESTS = NEW, FAMILIAR, ABOVE_SINE, BELOW_FILTERS = range(4)
 """A spectrum that is new to a lead may follow any cubic. One like its earlier EEG must follow a
-parabola, and more closely. Beside a slow sine, only what lies above 4 Hz is weighed."""
-LIMITS = 43.0, 38.0, 33.0
-"""Each test's score that noise exceeds once in 1,000, in 100 (for power laws) and in 1,000."""
+parabola, and more closely. Beside a slow sine, only what lies above 4 Hz is weighed. For a new
+spectrum it is also enough to be smooth below 20 Hz, where no low-pass or harmonic of 50 Hz lies."""
+LIMITS = 43.0, 38.0, 33.0, 35.0
+"""Each test's score that noise exceeds once in 1,000, 100 (for power laws), 1,000 and 100."""
 MEDIAN_SCORE = 26.0  # of noise; the limit falls to it as a spectrum nears one of the lead's EEG
 FAMILIAR_MISFIT = 200.0  # χ² between two spectra of which one has twice the other's power
 # While a finding stands its limit rises each second, to a score that noise never has.
@@ -29,18 +30,20 @@ _NARROW = np.array([*range(2, 31, 2), 33, 36, 40, 44, 48, 54, 60])
 _BROAD = np.array([1, 4, 8, 16, 24, 32, 44, 60])
 _N_NARROW, _N_BROAD = len(_NARROW) - 1, len(_BROAD) - 1
 _NARROW_TERMS, _BROAD_TERMS = np.diff(_NARROW), np.diff(_BROAD)
-_FIRST_BANDS = (0, 0), (0, 0), (3, 2)  # for each test, of each kind
-_DEGREES = 3, 2, 3
+# For each test: its first narrow band, the one after its last, and its first broad band.
+_BANDS = (0, _N_NARROW, 0), (0, _N_NARROW, 0), (3, _N_NARROW, 2), (0, _N_NARROW - 4, 0)
+_DEGREES = 3, 2, 3, 3
 _UNSTEADY_WEIGHT = 1 / 11  # gives the two misfits like deviations in noise
 _FRAMES, _TEST, _FOUND, _WHOLE_BEFORE = range(4)
 
 
 def _curves(test: int) -> np.ndarray:
     """An orthonormal basis of a test's weighted polynomials in log frequency, padded with zeros."""
-    first, degree = _FIRST_BANDS[test][0], _DEGREES[test]
-    places = np.log(_NARROW[1:] * _NARROW[:-1])[first:]
-    weighted = np.vander(places, degree + 1) * np.sqrt(_NARROW_TERMS[first:, None])
-    return np.pad(np.linalg.qr(weighted)[0].T, ((0, max(_DEGREES) - degree), (first, 0)))
+    (first, stop, _), degree = _BANDS[test], _DEGREES[test]
+    places = np.log(_NARROW[1:] * _NARROW[:-1])[first:stop]
+    weighted = np.vander(places, degree + 1) * np.sqrt(_NARROW_TERMS[first:stop, None])
+    padding = (0, max(_DEGREES) - degree), (first, _N_NARROW - stop)
+    return np.pad(np.linalg.qr(weighted)[0].T, padding)
 
 
 _CURVES = np.array([_curves(test) for test in TESTS])
@@ -113,15 +116,18 @@ def _judge(
 ) -> float:
     """Begin, hold or end a finding, and return its limit. Now and then keep a spectrum of EEG."""
     turn, phase = divmod(state[_FRAMES], KEPT_EVERY)
-    test = state[_TEST] if state[_FOUND] else NEW
-    limit = min(limit + HELD_RISE, HIGHEST_LIMIT) if state[_FOUND] else LIMITS[NEW]
-    noise = _score(narrow, broad, test, limit) < limit
-    if noise and not state[_FOUND]:
+    test, limit = state[_TEST], min(limit + HELD_RISE, HIGHEST_LIMIT)
+    noise = state[_FOUND] == 1 and _score(narrow, broad, test, limit) < limit
+    # No test of the whole band can score less than this one, which spares the work for most EEG.
+    if not noise and _score(narrow, broad, BELOW_FILTERS, LIMITS[NEW]) < LIMITS[NEW]:
         distance = _least_misfit(_log_spectrum(narrow), kept, turn) / FAMILIAR_MISFIT
-        if distance < 1:
-            test, limit = FAMILIAR, LIMITS[FAMILIAR]
-            strict = MEDIAN_SCORE + (limit - MEDIAN_SCORE) * distance
-            noise = _score(narrow, broad, test, limit) < strict
+        test = FAMILIAR if distance < 1 else NEW
+        limit = LIMITS[test]
+        strict = MEDIAN_SCORE + (limit - MEDIAN_SCORE) * min(distance, 1)
+        noise = _score(narrow, broad, test, limit) < strict
+        if test == NEW and not noise:
+            test, limit = BELOW_FILTERS, LIMITS[BELOW_FILTERS]
+            noise = _score(narrow, broad, test, limit) < limit
     if swaying and not noise:
         test, limit = ABOVE_SINE, LIMITS[ABOVE_SINE]
         noise = _score(narrow, broad, test, limit) < limit
@@ -145,7 +151,7 @@ def _sum_bands(terms: np.ndarray, edges: np.ndarray, means: np.ndarray) -> None:
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
 def _score(narrow: np.ndarray, broad: np.ndarray, test: int, enough: float) -> float:
     """How unlike noise a window is. Past `enough`, the spectrum's shape is not looked at."""
-    first_narrow, first_broad = _FIRST_BANDS[test]
+    first_narrow, stop_narrow, first_broad = _BANDS[test]
     # Each band's deviations from its mean, in those that noise has. Neighbours in time and in
     # frequency are multiplied too, since EEG's bursts span several. The window is a ring.
     deviations = np.zeros((_N_BROAD + 2, WINDOW + 2))
@@ -167,7 +173,7 @@ def _score(narrow: np.ndarray, broad: np.ndarray, test: int, enough: float) -> f
         return _UNSTEADY_WEIGHT * unsteady
 
     spectrum, misfit = _log_spectrum(narrow), 0.0
-    for band in range(first_narrow, _N_NARROW):
+    for band in range(first_narrow, stop_narrow):
         misfit += spectrum[band] ** 2
     for curve in _CURVES[test]:
         along = 0.0

@@ -11,7 +11,7 @@ from monitor.signals.channels import ELECTRODE_KINDS
 from monitor.signals.coloured_noise import ColouredNoiseFinder
 from monitor.signals.kinds import is_level
 from monitor.signals.noise import NoiseFinder
-from monitor.signals.repeats import PERIODIC, SWAYING, RepeatFinder
+from monitor.signals.repeats import RepeatFinder
 from monitor.signals.spectra import FREQUENCIES, SpectrumMeter
 from monitor.signals.streams import Channel
 from monitor.signals.unit_check import UnitCheck, unit_advice
@@ -131,9 +131,8 @@ class Grader:
         fault[fast_rms < FLAT_UV] = FLAT
 
         white, drift, tones = self._noise.push(spectra, pops, hum)
-        frozen, correlation = self._repeats.push(seconds, fingerprints)
-        coloured = self._coloured.push(spectra.lapped, whole & ~pops, correlation > SWAYING)
-        repeating = frozen | (correlation > PERIODIC)
+        repeating, swaying = self._repeats.push(seconds, fingerprints)
+        coloured = self._coloured.push(spectra.lapped, whole & ~pops, swaying)
         finding = measures[..., _NOISE]  # the later of two stands
         finding[coloured] = NOISY
         finding[repeating] = REPEATING

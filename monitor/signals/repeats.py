@@ -15,6 +15,7 @@ SHORTEST_LAG_S, LONGEST_LAG_S, COMPARED_S = 2, 12, 10
 SEARCH_EVERY_S = 6
 PERIODIC, SWAYING = 0.97, 0.5
 """Correlations. The first leaves 3% of the power to noise, and the second half of it."""
+LEAST_SWAYING_S = 9  # slow EEG reaches the second by chance, but not for so long
 
 _RATE = 100
 _SMOOTHING = 0.6  # the pole of a low-pass at 8 Hz
@@ -31,19 +32,21 @@ class RepeatFinder:
         self._fingerprints = np.full((channels, REMEMBERED_S), np.nan, np.float32)
         self._recurred, self._frozen = np.zeros((channels, AMONG_S), bool), np.zeros(channels, bool)
         self._signals = np.zeros((channels, _KEPT + SEARCH_EVERY_S * _RATE), np.float32)
-        self._lags = np.zeros(channels, np.int64)
+        self._lags, self._swayed_s = np.zeros((2, channels), np.int64)
 
     def push(self, seconds: np.ndarray, fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return where each second ends exact repeats, and its correlation with near ones.
+        """Return whether each second repeats, and whether a periodic wave has half of its power.
 
         `seconds` is `(s, channels, samples)`. A fingerprint of NaN equals no other.
         """
-        frozen, correlation = np.empty(fingerprints.shape, bool), np.zeros(fingerprints.shape)
+        frozen, periodic, swaying = np.zeros((3, *fingerprints.shape), bool)
         fingerprints = np.ascontiguousarray(fingerprints, np.float32)
         _recall(fingerprints, self._seen, self._fingerprints, self._recurred, self._frozen, frozen)
-        _correlate(seconds, self._seen, self._signals, self._lags, correlation)
+        _correlate(
+            seconds, self._seen, self._signals, self._lags, self._swayed_s, periodic, swaying
+        )
         self._seen += len(seconds)
-        return frozen, correlation
+        return frozen | periodic, swaying
 
 
 @njit(cache=True, nogil=True)
@@ -75,7 +78,13 @@ def _recall(
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 def _correlate(
-    seconds: np.ndarray, seen: int, signals: np.ndarray, lags: np.ndarray, correlation: np.ndarray
+    seconds: np.ndarray,
+    seen: int,
+    signals: np.ndarray,
+    lags: np.ndarray,
+    swayed_s: np.ndarray,
+    periodic: np.ndarray,
+    swaying: np.ndarray,
 ) -> None:
     """Search now and then, and follow a lag for as long as it gives a correlation to speak of."""
     length, errors = seconds.shape[2], np.empty(_LAGS, np.float32)
@@ -98,8 +107,10 @@ def _correlate(
                 for i in range(len(recent)):
                     shared += recent[i] * earlier[i]
                     energy += recent[i] * recent[i] + earlier[i] * earlier[i]
-                correlation[second, channel] = 2 * shared / energy
-                lags[channel] *= correlation[second, channel] > SWAYING
+                periodic[second, channel] = 2 * shared > PERIODIC * energy
+                lags[channel] *= 2 * shared > SWAYING * energy
+            swayed_s[channel] = swayed_s[channel] + 1 if lags[channel] else 0
+            swaying[second, channel] = swayed_s[channel] >= LEAST_SWAYING_S
             if turn == SEARCH_EVERY_S - 1:
                 leaving, staying = signal[:_KEPT], signal[end - _KEPT :]
                 for i in range(_KEPT):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import signal
 
 import monitor
 from monitor.pipeline.batch import Batch
@@ -57,6 +58,12 @@ def test_coloured_noise_of_any_slope_and_size_is_unusable(seed):
     noise = coloured(180, rate, seed / 8, random.uniform(3, 30), seed)
     hum = sine(180, rate, random.choice([50, 60]), random.choice([0, 20, 150]))
     assert_unusable(noise + hum + random.choice([0, 200]), rate)
+
+
+def test_noise_behind_a_low_pass_or_with_harmonics_of_the_mains_is_unusable():
+    noise = coloured(90, 128, 1.2, 10)
+    assert_unusable(signal.sosfilt(signal.butter(4, 25, fs=128, output="sos"), noise, 0), 128)
+    assert_unusable(noise + sine(90, 128, 100, 2) + sine(90, 128, 150, 3), 128)
 
 
 @pytest.mark.parametrize("length", [7, 37, 128, 250, 1000, 4096, 12_000])
