@@ -6,12 +6,16 @@ follow the median power of real epochs, roughly.
 
 import numpy as np
 
-from monitor.sleep.stages import EPOCH_S
+from monitor.sleep.events.event import AROUSAL, EYE_MOVEMENT, SLOW_WAVE, SPINDLE
+from monitor.sleep.stages import EPOCH_S, WAKE
 
 ALPHA, VERTEX, SLOW, EYES, MUSCLE, BACKGROUND = range(6)
 """The sources' rows. Every row from `BACKGROUND` on is a patch of background activity."""
 OVERLAP_S = 2
 """How long an epoch runs on while the next fades in."""
+
+Placed = list[tuple[str, slice]]
+"""The type and the samples of each event in an epoch."""
 
 _KNOTS_HZ = (0.05, 0.4, 1, 2.2, 4.5, 8, 12, 18, 30, 50, 200)
 _BACKGROUND_DENSITY = (  # µV²/Hz at the knots, by stage
@@ -48,8 +52,9 @@ _EVOKED = ((0.1, 0.03, -5.0), (0.22, 0.05, 9.0), (0.5, 0.12, -10.0))  # latency,
 class Brain:
     """Makes epochs of `EPOCH_S + OVERLAP_S` seconds, to be overlapped and added."""
 
-    def __init__(self, rate: float, backgrounds: int) -> None:
+    def __init__(self, rate: float, backgrounds: int, arousals_an_hour: float) -> None:
         self._rate = rate
+        self._arousals = arousals_an_hour * EPOCH_S / 3600
         self._overlap = round(OVERLAP_S * rate)
         self._size = round((EPOCH_S + OVERLAP_S) * rate) + 1 & ~1
         frequencies = np.fft.rfftfreq(self._size, 1 / rate)
@@ -67,8 +72,8 @@ class Brain:
 
     def epoch(
         self, stage: int, length: int, tones_s: np.ndarray, random: np.random.Generator
-    ) -> np.ndarray:
-        """Return `(sources, length + overlap)`. `tones_s` count from the epoch's start."""
+    ) -> tuple[np.ndarray, Placed]:
+        """Return `(sources, length + overlap)` and the events. `tones_s` count from its start."""
         amplitudes = self._amplitudes[stage]
         spectra = random.standard_normal((*amplitudes.shape, 2)).view(complex)[..., 0]
         spectra *= amplitudes * random.lognormal(0, _EPOCH_VARIATION, (len(amplitudes), 1))
@@ -78,13 +83,16 @@ class Brain:
         sources = sources.take(range(length + self._overlap), axis=1, mode="wrap")
         sources[:, : self._overlap] *= self._fade
         sources[:, length:] *= self._fade[::-1]
-        self._add_sleep_waves(sources, stage, random)
-        self._add_artefacts(sources, stage, random)
+        placed = [
+            *self._add_sleep_waves(sources, stage, random),
+            *self._add_artefacts(sources, stage, random),
+            *self._add_arousals(sources, stage, random),
+        ]
         for tone_s in tones_s:
             span, time = self._span(tone_s, 1.0)
             for latency, width, height in _EVOKED:
                 sources[VERTEX, span] += height * _bump(time, latency, width)
-        return sources
+        return sources, placed
 
     def _envelope(self, random: np.random.Generator) -> np.ndarray:
         """A slowly changing gain that leaves an epoch's power as it was."""
@@ -95,29 +103,48 @@ class Brain:
 
     def _add_sleep_waves(
         self, sources: np.ndarray, stage: int, random: np.random.Generator
-    ) -> None:
+    ) -> Placed:
+        placed = []
         for span, _, part in self._events(_VERTEX_WAVES[stage], 0.3, 0.5, random):
             sources[VERTEX, span] -= random.uniform(25, 45) * _bump(part, 0.5, 0.13)
         for span, time, part in self._events(_SPINDLES[stage], 1.0, 2.0, random):
             wave = np.sin(2 * np.pi * random.normal(13, 0.4) * time) * np.sin(np.pi * part) ** 2
             sources[VERTEX, span] += random.uniform(15, 28) * wave
+            placed.append((SPINDLE, span))
         for span, _, part in self._events(_K_COMPLEXES[stage], 1.3, 1.9, random):
             wave = 0.6 * _bump(part, 0.58, 0.13) - _bump(part, 0.3, 0.08)
             sources[SLOW, span] += random.uniform(55, 95) * wave
+            placed.append((SLOW_WAVE, span))
         for span, _, part in self._events(_SLOW_WAVES[stage], 1.2, 2.0, random):
             wave = -np.sin(2 * np.pi * part) * np.sin(np.pi * part)
             sources[SLOW, span] += random.uniform(35, 70) * wave
+            placed.append((SLOW_WAVE, span))
+        return placed
 
-    def _add_artefacts(self, sources: np.ndarray, stage: int, random: np.random.Generator) -> None:
+    def _add_artefacts(
+        self, sources: np.ndarray, stage: int, random: np.random.Generator
+    ) -> Placed:
+        placed = []
         for span, _, part in self._events(_BLINKS[stage], 0.35, 0.55, random):
             sources[EYES, span] += random.uniform(150, 280) * np.sin(np.pi * part) ** 4
         for span, time, part in self._events(_SACCADES[stage], 1.0, 2.0, random):
             wave = -np.expm1(-time / 0.05) * (1 - part) ** 2
             sources[EYES, span] += random.choice((-1, 1)) * random.uniform(50, 130) * wave
+            placed.append((EYE_MOVEMENT, span))
         for span, time, part in self._events(_MOVEMENTS[stage], 2.0, 5.0, random):
             envelope = np.sin(np.pi * part) ** 2
             sources[MUSCLE, span] += envelope * random.normal(0, 25, len(time))
             sources[SLOW, span] += envelope * 70 * np.sin(random.uniform(2, 6) * time)
+        return placed
+
+    def _add_arousals(self, sources: np.ndarray, stage: int, random: np.random.Generator) -> Placed:
+        placed = []
+        for span, time, _ in self._events(self._arousals * (stage != WAKE), 4.0, 9.0, random):
+            envelope = np.minimum(1, np.minimum(time, time[::-1]) / 0.25)
+            sources[ALPHA, span] += envelope * 14 * np.sin(2 * np.pi * 9.5 * time)
+            sources[MUSCLE, span] += envelope * random.normal(0, 7, len(time))
+            placed.append((AROUSAL, span))
+        return placed
 
     def _events(
         self, mean_count: float, shortest_s: float, longest_s: float, random: np.random.Generator

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 
@@ -23,9 +24,10 @@ from monitor.signals.streams import (
     Stream,
 )
 from monitor.simulator.body import Body
-from monitor.simulator.brain import BACKGROUND, EYES, MUSCLE, SLOW, Brain
+from monitor.simulator.brain import BACKGROUND, EYES, MUSCLE, SLOW, Brain, Placed
 from monitor.simulator.cycles import sleep_cycles
 from monitor.simulator.scalp import electrodes, pickup
+from monitor.sleep.events.event import SleepEvent
 from monitor.sleep.stages import EPOCH_S, N2, N3, STAGES, Hypnogram
 
 TONE = "tone"
@@ -36,6 +38,7 @@ MAINS_HZ = 50.0
 _NIGHT_S = 8 * 3600.0
 _LIGHTS_S = 10.0  # from either end of the night
 _MAX_BACKGROUNDS = 8
+_MAX_AROUSALS = 120
 _MAINS = 1.5  # µV
 _SENSOR_DENSITY = 0.015  # µV²/Hz
 _BODY_CHANNELS = (
@@ -52,7 +55,8 @@ class SimulatedNight(Recording):
 
     `stages` gives each 30 s epoch's stage, by name or code, and repeats if the night is longer.
     The night lasts `duration_s`, or else as long as `stages`, or else 8 hours. A `tone` marker
-    comes once in each epoch of N2 and N3, and evokes a small response.
+    comes once in each epoch of N2 and N3, and evokes a small response. Sleep is broken by
+    `arousals_an_hour` bursts of alpha and muscle, on average.
     """
 
     simulated = True
@@ -66,6 +70,7 @@ class SimulatedNight(Recording):
         seed: int = 0,
         stages: Sequence[int | str] | np.ndarray | None = None,
         physiology: bool = True,
+        arousals_an_hour: float = 0,
     ) -> None:
         if duration_s is None:
             duration_s = _NIGHT_S if stages is None else len(stages) * EPOCH_S
@@ -75,6 +80,7 @@ class SimulatedNight(Recording):
             ("rate", rate, MIN_RATE, MAX_RATE),
             ("eeg_channels", eeg_channels, 1, MAX_CHANNELS - len(extras)),
             ("seed", seed, 0, math.inf),
+            ("arousals_an_hour", arousals_an_hour, 0, _MAX_AROUSALS),
         ):
             if not low <= value <= high:
                 raise InputError(f"{name} is {value:g}; it must be from {low:g} to {high:g}")
@@ -92,7 +98,7 @@ class SimulatedNight(Recording):
         channels = tuple(Channel(label, "µV", "eeg") for label in labels)
         self.streams = (Stream("Simulated EEG", float(rate), channels + extras),)
         backgrounds = min(eeg_channels + 1, _MAX_BACKGROUNDS)
-        self._brain = Brain(rate, backgrounds)
+        self._brain = Brain(rate, backgrounds, arousals_an_hour)
         self._body = Body(codes, self._random(_BODY))
         self._gains = np.pad(pickup(places, backgrounds), ((0, 0), (0, len(extras))))
         self._physiology = physiology
@@ -114,6 +120,23 @@ class SimulatedNight(Recording):
     def beat_times(self) -> np.ndarray:
         """The true time of every R peak, in seconds."""
         return self._body.beat_times(0, self.duration_s)
+
+    @cached_property
+    def events(self) -> list[SleepEvent]:
+        """Where spindles, slow waves, arousals and eye movements were put, in order of onset.
+
+        Some are too small for a detector, and the background makes more of its own.
+        """
+        rate, events = self.streams[0].rate, []
+        for epoch, stage in enumerate(self.hypnogram.stages):
+            first = _count(epoch * EPOCH_S, rate)
+            for kind, span in self._sources(epoch, self._random(_EPOCHS, epoch))[1]:
+                onset_s, end_s = (first + span.start) / rate, (first + span.stop) / rate
+                if end_s <= self.duration_s:
+                    events.append(
+                        SleepEvent(end_s, kind, onset_s, end_s - onset_s, stage=STAGES[stage])
+                    )
+        return sorted(events, key=lambda event: event.onset_s)
 
     def batches(self, step_s: float) -> Iterator[Batch]:
         marker_times = [marker.time_s for marker in self.markers]
@@ -137,14 +160,10 @@ class SimulatedNight(Recording):
     def _epochs(self) -> Iterator[list[Chunk]]:
         rate = self.streams[0].rate
         overlap = np.zeros((len(self._gains), 0))
-        for epoch, stage in enumerate(self.hypnogram.stages):
+        for epoch in range(len(self.hypnogram.stages)):
             random = self._random(_EPOCHS, epoch)
-            start_s = epoch * EPOCH_S
-            first, last = np.searchsorted(self._tones_s, (start_s, start_s + EPOCH_S))
-            indices = _indices(epoch, rate)
-            sources = self._brain.epoch(
-                stage, len(indices), self._tones_s[first:last] - start_s, random
-            )
+            start_s, indices = epoch * EPOCH_S, _indices(epoch, rate)
+            sources, _ = self._sources(epoch, random)
             sources[:, : overlap.shape[1]] += overlap
             sources, overlap = np.hsplit(sources, [len(indices)])
             signals = [self._electrodes(sources, indices / rate, random)]
@@ -157,6 +176,12 @@ class SimulatedNight(Recording):
                 kept = _count(self.duration_s, stream.rate) - start
                 chunks.append(Chunk(stream, start, samples[:kept]))
             yield chunks
+
+    def _sources(self, epoch: int, random: np.random.Generator) -> tuple[np.ndarray, Placed]:
+        start_s, length = epoch * EPOCH_S, len(_indices(epoch, self.streams[0].rate))
+        first, last = np.searchsorted(self._tones_s, (start_s, start_s + EPOCH_S))
+        tones_s = self._tones_s[first:last] - start_s
+        return self._brain.epoch(self.hypnogram.stages[epoch], length, tones_s, random)
 
     def _electrodes(
         self, sources: np.ndarray, time_s: np.ndarray, random: np.random.Generator

@@ -1,11 +1,14 @@
-"""The EEG's part in an arousal, by the AASM's rule: an abrupt shift of frequency for 3 s or more.
+"""Arousals, by the AASM's rule: an abrupt shift of the EEG's frequency for 3 s or more.
 
 The shift is to alpha, to theta or to above 16 Hz, and not to spindles. Each band is judged against
-its median over the half minute before. Sleep before it, and the chin in REM, are for the caller.
+its median over the half minute before. The caller knows the stage, and when the chin is needed.
 """
+
+import re
 
 import numpy as np
 
+from monitor.signals.streams import Channel
 from monitor.sleep.events.buffers import Blocks, Recent, RunningMedian, runs
 from monitor.sleep.events.event import AROUSAL, SleepEvent
 from monitor.sleep.events.filters import BandPowers, correlate
@@ -20,6 +23,9 @@ LONGEST_S = 30
 _BANDS_HZ = ((1.0, 3.0), (4.5, 7.0), (8.0, 10.5), SIGMA_HZ, (20.0, 35.0))
 _STEPS = 2  # in a second; each step's power is that of the second which it ends
 _RISE = 3.0  # Gaussian noise in the narrowest band passes it in 3% of steps, and never for 3 s
+_CHIN_RISE = 4.0  # twice the amplitude
+_MIN_CHIN_RATE = 20.0
+_ELSEWHERE = re.compile(r"leg|tib|arm|plm|flex|ext|\b[lr]at\b", re.IGNORECASE)
 
 
 class ArousalDetector:
@@ -61,6 +67,29 @@ class ArousalDetector:
                     )
                 )
         return events
+
+
+def is_chin(channel: Channel, rate: float) -> bool:
+    """Whether it is EMG, fast enough, whose label does not put it on a limb."""
+    return channel.kind == "emg" and rate >= _MIN_CHIN_RATE and not _ELSEWHERE.search(channel.label)
+
+
+class ChinRises:
+    """Finds the seconds through which EMG is raised. A second is `round(rate)` samples."""
+
+    def __init__(self, rate: float) -> None:
+        self._seconds = Blocks(round(rate))
+        self._median = RunningMedian(LONGEST_S, SLEEP_BEFORE_S)
+
+    def push(self, samples: np.ndarray, good: np.ndarray | None = None) -> np.ndarray:
+        """Return a flag for each second that `(n,)` samples complete."""
+        seconds = self._seconds.push_masked(samples, good)
+        if not len(seconds):
+            return np.empty(0, bool)
+        # The weakest third of a second, which a twitch or a heartbeat does not raise.
+        thirds = np.array_split(np.square(np.diff(seconds)), 3, axis=1)
+        powers = np.min([third.mean(axis=1) for third in thirds], axis=0)
+        return powers > _CHIN_RISE * self._median.push(powers)
 
 
 class _Shift:

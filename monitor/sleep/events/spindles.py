@@ -74,7 +74,8 @@ class SpindleDetector:
             for recent, powers in zip(self._powers, self._bands.push(samples), strict=True)
         )
         latest = self._by_second.push(sigma)[:, -1]
-        levels = self._levels.push(self._median.push(np.where(bad, np.nan, latest)))
+        medians = self._median.push(np.where(bad, np.nan, latest))
+        levels = self._levels.push(np.where(bad, np.nan, medians))
         levels = np.repeat(levels, RATE // _HOP)[first % (RATE // _HOP) :]
         bursts, in_progress = _follow_bursts(sigma, broad, levels, first, self._burst)
         flipped = np.flatnonzero(in_progress != np.append(self.in_progress, in_progress[:-1]))
