@@ -19,6 +19,7 @@ from monitor.pipeline.results import Fitted, Layout, Results, Sink, Staged
 from monitor.pipeline.staging import WARMING_UP
 from monitor.signals.quality import MISSING
 from monitor.signals.streams import Channel, Chunk, Gap, Marker
+from monitor.sleep.events.search import Searched, SearchedSeconds
 from monitor.sleep.stages import EPOCH_S, STAGES
 from monitor.triggers.event import TriggerEvent
 
@@ -55,6 +56,8 @@ class History(Sink):
         """Goes up when the triggers' record is forgotten."""
         self.complete: Callable[[], None] = lambda: None
         """Returns once the past of a resumed night has been added."""
+        self.raw_sinks: list[Callable[[Chunk], None]] = []
+        """Each is given every chunk as it came, before conditioning."""
         self.rewind()
 
     def rewind(self) -> None:
@@ -68,6 +71,7 @@ class History(Sink):
             self.gaps: list[Gap] = []
             self.records: dict[str, list] = defaultdict(list)
             """What the processors emitted, by key. Each list is in time order."""
+            self.searched = SearchedSeconds()
             self.plan = Plan()
             self._series: dict[tuple[str, Sequence[str], str], array] = {}
             self._answers: list[tuple[int, tuple[bool, ...], str]] = []
@@ -91,6 +95,8 @@ class History(Sink):
                     self._keep_grades(layout, signal.quality_time_s, signal.quality)
             for chunk in results.raw:
                 self._raw.write(chunk)
+                for sink in self.raw_sinks:
+                    sink(chunk)
             for fitted in results.fitted:
                 self._keep_fits(fitted)
             for staged in results.staged:
@@ -101,6 +107,8 @@ class History(Sink):
                 self._keep_answers(staged)
             for records in results.of_kind(Records):
                 self.records[records.key] += records.items
+            for searched in results.of_kind(Searched):
+                self.searched.add(searched)
             for series in results.of_kind(Series):
                 rows = self._series.setdefault((series.key, series.labels, series.unit), array("d"))
                 rows.frombytes(np.column_stack([series.time_s, series.values]).tobytes())

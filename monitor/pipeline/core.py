@@ -7,6 +7,7 @@ from typing import Any
 
 from monitor.pipeline.batch import Batch, SourceInfo
 from monitor.pipeline.cueing import Cueing
+from monitor.pipeline.detection import Detection
 from monitor.pipeline.fitting import Fitting, SlidingFit
 from monitor.pipeline.freshness import Freshness
 from monitor.pipeline.plan import ChainPlan, Plan, make_plan
@@ -114,7 +115,7 @@ class Pipeline:
         self._built_in: list[Processor] = [Staging(self._stage_interval_s)]
         if not self._stage_only:
             self._built_in += [Fitting()] if self._fits else []
-            self._built_in.append(self._triggers)
+            self._built_in += [Detection(), self._triggers]
 
     def _process(
         self, results: Results, step: Callable[[Processor, Results], Iterable[Output | str]]

@@ -15,6 +15,7 @@ from monitor.pipeline.outputs import TRIGGERS, Records, Series
 from monitor.pipeline.plan import Plan
 from monitor.settings import Settings
 from monitor.signals.streams import Channel, Chunk, Gap, Marker, Stream
+from monitor.sleep.events.search import Searched
 from monitor.sleep.staging.stager import Stages
 from monitor.triggers.event import TriggerEvent, TriggerState
 
@@ -87,7 +88,7 @@ class Staged:
     """The staging channels, at 100 Hz. `stages.used` has a column for each."""
 
 
-Output = Fitted | Staged | TriggerState | Series | Records
+Output = Fitted | Staged | TriggerState | Series | Records | Searched
 
 
 @dataclass(frozen=True)

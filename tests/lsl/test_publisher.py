@@ -139,7 +139,7 @@ def test_lag_stops_cueing_on_every_output_whatever_the_stamps(
     )
     with monitoring(name, settings=settings, sinks=sinks, publish=True) as (session, seen):
         sender.noise(10, zero)
-        triggers = listen(name)["triggers"]
+        triggers = listen(name, 8)["triggers"]
         seconds = itertools.count(10)
 
         def send_second():
@@ -178,7 +178,7 @@ def test_a_labs_own_outputs_are_published_and_recorded(name):
     session.start()
     try:
         sender.noise(10, zero)
-        inlets = listen(name, 8)
+        inlets = listen(name, 10)
         sender.noise(5, zero + 10)
         (level,), (stamp,) = pull(inlets["level"], 1)
         peak = json.loads(pull(inlets["peaks"], 1)[0][0, 0])

@@ -14,7 +14,7 @@ MIN_RATE = 16.0
 MIN_AMPLITUDE_UV, MIN_SLOPE_UV_PER_S, LONGEST_S = 30.0, 250.0, 0.5
 MAX_AMPLITUDE_UV = 1000.0  # more is an electrode's jump
 
-_STEP_S = 0.05
+STEP_S = 0.05
 _MOVING_UV_PER_S = 150.0  # a deflection lasts while it is this steep
 _STILL_S, _STILL_SHARE = 0.2, 1 / 3  # the range before it, as a share of its size
 _MEDIAN_S, _LEAST_S = 30, 5
@@ -26,12 +26,12 @@ class EyeMovementDetector:
 
     def __init__(self, rate: float) -> None:
         self._rate = rate
-        self._seconds, self._steps = Blocks(round(rate)), Blocks(max(1, round(_STEP_S * rate)))
+        self._seconds, self._steps = Blocks(round(rate)), Blocks(max(1, round(STEP_S * rate)))
         self._step_s = self._steps.length / rate
         self._still, self._longest = round(_STILL_S / self._step_s), int(LONGEST_S / self._step_s)
         kept = self._still + self._longest + 2
         self._signal, self._levels = Recent(kept), Recent(kept)
-        self._median = RunningMedian(round(_MEDIAN_S / _STEP_S), round(_LEAST_S / _STEP_S))
+        self._median = RunningMedian(round(_MEDIAN_S / STEP_S), round(_LEAST_S / STEP_S))
 
     def push(self, samples: np.ndarray, good: np.ndarray | None = None) -> list[SleepEvent]:
         """Take `(n,)` samples, and whether each second that they complete is good."""
