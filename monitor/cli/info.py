@@ -62,6 +62,7 @@ def _as_json(value: Any) -> object:
 def _contents(file: Path, recording: "Recording", overrides: "Overrides") -> dict[str, Any]:
     from monitor.files.edf.format import NO_DATE
     from monitor.files.scoring.hypnograms import scoring_or_notice
+    from monitor.session.naming import participant_of
     from monitor.sleep.stages import stage_name
 
     scoring, epochs = scoring_or_notice(file, recording, overrides), None
@@ -73,6 +74,7 @@ def _contents(file: Path, recording: "Recording", overrides: "Overrides") -> dic
     return {
         "version": FORMAT_VERSION,
         "name": recording.name,
+        "participant": participant_of(recording) or None,
         "simulated": recording.simulated,
         "start_time": start and (start.time() if start.date() == NO_DATE.date() else start),
         "duration_s": recording.duration_s,
@@ -106,6 +108,7 @@ def _lines(contents: dict[str, Any]) -> list[str]:
     width = max(len(channel["label"]) for channel in [{"label": "Channel"}, *contents["channels"]])
     return [
         f"File       {contents['name']}" + " (simulated)" * contents["simulated"],
+        *[f"Of         participant {contents['participant']}"] * bool(contents["participant"]),
         f"Start      {start.replace(microsecond=0) if start else 'unknown'}",
         f"Length     {minutes // 60}:{minutes % 60:02}:{seconds:02} ({duration_s:.8g} s)",
         f"Gaps       {_listed(gaps)}",

@@ -27,7 +27,16 @@ def live(
     ] = None,
     no_record: Annotated[bool, typer.Option("--no-record", help="Record nothing.")] = False,
     participant: Annotated[
-        str, typer.Option("--participant", metavar="CODE", help="Stored in the recording.")
+        str,
+        typer.Option(
+            "--participant", metavar="CODE", help="Who sleeps. It is never sent over LSL."
+        ),
+    ] = "",
+    bed: Annotated[
+        str,
+        typer.Option(
+            "--bed", metavar="NAME", help="For the ward and the outlets. [default: the stream's]"
+        ),
     ] = "",
     resume: Annotated[
         bool, typer.Option("--resume", help="Take up the interrupted night, or --record's.")
@@ -56,4 +65,5 @@ def live(
     from monitor.cli.launch import monitor_night
     from monitor.session.opening import Live
 
-    monitor_night(Live(stream or (), record or not no_record, participant, resume), context.params)
+    source = Live(stream or (), record or not no_record, participant.strip(), resume, bed.strip())
+    monitor_night(source, context.params)

@@ -21,7 +21,7 @@ from monitor.pipeline.processor import MakeProcessor
 from monitor.pipeline.resumed import ResumedCueing
 from monitor.session.awake import KeepAwake
 from monitor.session.backlog import Backlog, Entry
-from monitor.session.sinks.recorder import Recorder
+from monitor.session.sinks.recorder import BED, Recorder
 from monitor.session.source import Source
 from monitor.session.suspend import SuspendWatch
 from monitor.settings import Settings
@@ -54,6 +54,7 @@ class LiveSource(Source):
         *,
         record: Path | bool = True,
         participant: str = "",
+        bed: str = "",
         resume: bool = False,
         duration_s: float | None = None,
     ) -> None:
@@ -79,6 +80,7 @@ class LiveSource(Source):
                 settings,
                 model_hash=load_model(settings.model).sha256,
                 participant=participant,
+                bed=bed,
                 resume=resume,
             )
             self.recorded, self.recording_path = True, self.recorder.path
@@ -87,6 +89,9 @@ class LiveSource(Source):
             )
         self.earlier = self.recorder.earlier if self.recorder else None
         """The past of a resumed night."""
+        self.participant = self.earlier.survey.header.participant if self.earlier else participant
+        self._bed = next(iter(self.earlier.texts(BED)), "") if self.earlier else bed
+        self.name = self._bed or self.name
         self._lead: Description | None = None
         self._excluded: frozenset[str] = frozenset()
         if self.earlier:
@@ -256,9 +261,9 @@ class LiveSource(Source):
         return tuple(sorted(self._stalled))
 
     def _name_after(self, lead: Description | None) -> None:
-        """The night's first signal names it, and so its outlets."""
+        """Unless the bed has a name, the first signal names the night, and so its outlets."""
         if lead and not self._lead:
-            self._lead, self.name = lead, lead.name
+            self._lead, self.name = lead, self._bed or lead.name
             self.origin = "simulated" if lead.simulated else "replay" if lead.replay else "live"
 
     def _with_status(self, batch: Batch) -> Batch:

@@ -30,6 +30,8 @@ class Live:
     participant: str = ""
     resume: bool = False
     """Whether to go on with `record`, or else with the night that a crash ended."""
+    bed: str = ""
+    """What to call the night, in the ward and in its outlets. By default, its first stream."""
 
 
 def open_night(
@@ -75,6 +77,7 @@ def open_night(
         settings,
         record=source.record,
         participant=source.participant,
+        bed=source.bed,
         resume=source.resume,
         duration_s=duration_s,
     )

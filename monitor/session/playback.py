@@ -7,8 +7,9 @@ from collections import deque
 from collections.abc import Iterator
 
 from monitor.errors import InputError
-from monitor.pipeline.batch import Batch
+from monitor.pipeline.batch import Batch, SourceInfo
 from monitor.pipeline.processor import MakeProcessor
+from monitor.session.naming import participant_of, public_name
 from monitor.session.source import Source
 from monitor.session.stored import StoredNight
 from monitor.settings import Settings
@@ -22,11 +23,14 @@ IDLE_S = 0.1
 class Playback(Source):
     """A night at `speed` times real time; `math.inf` is as fast as possible."""
 
+    is_file = True
+
     def __init__(self, night: StoredNight, *, speed: float = 1.0) -> None:
         if not speed > 0:
             raise InputError(f"the speed is {speed:g}; it must be above zero")
         self.night, self.recording = night, night.recording
-        self.name = self.recording.name
+        self.name, self.participant = self.recording.name, participant_of(self.recording)
+        self._public_name = public_name(self.recording)
         self.origin = "simulated" if self.recording.simulated else "replay"
         self.start_time = self.recording.start_time
         self.speed = speed
@@ -40,6 +44,9 @@ class Playback(Source):
     @property
     def triggers(self) -> MakeProcessor:
         return self.night.triggers
+
+    def about(self, *, past: bool) -> SourceInfo:
+        return SourceInfo(self._public_name, self.origin, past)
 
     def stop(self) -> None:
         self.stopped = True

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from monitor.errors import InputError
-from monitor.pipeline.batch import Batch, SourceInfo
+from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline, check_settings
 from monitor.pipeline.fitting import samples_to_next_fit
 from monitor.pipeline.processor import MakeProcessor
@@ -79,6 +79,11 @@ class Session:
     def running(self) -> bool:
         return self._thread.is_alive()
 
+    @property
+    def at_end(self) -> bool:
+        """Whether it stands at a file's end, and waits to be moved."""
+        return False
+
     def run(self) -> None:
         """Monitor until the source ends, the duration is reached, or `stop` is called."""
         with ExitStack() as stack:
@@ -140,7 +145,7 @@ class Session:
     def _results(self) -> Iterator[Results]:
         source = self.source
         for batch in source.batches():
-            about = SourceInfo(source.name, source.origin, past=source.catching_up)
+            about = source.about(past=source.catching_up)
             for piece in replace(batch, source=about).by_streams():
                 results = self._analyse(piece)
                 self.settings = results.settings

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from monitor.pipeline.batch import Batch, Origin
+from monitor.pipeline.batch import Batch, Origin, SourceInfo
 from monitor.pipeline.cueing import Cueing
 from monitor.pipeline.processor import MakeProcessor
 from monitor.settings import Settings
@@ -22,6 +22,9 @@ class Source(ABC):
 
     name: str
     origin: Origin
+    participant = ""
+    """The code of who is asleep. It is never sent over LSL."""
+    is_file = paused = False
     start_time: datetime | None = None
     """The local clock time of the first sample, once known."""
     recording_path: Path | None = None
@@ -44,6 +47,10 @@ class Source(ABC):
     def alarm(self) -> str | None:
         """What is wrong with the recording, if anything."""
         return None
+
+    def about(self, *, past: bool) -> SourceInfo:
+        """Return what the results, and so the outlets, say of it."""
+        return SourceInfo(self.name, self.origin, past)
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]:

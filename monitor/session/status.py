@@ -25,6 +25,8 @@ class Status:
     reason: str = "waiting for a signal"
     """Why there is no stage."""
     in_stage_s: float = 0.0
+    unknown_s: float = 0.0
+    """How long the staged channels have given no stage."""
     asleep_s: float = 0.0
     staged_from: tuple[str, ...] = ()
     staging_note: str = ""
@@ -95,6 +97,7 @@ class StatusTracker(Sink):
             time_s=results.time_s,
             **vars(answer),
             in_stage_s=self._in_stage_s if answer.stage else 0.0,
+            unknown_s=self._in_stage_s if self._stage == UNKNOWN else 0.0,
             asleep_s=self._asleep_s,
             staging_note=results.staging_note,
             quality=quality,

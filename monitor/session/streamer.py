@@ -15,6 +15,7 @@ from monitor.lsl.outlets import open_outlet
 from monitor.lsl.replay import Audience, ReplayPart
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.recording import Recording
+from monitor.session.naming import public_name
 from monitor.session.playback import Playback
 from monitor.session.stored import StoredNight
 from monitor.signals.streams import Stream
@@ -42,7 +43,7 @@ class Streamer:
     ) -> None:
         if duration_s is not None and not duration_s > 0:
             raise InputError(f"the duration is {duration_s:g} s; it must be above zero")
-        self.name = (recording.name if name is None else name).strip()
+        self.name = (public_name(recording) if name is None else name).strip()
         if not self.name:
             raise InputError("the stream's name is empty; give --name some text")
         self._recording = recording

@@ -18,6 +18,7 @@ from monitor.files.xdf.writer import Piece, XdfEncoder
 from monitor.folders import user_folder
 from monitor.lsl import library
 from monitor.pipeline.results import Results, Sink
+from monitor.session.naming import dated_stem
 from monitor.session.resume import OTHER_DEVICE, EarlierNight, unfinished_night
 from monitor.session.sinks import disk
 from monitor.session.sinks.appender import Appender
@@ -28,6 +29,8 @@ from monitor.timeline.packets import Packet, Samples, Suspend
 LEAST_FREE_BYTES = 50_000_000
 NIGHT_S = 10 * 3600.0
 CLOCK_EVERY_S = 60.0
+BED = "bed"
+"""The kind of log row that holds the name that the bed was given."""
 _START_BYTES = 256  # the format's version lies within these
 
 
@@ -44,6 +47,7 @@ class Recorder(Sink):
         *,
         model_hash: str,
         participant: str = "",
+        bed: str = "",
         resume: bool = False,
         lsl_clock: Callable[[], float] = library.lsl_clock,
     ) -> None:
@@ -62,13 +66,17 @@ class Recorder(Sink):
         self._zero: float | None = None
         self._encoder = XdfEncoder(xdf.FIRST_OWN_ID)
         self._lsl_clock, self._encoder.now = lsl_clock, lsl_clock()
-        path = _choose_path(path, resume=resume)
+        dated = path is None and not resume
+        path = _choose_path(path, dated_stem(bed, participant), resume=resume)
         with ExitStack() as undo:
             try:
                 if not resume and not path.parent.exists():
                     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 _check_space(path.parent)
-                descriptor = disk.open_locked(path, new=not resume)
+                if dated:
+                    path, descriptor = _open_numbered(path)
+                else:
+                    descriptor = disk.open_locked(path, new=not resume)
                 undo.callback(os.close, descriptor)
                 size = self._reopen(path, descriptor, settings) if resume else 0
             except FileExistsError:
@@ -84,6 +92,8 @@ class Recorder(Sink):
         if not resume:
             self._file.add([(xdf.file_start(participant, model_hash), True)])
             self.write_settings(settings)
+            if bed:
+                self._add(self._encoder.log(BED, bed))
         self._add(self._encoder.log("model", model_hash))
 
     @property
@@ -213,7 +223,7 @@ class Recorder(Sink):
         return found.whole_size + len(added)
 
 
-def _choose_path(path: str | Path | None, *, resume: bool) -> Path:
+def _choose_path(path: str | Path | None, stem: str, *, resume: bool) -> Path:
     if path is not None:
         chosen = Path(path).expanduser().absolute()
         if chosen.suffix.lower() != ".xdf":
@@ -223,11 +233,17 @@ def _choose_path(path: str | Path | None, *, resume: bool) -> Path:
         if unfinished := unfinished_night():
             return unfinished
         raise InputError(f"there is no unfinished night in {user_folder('data')}; name its file")
-    stem = f"night-{datetime.now():%Y-%m-%d-%H%M%S}"
-    names = (
-        f"{stem}-{number}.xdf" if number > 1 else f"{stem}.xdf" for number in itertools.count(1)
-    )
-    return next(each for name in names if not (each := user_folder("data") / name).exists())
+    return user_folder("data") / f"{stem}.xdf"
+
+
+def _open_numbered(first: Path) -> tuple[Path, int]:
+    """Take the first free name. Other beds may be asking for it in the same second."""
+    path, numbers = first, itertools.count(2)
+    while True:
+        try:
+            return path, disk.open_locked(path, new=True)
+        except FileExistsError:
+            path = first.with_stem(f"{first.stem}-{next(numbers)}")
 
 
 def _check_space(folder: Path) -> None:

@@ -1,0 +1,69 @@
+"""Where the participant's code goes, and where it does not."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+
+import pytest
+
+from monitor.files.readers import open_recording
+from monitor.session import naming
+from monitor.session.opening import open_night
+from monitor.session.sinks.recorder import Recorder
+from monitor.session.streamer import Streamer
+from monitor.settings import Settings
+from monitor.timeline.packets import Header
+from tests.cli.test_info_export import run
+from tests.lsl.senders import Seen
+from tests.senders import description_xml, signal
+
+
+def recorded(path=None, **who):
+    recorder = Recorder(path, Settings(), model_hash="abc", **who)
+    recorder.write_packets([Header(0, description_xml()), *signal(0, 100, 8)])
+    recorder.close()
+    return recorder.path
+
+
+@pytest.mark.parametrize(
+    ("bed", "code", "ending"),
+    [
+        ("", "", ""),
+        ("", "P07", "-P07"),
+        ("Room 2", "../P 07: é", "-Room-2-P-07-é"),
+        ("", "𠀀" * 300, "-" + "𠀀" * 24),
+    ],
+    ids=["none", "code", "awkward", "long"],
+)
+def test_a_recording_is_named_after_its_bed_and_participant(private_home, bed, code, ending):
+    path = recorded(bed=bed, participant=code)
+    assert path.parent == private_home / "data"
+    assert re.fullmatch(rf"night-\d{{4}}-\d\d-\d\d-\d{{6}}{ending}\.xdf", path.name)
+    assert open_recording(path).participant == code
+
+
+def test_beds_that_start_in_one_second_each_get_a_file(monkeypatch):
+    class Stopped(datetime):
+        now = staticmethod(lambda: datetime(2024, 3, 1, 22))
+
+    monkeypatch.setattr(naming, "datetime", Stopped)
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(lambda _: recorded(), range(8)))) == 8
+
+
+def test_info_gives_the_code(tmp_path):
+    path = recorded(tmp_path / "a.xdf", participant="P07")
+    assert "participant P07" in run("info", path).stdout
+    assert json.loads(run("info", path, "--json").stdout)["participant"] == "P07"
+
+
+@pytest.mark.parametrize("name", [None, "study_p07_night1.xdf"])
+def test_a_file_is_played_over_lsl_under_a_name_without_the_code(tmp_path, name):
+    path = recorded(name and tmp_path / name, participant="P-07")
+    session = open_night(path, sinks=[seen := Seen()])
+    session.run()
+    assert (session.source.name, session.source.participant) == (path.name, "P-07")
+    public = Streamer(open_recording(path)).name
+    assert public == ("study_participant_night1.xdf" if name else f"{path.name[:23]}.xdf")
+    assert seen.results[0].source.name == public
