@@ -77,6 +77,7 @@ class History(Sink):
             self._answers: list[tuple[int, tuple[bool, ...], str]] = []
             self.notices: list[str] = []
             self._signals: dict[Layout, BlockStore] = {}
+            self._only_staged: set[Layout] = set()
             self._grades: dict[Layout, BlockStore] = {}
             self._fits: dict[tuple[Layout, int], BlockStore] = {}
             self._stages = BlockStore(1, 3600, (len(STAGES),))
@@ -85,7 +86,11 @@ class History(Sink):
 
     def write(self, results: Results) -> None:
         with self._lock:
-            for signal in results.signals:
+            # A derivation that is staged, such as C3-M2, need not be among the fitted channels.
+            fitted_labels = {label for layout in results.layouts for label in layout.labels}
+            derived = [s for s in results.staging_signals if set(s.layout.labels) - fitted_labels]
+            self._only_staged.update(signal.layout for signal in derived)
+            for signal in (*results.signals, *derived):
                 layout, width = signal.layout, len(signal.layout.channels)
                 if layout not in self._signals:
                     self._signals[layout] = BlockStore(width, math.ceil(60 * layout.rate))
@@ -122,6 +127,7 @@ class History(Sink):
         """Take the signal, fits and outputs of a resumed night's past, which has been staged."""
         with self._lock:
             self._signals = past._signals | self._signals
+            self._only_staged |= past._only_staged
             self._grades = past._grades | self._grades
             self._fits = past._fits | self._fits
             for key in past.records.keys() - {TRIGGERS}:
@@ -173,7 +179,8 @@ class History(Sink):
     def every_channel(self) -> dict[str, Channel]:
         """The channels that have been fitted at any time, by label."""
         with self._lock:
-            return {channel.label: channel for at in self._signals for channel in at.channels}
+            fitted = [layout for layout in self._signals if layout not in self._only_staged]
+        return {channel.label: channel for layout in fitted for channel in layout.channels}
 
     @property
     def highest_order(self) -> int:
@@ -193,8 +200,9 @@ class History(Sink):
             return [tuple(chunks) for _, chunks in sorted(self._raw.kept.items())]
 
     def layout_of(self, label: str) -> Layout:
-        """The layout that holds a label at present."""
-        return {name: layout for layout in self.layouts for name in layout.labels}[label]
+        """The layout that holds a label at present: a fitted one, or else the staged."""
+        layouts = (*filter(None, [self.staging]), *self.layouts)
+        return {name: layout for layout in layouts for name in layout.labels}[label]
 
     def signal(self, labels: Sequence[str], start_s: float, end_s: float) -> np.ndarray:
         """Return `(n, labels)` conditioned samples of one layout, NaN where there are none.

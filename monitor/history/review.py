@@ -87,9 +87,13 @@ class Review:
     @cached_property
     def stages_in_bed(self) -> np.ndarray:
         """`stages`, unknown while the lights are on."""
-        stages = np.full(len(self.live), UNKNOWN)
-        stages[self.bed] = self.stages[self.bed]
-        return stages
+        return self.only_in_bed(self.stages)
+
+    def only_in_bed(self, stages: np.ndarray) -> np.ndarray:
+        """Return some stages of this night, unknown while the lights are on."""
+        inside = np.full(len(stages), UNKNOWN)
+        inside[self.bed] = stages[self.bed]
+        return inside
 
     @cached_property
     def statistics(self) -> SleepStatistics:

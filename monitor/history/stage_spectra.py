@@ -49,23 +49,13 @@ class ChannelSpectra:
 
 
 def stage_spectra(history: History, night: Review) -> Iterator[ChannelSpectra]:
-    """Yield those of each EEG channel that is in volts."""
-    for layout in history.layouts:
-        if PASSBAND * layout.rate >= BANDS["delta"][1]:
-            for channel in layout.channels:
-                if channel.kind == "eeg" and channel.shown_unit == "µV":
-                    yield _of_channel(history, night, layout, channel.label)
-
-
-def clean_seconds(
-    history: History, night: Review, label: str, grades: tuple[int, ...] = (GOOD,)
-) -> np.ndarray:
-    """Mark a channel's seconds that have one of these grades, and touch no marked artefact."""
-    clean = np.isin(history.quality([label], 0, len(night.live) * EPOCH_S)[:, 0], grades)
-    for span in night.scoring.artefacts:
-        if span.channel in ("", label) or span.channel in label.split("-"):
-            clean[max(0, math.floor(span.start_s)) : max(0, math.ceil(span.end_s))] = False
-    return clean
+    """Yield those of each EEG channel in volts that is staged, and then of the others."""
+    staged = history.staging.channels if history.staging else ()
+    for label, channel in ({each.label: each for each in staged} | history.channels).items():
+        layout = history.layout_of(label)
+        is_eeg = channel.kind == "eeg" and channel.shown_unit == "µV"
+        if is_eeg and PASSBAND * layout.rate >= BANDS["delta"][1]:
+            yield _of_channel(history, night, layout, label)
 
 
 def _of_channel(history: History, night: Review, layout: Layout, label: str) -> ChannelSpectra:
@@ -78,8 +68,10 @@ def _of_channel(history: History, night: Review, layout: Layout, label: str) -> 
         starts = np.rint(np.arange(count) * EPOCH_S * layout.rate).astype(int)
         epochs = np.lib.stride_tricks.sliding_window_view(samples, length)[starts]
         spectra[first : first + count] = epoch_spectra(epochs, layout.rate)
-    clean = clean_seconds(history, night, label).reshape(-1, EPOCH_S).all(axis=1)
-    clean &= np.isfinite(spectra[:, 0])
+    seconds = len(stages) * EPOCH_S
+    good = history.quality([label], 0, seconds)[:, 0] == GOOD
+    good &= ~night.scoring.artefact_seconds(label, seconds)
+    clean = good.reshape(-1, EPOCH_S).all(axis=1) & np.isfinite(spectra[:, 0])
 
     def mean(chosen: np.ndarray) -> Spectrum:
         rows = spectra[chosen & clean]

@@ -6,6 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from monitor.history.event_summary import (
+    MEANS,
+    EventSummary,
+    detected_arousal_index,
+    summarise_events,
+)
 from monitor.history.night import History
 from monitor.history.review import Review
 from monitor.history.stage_spectra import ChannelSpectra, stage_spectra
@@ -40,6 +46,10 @@ _OWN_COLUMNS = {
     ),
     "spectra": ("channel", "stage", "epochs", "frequency_hz", "density_uv2_per_hz"),
     "slow_wave_activity": ("channel", "cycle", "epochs", "absolute_uv2", "relative"),
+    "event_density": (
+        *("type", "channel", "stage", "count", "searched_min", "density_per_min"),
+        *(f"mean_{measure}" for measure in MEANS),
+    ),
 }
 COLUMNS = {
     name: ("night", "simulated", *own, "participant", "stages_from", "format_version")
@@ -62,15 +72,21 @@ class Measures:
         """Each EEG channel's."""
         return list(stage_spectra(self.history, self.night))
 
+    @cached_property
+    def events(self) -> list[EventSummary]:
+        """Each type's, in each channel and stage."""
+        return list(summarise_events(self.history, self.night))
+
     def arousals(self, whose: str) -> tuple[float, str]:
         """Return the arousal index on `scorer`'s or `model`'s stages, and who found them."""
         night = self.night
         stages = night.smoothed if whose == "model" or night.scored is None else night.scored
+        stages = night.only_in_bed(stages)
         onsets = [m.time_s for m in night.markers if m.kind == "event" and is_arousal(m.text)]
-        if whose == "model" or not onsets:
-            return math.nan, ""
-        lights_off_s = (night.bed.start or 0) * EPOCH_S
-        return arousal_index(stages[night.bed], [s - lights_off_s for s in onsets]), "scorer"
+        if whose == "scorer" and onsets:
+            return arousal_index(stages, onsets), "scorer"
+        index = detected_arousal_index(self.history, night, stages)
+        return index, "" if math.isnan(index) else "detector"
 
     def tables(
         self, name: str, participant: str, start_time: datetime | None, *, simulated: bool
@@ -85,6 +101,7 @@ class Measures:
             "band_power": self._band_power(),
             "spectra": self._spectra(),
             "slow_wave_activity": self._slow_wave_activity(),
+            "event_density": self._event_density(),
         }
         return {
             "summary": [summary],
@@ -174,3 +191,8 @@ class Measures:
             for number, spectrum in enumerate(channel.by_cycle, 1):
                 power, share = spectrum.powers["delta"], spectrum.shares["delta"]
                 yield channel.label, number, spectrum.epochs, power, share
+
+    def _event_density(self) -> Iterator[Row]:
+        for each in self.events:
+            size = (len(each.events), each.minutes, each.density)
+            yield each.type, each.channel, each.stage, *size, *map(each.mean, MEANS)

@@ -68,7 +68,7 @@ def stage_charts(night: Review, history: History, clock: Clock) -> list[Figure]:
         ]
     if night.scorer:
         title = "Simulated hypnogram" if night.scorer.simulated else "Scorer's hypnogram"
-        figures.append(Figure(title, hypnogram(night.scorer.stages, clock).svg()))
+        figures.insert(0, Figure(title, hypnogram(night.scorer.stages, clock).svg()))
     if (night.live != UNKNOWN).any():
         chart = shares(night.probabilities, STAGE_COLOURS, clock, 0, len(night.live) * EPOCH_S)
         legend = list(zip(STAGES, STAGE_COLOURS, strict=True))

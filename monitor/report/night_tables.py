@@ -22,7 +22,7 @@ HYPNOGRAM_COLUMNS = (
     *("simulated", "format_version", "scorer_stage"),
 )
 _FORMS = (
-    (re.compile("(?<!per)_min|percent"), ".1f"),
+    (re.compile("(?<!per)(?<!searched)_min|percent"), ".1f"),
     (re.compile("^kappa"), ".3f"),
     (re.compile("^p_"), ".6f"),
 )

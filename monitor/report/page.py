@@ -18,7 +18,7 @@ from monitor.report.charts import STAGE_COLOURS, Clock
 from monitor.report.measures import Measures
 from monitor.report.moments import moment_sections
 from monitor.report.privacy import without_folders
-from monitor.report.stage_sections import number, stage_sections, statistics_rows
+from monitor.report.stage_sections import number, stage_sections, statistics_rows, whose_stages
 from monitor.settings import Settings
 from monitor.sleep.scoring import NO_SCORING, Scoring
 from monitor.sleep.stages import EPOCH_S, STAGES
@@ -68,7 +68,7 @@ def render_report(
         if marker.kind != "control" and not is_stage_marker(marker)
     ]
     bed = night.bed
-    by_stage = stage_sections(measures, label or "", clock)
+    by_stage = stage_sections(measures, clock)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -87,6 +87,7 @@ def render_report(
         label=label,
         staged=bool(np.isfinite(night.probabilities).any()),
         statistics_tables=statistics_rows(measures),
+        whose_stages=whose_stages(night),
         stage_sections=by_stage,
         lights=[None if epoch is None else epoch * EPOCH_S for epoch in (bed.start, bed.stop)],
         stage_colours=dict(zip(STAGES, STAGE_COLOURS, strict=True)),

@@ -1,9 +1,11 @@
 """The report's parts that rest on a hypnogram: statistics, cycles and spectra."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from monitor.history.review import Review
 from monitor.history.stage_spectra import ChannelSpectra
 from monitor.report.charts import STAGE_COLOURS, Chart, Clock, Figure, range_of
 from monitor.report.measures import Measures
@@ -54,17 +56,30 @@ def statistics_rows(measures: Measures) -> list[list[tuple[str, str, str, str]]]
     return [rows[: len(rows) // 2], rows[len(rows) // 2 :]]
 
 
-def stage_sections(measures: Measures, label: str, clock: Clock) -> dict[str, Section | str]:
-    """Return each section by its title, or why there is none. `label` is the channel to draw."""
-    spectra = sorted(measures.spectra, key=lambda channel: channel.label != label)[:MAX_CHANNELS]
+def stage_sections(measures: Measures, clock: Clock) -> dict[str, Section | str]:
+    """Return each section by its title, or why there is none."""
+    spectra = measures.spectra[:MAX_CHANNELS]
     spectra = [each for each in spectra if any(s.epochs for s in each.by_stage.values())]
-    return {
+    no_power = "No staged epoch has good EEG throughout."
+    sections = {
         "Bouts and transitions": _bouts(measures),
         "Sleep cycles": _cycles(measures, spectra[:1], clock),
-        "Power by stage": _power(spectra)
-        if spectra
-        else "No staged epoch has good EEG throughout.",
+        "Power by stage": _power(spectra) if spectra else no_power,
     }
+    origin = f"From {whose_stages(measures.night)}."
+    return {
+        title: part if isinstance(part, str) else replace(part, sentences=[origin, *part.sentences])
+        for title, part in sections.items()
+    }
+
+
+def whose_stages(night: Review) -> str:
+    """Return words for the stages that the figures use."""
+    if night.whose == "model":
+        return "the model's smoothed stages"
+    if night.scorer and night.scorer.simulated:
+        return "the simulation's stages"
+    return "the corrected stages" if night.stages_from == "corrected" else "the scorer's stages"
 
 
 def _bouts(measures: Measures) -> Section | str:

@@ -1,7 +1,10 @@
 """What people said about a night: its stages, lights, events and artefacts."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+
+import numpy as np
 
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import Hypnogram
@@ -34,6 +37,14 @@ class Scoring:
     notices: tuple[str, ...] = ()
     unreadable: bool = False
     """Whether a scoring was found, but is left out for the reason in `notices`."""
+
+    def artefact_seconds(self, label: str, seconds: int) -> np.ndarray:
+        """Mark the seconds that an artefact touches in a channel, or in one of its electrodes."""
+        marked = np.zeros(seconds, bool)
+        for span in self.artefacts:
+            if span.channel in ("", label, *label.split("-")):
+                marked[max(0, math.floor(span.start_s)) : max(0, math.ceil(span.end_s))] = True
+        return marked
 
     def with_markers(self, recorded: Iterable[Marker]) -> list[Marker]:
         """Return all markers. A scorer's lights markers replace those recorded."""

@@ -18,10 +18,32 @@ from monitor.files.edf.export import export_recording
 from monitor.pipeline.core import Pipeline
 from monitor.simulator.night import SimulatedNight
 
+# What `analyze` gives for a scored night, but for the AR fits, arousals and the report.
 YASA_SCRIPT = """
-import sys, mne, yasa
-raw = mne.io.read_raw_edf(sys.argv[1], preload=True, verbose=False)
-yasa.SleepStaging(raw, eeg_name=raw.ch_names[0]).predict()
+import sys, mne, numpy as np, pandas as pd, yasa
+from scipy.signal import welch
+path, out = sys.argv[1:]
+raw = mne.io.read_raw_edf(path, preload=True, verbose=False)
+notes = mne.read_annotations(path.replace("PSG", "Hypnogram"))
+names = dict(zip("W1234R?", ["W", "N1", "N2", "N3", "N3", "REM", "UNS"]))
+bouts = [names[text[-1]] for text in notes.description]
+scored = yasa.Hypnogram(np.repeat(bouts, (notes.duration // 30).astype(int)).tolist(), scorer="a")
+staged = yasa.SleepStaging(raw, eeg_name=raw.ch_names[0]).predict()
+codes, rate = scored.upsample_to_data(raw), raw.info["sfreq"]
+samples = raw.get_data(units="uV")[0]
+spindles, waves = yasa.spindles_detect(raw, hypno=codes), yasa.sw_detect(raw, hypno=codes)
+tables = {
+    "statistics": pd.DataFrame([scored.sleep_statistics(), staged.sleep_statistics()]),
+    "confusion": pd.crosstab(scored.hypno.to_numpy(), staged.hypno.to_numpy()),
+    "transitions": scored.transition_matrix()[0],
+    "bouts": scored.find_periods("0min"),
+    "bands": yasa.bandpower(raw, hypno=codes, include=(0, 1, 2, 3, 4), relative=False),
+    "spectra": pd.DataFrame([welch(samples[codes == s], rate, nperseg=512)[1] for s in range(5)]),
+    "spindles": spindles.summary(grp_chan=True, grp_stage=True),
+    "waves": waves.summary(grp_chan=True, grp_stage=True),
+}
+for name, table in tables.items():
+    table.to_csv(f"{out}/yasa-{name}.csv")
 """
 
 
@@ -75,11 +97,11 @@ def processes(folder: Path, quick: bool) -> list[Row]:
     def analyze(path: Path) -> tuple[float, float]:
         return measure_process("-m", "monitor", "analyze", path, "--out", folder, "--overwrite")
 
-    turns = [(analyze(NIGHT), measure_process("-c", YASA_SCRIPT, NIGHT)) for _ in range(6)]
+    turns = [(analyze(NIGHT), measure_process("-c", YASA_SCRIPT, NIGHT, folder)) for _ in range(6)]
     ours, theirs = np.median(turns[1:], axis=0)
     helps = [measure_process("-m", "monitor", "--help")[0] for _ in range(5)]
     rows = [
-        Row("`analyze`, the real night, whole process", ours[0], "s", "YASA", theirs[0], "4 ×"),
+        Row("`analyze`, the real night, whole process", ours[0], "s", "YASA", theirs[0], "5 ×"),
         Row("… its peak memory", ours[1], "MB", "YASA", theirs[1], "2 ×"),
         Row("`--help`", statistics.median(helps), target="0.3 s"),
     ]

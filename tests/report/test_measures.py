@@ -11,7 +11,14 @@ import monitor
 from monitor.cli.main import build_app
 from monitor.errors import InputError
 from monitor.files.scoring.hypnograms import read_hypnogram
-from monitor.report.measures import COLUMNS
+from monitor.history.night import History
+from monitor.history.review import review
+from monitor.report.measures import COLUMNS, Measures
+from monitor.sleep.events.event import SleepEvent
+from monitor.sleep.events.search import Searched
+from monitor.sleep.scoring import Scoring, Span
+from monitor.sleep.stages import Hypnogram
+from monitor.sleep.staging.model import load_model
 from monitor.training.subjects import participants_of
 from tests.nights import eeg
 
@@ -160,3 +167,36 @@ def test_a_users_own_file_is_never_taken_for_a_table(scored, tmp_path):
 def test_participants_come_from_names_or_folders():
     names = ["x/SC4001E0-PSG.edf", "x/P07_night2.edf", "Ann/recording.edf", "Bo/recording.edf"]
     assert participants_of(list(map(Path, names))) == ["SC400", "P07", "Ann", "Bo"]
+
+
+def test_a_staged_derivation_has_band_powers_of_its_own():
+    lead, common = eeg(90, channels=2).T
+    recording = monitor.ArrayRecording(
+        np.c_[lead + 3 * common, 3 * common], RATE, ["C3", "M2"], "uV"
+    )
+    alone = monitor.ArrayRecording(lead, RATE, ["C3-M2"], "uV")
+    derived, expected = (
+        monitor.stage(each).to_pandas()["band_power"].query("channel == 'C3-M2'").absolute_uv2
+        for each in (recording, alone)
+    )
+    assert expected.notna().any()
+    np.testing.assert_allclose(derived, expected, rtol=1e-3)
+
+
+def test_densities_are_of_searched_seconds_outside_artefacts():
+    history = History()
+    history.duration_s = 120.0
+    for kind, channel in (("spindle", "C3"), ("arousal", "")):
+        history.searched.add(Searched(kind, channel, 0, np.arange(120) >= 15))
+    spindles = [(20, 12.0, 170.0), (40, 14.0, -170.0), (52, 11.0, 0.0), (100, 13.0, None)]
+    history.records["events"] = [
+        SleepEvent(at + 2, "spindle", at, 1, "C3", frequency_hz=hertz, slow_wave_phase_deg=phase)
+        for at, hertz, phase in spindles
+    ] + [SleepEvent(110, "arousal", 105, 4, "C3")]
+    scoring = Scoring(Hypnogram(np.array([2, 2, 2, 3])), artefacts=(Span(45, 60),))
+    measures = Measures(history, review(history, load_model(), scoring))
+    light, deep = (each for each in measures.events if each.type == "spindle")
+    assert (light.stage, light.minutes, light.density, deep.density) == ("N2", 1, 2, 2)
+    assert light.mean("frequency_hz") == 13
+    assert abs(light.mean("slow_wave_phase_deg")) == pytest.approx(180)
+    assert measures.arousals("scorer") == (pytest.approx(60 / 1.5), "detector")

@@ -98,9 +98,11 @@ RULE = (
 def name_fields(message: str) -> str:
     """Reword a remedy that names an option of the commands, for someone who has only the window."""
     message = message.replace("with --stage-channels", "in Settings ▸ Stage from")
-    return re.sub(
-        r"with --(unit|rate|hypnogram|legend|epoch)\b", "in Settings ▸ Corrections", message
-    )
+    for field in CORRECTIONS[-3:]:  # a scoring's, whose remedies may give a value
+        place = f"in Settings ▸ Corrections ▸ {field.title}"
+        message = re.sub(rf'with --{field.name} (?=[\d"])', f"{place}, as ", message)
+        message = message.replace(f"with --{field.name}", place)
+    return re.sub(r"with --(unit|rate)\b", "in Settings ▸ Corrections", message)
 
 
 def to_text(value: Any) -> str:
