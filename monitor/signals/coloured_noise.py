@@ -6,6 +6,7 @@ limits are percentiles of simulated noise, which `scripts/check_quality.py` prin
 """
 
 import math
+from typing import cast
 
 import numpy as np
 from numba import njit
@@ -13,7 +14,8 @@ from numba import njit
 WINDOW = 28
 """The lapped frames that are weighed. They span a second more, and so end before a first stage."""
 
-TESTS = NEW, FAMILIAR, ABOVE_SINE, BELOW_FILTERS = range(4)
+# NumPy integers, since Numba compiles a function anew for each plain constant that it is given.
+TESTS = NEW, FAMILIAR, ABOVE_SINE, BELOW_FILTERS = cast(list[int], list(np.arange(4)))
 """A spectrum that is new to a lead may follow any cubic. One like its earlier EEG must follow a
 parabola, and more closely. Beside a slow sine, only what lies above 4 Hz is weighed. For a new
 spectrum it is also enough to be smooth below 20 Hz, where no low-pass or harmonic of 50 Hz lies."""
@@ -54,7 +56,7 @@ class ColouredNoiseFinder:
 
     def __init__(self, channels: int) -> None:
         self._state = (
-            np.zeros((channels, WINDOW, _N_NARROW)),
+            np.zeros((channels, _N_NARROW, WINDOW)),
             np.zeros((channels, _N_BROAD, WINDOW)),
             np.full((channels, KEPT, _N_NARROW), np.nan),
             np.zeros((channels, 4), np.int64),
@@ -94,9 +96,9 @@ def _follow(
         state = states[channel]
         for second in range(whole.shape[0]):
             if whole[second, channel] and state[_WHOLE_BEFORE]:
-                frame = state[_FRAMES]
-                _sum_bands(lapped[second, channel], _NARROW, narrow[frame % WINDOW])
-                _sum_bands(lapped[second, channel], _BROAD, broad[:, frame % WINDOW])
+                terms, slot = lapped[second, channel], state[_FRAMES] % WINDOW
+                _sum_bands(terms, _NARROW, narrow, slot)
+                _sum_bands(terms, _BROAD, broad, slot)
                 state[_FRAMES] += 1
                 if state[_FRAMES] >= WINDOW:
                     sway, limit = swaying[second, channel], limits[channel]
@@ -139,13 +141,13 @@ def _judge(
     return limit
 
 
-@njit(cache=True, nogil=True)
-def _sum_bands(terms: np.ndarray, edges: np.ndarray, means: np.ndarray) -> None:
+@njit(cache=True, nogil=True, error_model="numpy")
+def _sum_bands(terms: np.ndarray, edges: np.ndarray, means: np.ndarray, slot: int) -> None:
     for band in range(len(means)):
         total = 0.0
         for k in range(edges[band], edges[band + 1]):
             total += terms[np.uintp(k)]
-        means[band] = total / (edges[band + 1] - edges[band])
+        means[band, slot] = total / (edges[band + 1] - edges[band])
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
@@ -154,7 +156,9 @@ def _score(narrow: np.ndarray, broad: np.ndarray, test: int, enough: float) -> f
     first_narrow, stop_narrow, first_broad = _BANDS[test]
     # Each band's deviations from its mean, in those that noise has. Neighbours in time and in
     # frequency are multiplied too, since EEG's bursts span several. The window is a ring.
-    deviations = np.zeros((_N_BROAD + 2, WINDOW + 2))
+    deviations = np.empty((_N_BROAD + 2, WINDOW + 2))
+    for t in range(WINDOW):
+        deviations[first_broad, t] = deviations[first_broad + 1, t] = 0
     unsteady = 0.0
     for band in range(first_broad, _N_BROAD):
         total, spread, row = 0.0, math.sqrt(_BROAD_TERMS[band] / 2), band + 2
@@ -183,19 +187,19 @@ def _score(narrow: np.ndarray, broad: np.ndarray, test: int, enough: float) -> f
     return _UNSTEADY_WEIGHT * unsteady + misfit / 2
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
 def _log_spectrum(narrow: np.ndarray) -> np.ndarray:
     """The log of each band's power, over the deviation that it has in noise."""
-    spectrum = np.zeros(_N_NARROW)
-    for t in range(WINDOW):
-        for band in range(_N_NARROW):
-            spectrum[band] += narrow[t, band]
+    spectrum = np.empty(_N_NARROW)
     for band in range(_N_NARROW):
-        spectrum[band] = math.log(spectrum[band]) * math.sqrt(WINDOW * _NARROW_TERMS[band] / 2)
+        total = 0.0
+        for t in range(WINDOW):
+            total += narrow[band, t]
+        spectrum[band] = math.log(total) * math.sqrt(WINDOW * _NARROW_TERMS[band] / 2)
     return spectrum
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _least_misfit(spectrum: np.ndarray, kept: np.ndarray, turn: int) -> float:
     """The χ² between a spectrum and the nearest of those kept before its own window began."""
     least = math.inf

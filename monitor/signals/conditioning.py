@@ -127,8 +127,8 @@ def _filter(
     filtered: np.ndarray,
 ) -> None:
     """Run the three biquads, and tally the raw samples up to each of `ends`."""
-    begin = 0
-    for stretch, end in enumerate(ends):
+    for stretch in range(len(ends)):
+        begin, end = ends[stretch - 1] * (stretch > 0), ends[stretch]
         for group in range(len(states)):
             state, first = states[group], group * _GROUP
             width = min(_GROUP, samples.shape[1] - first)
@@ -141,7 +141,6 @@ def _filter(
                 evidence = state[_EVIDENCE + c] + (1.0 if hum else -_FADING)
                 state[_EVIDENCE + c] = min(max(evidence, 0.0), _MOST_EVIDENCE)
                 state[_FOLDED_ENERGY + c] = state[_CURVATURE + c] = 0.0
-        begin = end
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})

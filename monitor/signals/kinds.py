@@ -22,7 +22,7 @@ def _words(anywhere: str, whole: str) -> re.Pattern[str]:
 # Measurements whose level is their meaning.
 _LEVEL_WORDS = _words(
     r"batter|imp.{1,2}dan|imped|resistan|s[ap] ?o2|o2.?sat|saturat|posit|bodypos|temp.{1,2}rat"
-    r"|light|heart.?rate|pulse.?rate|^z | z$",
+    r"|oxygen|oximet|light|heart.?rate|pulse.?rate|\bpulse$|^z | z$",
     r"v?batt?|akku|imp|k?ohms?|sat|temp|hr|h\.r|pr|rr|ibi|bpm|pos|gsr|eda|(et|tc)?co2",
 )
 # The first match wins, so "heart rate" is not ECG and "EEG ROC-M1" is not EEG.

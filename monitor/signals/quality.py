@@ -204,7 +204,7 @@ def _describe(
                 product = 1.0
                 for k in range(_FACTORS):
                     product *= density[first + k]
-                logs += math.log(product)
+                logs += math.log(min(product, 1e300))  # an absurd signal would overflow
             fast_rms[second, channel] = math.sqrt(fast)
             tone[second, channel] = around > TONE_SHARE * (fast + density[0] + density[1])
             measures[second, channel, _SURPRISE] = logs / FREQUENCIES

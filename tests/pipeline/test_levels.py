@@ -20,7 +20,7 @@ def conditioned(label, unit, rate, level, size=500):
 @pytest.mark.parametrize("rate", [1, 8, 256])
 @pytest.mark.parametrize(
     ("label", "unit"),
-    [("SpO2", "%"), ("SaO2", ""), ("Pulse", "bpm"), ("Temp rectal", "DegC"), ("BATT", "")],
+    [("SpO2", "%"), ("SaO2", ""), ("blood_oxygen", ""), ("Pulse", ""), ("T", "DegC"), ("BATT", "")],
 )
 def test_a_level_is_kept_from_its_first_sample_and_a_waveform_is_centred(label, unit, rate):
     samples, _ = conditioned(label, unit, rate, 96)
