@@ -3,6 +3,7 @@
 import tempfile
 import weakref
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -13,13 +14,15 @@ class BlockStore:
     Each block is stored column by column, so one channel's night is read without the others.
     """
 
-    def __init__(self, columns: int, block_rows: int, cell: tuple[int, ...] = ()) -> None:
+    def __init__(
+        self, columns: int, block_rows: int, cell: tuple[int, ...] = (), folder: Path | None = None
+    ) -> None:
         self.end_row = 0
         self._rows = block_rows
         self._open = np.full((columns, block_rows, *cell), np.nan, np.float32)
         self._open_index: int | None = None
         self._offsets: dict[int, int] = {}
-        self._file = tempfile.TemporaryFile(prefix="sleep-monitor-")  # noqa: SIM115
+        self._file = tempfile.TemporaryFile(prefix="sleep-monitor-", dir=folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
     def write(self, start: int, rows: np.ndarray) -> None:

@@ -69,8 +69,9 @@ class Replay(Session):
             self._history.cursor_s = self.source.position_s
         self.source.wake()
 
-    def mark(self, text: str) -> None:
-        self._add(text, "note")
+    def mark(self, text: str, time_s: float | None = None) -> None:
+        """Put a note at a time, or else at the cursor."""
+        self._add(text, "note", time_s)
 
     def arm(self) -> None:
         """Try the rules from the cursor on."""
@@ -91,9 +92,9 @@ class Replay(Session):
                 self.settings = settings
                 self._renew(afresh=not changes.keys() <= _TRIGGER_SETTINGS)
 
-    def _add(self, text: str, kind: MarkerKind) -> None:
+    def _add(self, text: str, kind: MarkerKind, time_s: float | None = None) -> None:
         with self._lock:
-            marker = Marker(self.source.position_s, text, kind=kind)
+            marker = Marker(self.source.position_s if time_s is None else time_s, text, kind=kind)
             if kind == "control":  # it holds from here on, whatever was chosen for later
                 self._added = [
                     each for each in self._added if each.kind != kind or each.time_s < marker.time_s

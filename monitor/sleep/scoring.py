@@ -1,6 +1,7 @@
 """What people said about a night: its stages, lights, events and artefacts."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ import numpy as np
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import Hypnogram
 from monitor.sleep.vocabulary import lights
+
+SAME_TIME_S = 0.01  # a marker that was seen live has its time to within this in the file
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,14 @@ class Scoring:
     notices: tuple[str, ...] = ()
     unreadable: bool = False
     """Whether a scoring was found, but is left out for the reason in `notices`."""
+    editor: str = ""
+    """The person whose edits give the stages of the `edited` epochs."""
+    edited: frozenset[int] = frozenset()
+    """If one of these is unknown, they found it unscorable, and the model's does not stand."""
+    added: tuple[Marker, ...] = ()
+    """The markers that edits add."""
+    removed: tuple[Marker, ...] = ()
+    """The markers and detections that edits take away."""
 
     def artefact_seconds(self, label: str, seconds: int) -> np.ndarray:
         """Mark the seconds that an artefact touches in a channel, or in one of its electrodes."""
@@ -48,13 +59,31 @@ class Scoring:
 
     def with_markers(self, recorded: Iterable[Marker]) -> list[Marker]:
         """Return all markers. A scorer's lights markers replace those recorded."""
-        if not self.markers:
+        if not (self.markers or self.added or self.removed):
             return list(recorded)
         replaced = {lights(marker.text) for marker in self.markers} - {None}
         kept = [marker for marker in recorded if lights(marker.text) not in replaced]
         known = set(kept)
-        added = [marker for marker in self.markers if marker not in known]
-        return sorted(kept + added, key=lambda marker: marker.time_s)
+        kept += [marker for marker in self.markers if marker not in known]
+        edited = [*without(kept, (*self.removed, *self.added)), *self.added]
+        return sorted(edited, key=lambda marker: marker.time_s)
+
+
+def without(markers: Iterable[Marker], removed: Iterable[Marker]) -> list[Marker]:
+    """Leave out the markers that have the text and the times of one of `removed`."""
+    near = defaultdict(list)
+    for gone in removed:
+        for second in {int(gone.time_s - SAME_TIME_S), int(gone.time_s + SAME_TIME_S)}:
+            near[gone.text, second].append(gone)
+    return [
+        marker
+        for marker in markers
+        if not any(
+            max(abs(gone.time_s - marker.time_s), abs(gone.duration_s - marker.duration_s))
+            < SAME_TIME_S
+            for gone in near.get((marker.text, int(marker.time_s)), ())
+        )
+    ]
 
 
 NO_SCORING = Scoring()

@@ -192,7 +192,7 @@ def test_the_bedside_view_names_no_file_or_stream(rig):
 
 def test_notes_are_one_key_or_typed_and_stay_text(rig):
     rig.live()
-    for key in (Key.Key_1, Key.Key_2, Key.Key_3, Key.Key_4, Key.Key_M):
+    for key in (Key.Key_2, Key.Key_F5, Key.Key_F6, Key.Key_F7, Key.Key_F8, Key.Key_M):
         rig.press(key)
     rig.qtbot.keyClicks(rig.window.focusWidget(), "<b>1 tablet</b>")
     rig.press(Key.Key_Return)

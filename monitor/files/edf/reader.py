@@ -1,5 +1,6 @@
 """EDF, EDF+ and BDF recordings: a stream for each rate, with gaps kept as gaps."""
 
+import math
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import pairwise
@@ -27,7 +28,7 @@ from monitor.files.edf.format import (
 )
 from monitor.files.skips import Skips
 from monitor.signals.overrides import Overrides
-from monitor.signals.streams import Chunk, Gap, Marker, Stream
+from monitor.signals.streams import MAX_DURATION_S, Chunk, Gap, Marker, Stream
 
 _PROBE_SAMPLES = 4096
 _BIOSEMI_TRIGGER_BITS = 0xFFFF
@@ -139,10 +140,16 @@ class EdfRecording(BlockRecording):
         is_foreign_bdf = self._header.sample_bytes == 3 and not self._header.exported
         return is_foreign_bdf and signal.label.lower() == "status"
 
-    def _blocks(self) -> Iterator[list[Chunk]]:
+    def excerpt(self, start_s: float, end_s: float) -> list[Chunk]:
+        """Return the chunks of the records between two times. Any thread may call it."""
+        return [chunk for block in self._blocks(start_s, end_s) for chunk in block]
+
+    def _blocks(self, start_s: float = 0.0, end_s: float = MAX_DURATION_S) -> Iterator[list[Chunk]]:
         header = self._header
         step = max(1, BLOCK_VALUES * header.sample_bytes // header.record_bytes)
         for (begin, shift), (end, _) in pairwise([*self._segments, (header.records, 0.0)]):
+            begin = max(begin, math.floor((start_s - shift) / self._record_s))
+            end = min(end, math.ceil((end_s - shift) / self._record_s))
             for first in range(begin, end, step):
                 digital = read_digital(header, first, min(step, end - first))
                 block = []

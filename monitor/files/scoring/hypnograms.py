@@ -10,6 +10,7 @@ import numpy as np
 from monitor.errors import InputError
 from monitor.files.blocks import NO_OVERRIDES
 from monitor.files.edf.format import NO_DATE
+from monitor.files.edits.night import NightEdits, is_edits_file
 from monitor.files.readers import is_recording, open_recording, reading
 from monitor.files.scoring.alignment import Extent
 from monitor.files.scoring.check import checked
@@ -19,13 +20,12 @@ from monitor.files.scoring.programs import read_listing
 from monitor.pipeline.recording import Recording
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Marker
-from monitor.sleep.scoring import NO_SCORING, Scoring, Span
+from monitor.sleep.scoring import NO_SCORING, Scoring
 from monitor.sleep.stages import EPOCH_S, Hypnogram
 from monitor.sleep.vocabulary import (
     MODEL_STAGES,
     SHORTEST_EPOCH_S,
     STAGE_WORD,
-    is_artefact,
     parse_legend,
 )
 
@@ -42,8 +42,16 @@ def read_scoring(
     Stages that a model gave are never returned. A scoring that cannot be read right raises
     `InputError`.
     """
+    return _edited(given_scoring(path, recording, options), path, recording, options)
+
+
+def given_scoring(
+    path: str | Path | None, recording: Recording, options: Overrides = NO_OVERRIDES
+) -> Scoring:
+    """Return the scoring that came with a recording, without the edits made in this program."""
     extent = Extent(recording.start_time, recording.duration_s)
-    named = Path(options.hypnogram) if options.hypnogram else None
+    is_named = options.hypnogram and not is_edits_file(options.hypnogram)
+    named = Path(options.hypnogram or "") if is_named else None
     if named and not named.is_dir():
         scoring = _named(named, extent, options)
     else:
@@ -54,18 +62,22 @@ def read_scoring(
             scoring = replace(scoring, notices=(*scoring.notices, notice))
     if not scoring.hypnogram and (inside := annotated_stages(recording, options)):
         scoring = replace(scoring, hypnogram=inside, source=recording.name)
-    markers = scoring.with_markers(recording.markers)
-    return replace(scoring, artefacts=tuple(_artefacts(markers)))
+    return scoring
 
 
 def scoring_or_notice(
-    path: str | Path | None, recording: Recording, options: Overrides = NO_OVERRIDES
+    path: str | Path | None,
+    recording: Recording,
+    options: Overrides = NO_OVERRIDES,
+    *,
+    edited: bool = True,
 ) -> Scoring:
-    """Return `read_scoring`'s answer, or in place of its error an empty scoring that tells it."""
+    """Return `read_scoring`'s answer, with a notice in place of a scoring file's error."""
     try:
-        return read_scoring(path, recording, options)
+        scoring = given_scoring(path, recording, options)
     except InputError as error:
-        return Scoring(notices=(f"The hypnogram cannot be used: {error}",), unreadable=True)
+        scoring = Scoring(notices=(f"The hypnogram cannot be used: {error}",), unreadable=True)
+    return _edited(scoring, path, recording, options) if edited else scoring
 
 
 def find_hypnogram(
@@ -112,6 +124,13 @@ def annotated_stages(recording: Recording, options: Overrides = NO_OVERRIDES) ->
         return checked(listing, Extent(start, recording.duration_s), options).hypnogram
     except InputError as error:
         raise InputError(f"the annotations of {recording.name}: {error}") from None
+
+
+def _edited(
+    scoring: Scoring, path: str | Path | None, recording: Recording, options: Overrides
+) -> Scoring:
+    edits = NightEdits(Path(path) if path else None, recording, options.hypnogram)
+    return edits.apply(scoring, recording.markers)
 
 
 def _named(path: Path, extent: Extent, options: Overrides) -> Scoring:
@@ -203,10 +222,3 @@ def _each_once(markers: Iterable[Marker]) -> Iterable[Marker]:
     """A scoring that was saved in two formats has its events twice."""
     by_time = {(round(m.time_s, 1), m.text.partition("@@")[0]): m for m in markers}
     return sorted(by_time.values(), key=lambda marker: marker.time_s)
-
-
-def _artefacts(markers: Iterable[Marker]) -> Iterable[Span]:
-    for marker in markers:
-        if marker.duration_s > 0 and is_artefact(marker.text):
-            channel = marker.text.partition("@@")[2]
-            yield Span(marker.time_s, marker.time_s + marker.duration_s, channel)

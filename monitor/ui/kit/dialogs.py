@@ -21,6 +21,21 @@ def ask(parent: QtWidgets.QWidget, title: str, text: str, answers: Sequence[str]
     return buttons.index(clicked) if clicked in buttons else 0
 
 
+def ask_text(parent: QtWidgets.QWidget, title: str, question: str, usual: str = "") -> str:
+    """Return a line that the user typed, or nothing if they cancelled."""
+    box = QtWidgets.QInputDialog(parent)
+    box.setWindowTitle(title)
+    box.setLabelText(question)
+    box.setTextValue(usual)
+    for label in box.findChildren(QtWidgets.QLabel):
+        label.setTextFormat(QtCore.Qt.TextFormat.PlainText)
+        label.setWordWrap(True)
+        label.setMinimumWidth(380)
+    text = box.textValue().strip() if box.exec() else ""
+    box.deleteLater()
+    return text
+
+
 def file_to_open(parent: QtWidgets.QWidget, title: str, kinds: str) -> Path | None:
     name, _ = QtWidgets.QFileDialog.getOpenFileName(parent, title, "", f"{kinds};;All files (*)")
     return Path(name) if name else None

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Literal
 
 from monitor.signals.streams import Gap, Marker
+from monitor.sleep.scoring import without
 from monitor.triggers.event import TriggerEvent
 from monitor.ui.kit.clock import duration
 from monitor.ui.kit.theme import Theme
@@ -32,27 +33,32 @@ class Events:
     """Follows a history. Use it on the GUI thread."""
 
     def __init__(self, night: Night) -> None:
-        self._history = night.history
-        self._generation = (-1, -1)
-        self._taken = [0, 0, 0]
+        self._history, self._edits = night.history, night.edits
+        self._generation: tuple = ()
+        self._taken = [0, 0, 0, 0]
+        self._added: list[Marker] = []
+        self._removed: tuple[Marker, ...] = ()
         self._starts: dict[str, Event] = {}
         self.all: list[Event] = []
 
     @property
-    def version(self) -> tuple[int, ...]:
+    def version(self) -> tuple:
         """Differs whenever `all` does."""
         return (*self._generation, *self._taken)
 
     def update(self) -> None:
         history = self._history
-        if (generation := (history.generation, history.revision)) != self._generation:
-            self._generation, self._taken, self.all = generation, [0, 0, 0], []
+        generation = (history.generation, history.revision, self._edits.revision)
+        if generation != self._generation:
+            self._generation, self._taken, self.all = generation, [0, 0, 0, 0], []
             self._starts = {}
-        records: tuple[list, ...] = (history.markers, history.triggers, history.gaps)
+            added, self._removed = self._edits.marker_changes()
+            self._added, self._removed = list(added), (*self._removed, *added)  # each only once
+        records: tuple[list, ...] = (history.markers, history.triggers, history.gaps, self._added)
         for index, items in enumerate(records):
             fresh = items[self._taken[index] : self._taken[index] + MOST_AT_ONCE]
             self._taken[index] += len(fresh)
-            for item in fresh:
+            for item in without(fresh, self._removed) if items is history.markers else fresh:
                 if event := _event(item):
                     insort(self.all, event, key=_TIME)
                     if isinstance(item, TriggerEvent):

@@ -9,6 +9,7 @@ from pyqtgraph.Qt import QtCore, QtWidgets
 from monitor.ui.kit.plots import plain_label, plain_tip
 from monitor.ui.kit.widgets import ElidedLabel, Pill, button, row, set_role
 from monitor.ui.night.display_status import DisplayStatus, recording_state
+from monitor.ui.night.focus import Focus
 from monitor.ui.night.state import Night
 
 if TYPE_CHECKING:
@@ -44,9 +45,11 @@ def present_time(night: Night, status: "Status") -> str:
 
 
 class Header(QtWidgets.QWidget):
-    def __init__(self, night: Night, open_settings: Callable[[], object]) -> None:
+    review_wanted = QtCore.Signal()
+
+    def __init__(self, night: Night, focus: Focus, open_settings: Callable[[], object]) -> None:
         super().__init__()
-        self._night = night
+        self._night, self._focus = night, focus
         self.name, self.badges = ElidedLabel(role="heading"), Badges(night)
         self.name.setMaximumWidth(300)
         self.clock = plain_label(role="heading")
@@ -65,6 +68,9 @@ class Header(QtWidgets.QWidget):
             self.clock,
             self.note,
             self.arm,
+            button(
+                "Review", self.review_wanted.emit, tip="Check and correct the night (Ctrl+Enter)"
+            ),
             settings,
             spacing=10,
         )
@@ -99,7 +105,7 @@ class Header(QtWidgets.QWidget):
 
     def add_note(self) -> None:
         if text := self.note.text().strip():
-            self._night.mark(text)
+            self._night.mark(text, self._focus.moment_s)
         self.drop_note()
 
     def drop_note(self) -> None:

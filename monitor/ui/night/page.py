@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from pyqtgraph.Qt import QtCore, QtWidgets
 
+from monitor.sleep.stages import EPOCH_S
 from monitor.ui.kit.preferences import Display
 from monitor.ui.kit.settings_fields import name_fields
 from monitor.ui.kit.theme import Theme
@@ -25,6 +26,7 @@ from monitor.ui.views.protocol import VIEWS, View
 
 if TYPE_CHECKING:
     from monitor.session.status import Status
+    from monitor.ui.review.page import ReviewPage
 
 FRAME_MS, VIEW_MS = 28, 500
 SIDE_PX = 244
@@ -32,13 +34,16 @@ TABS = ("Night", *VIEWS, "Log")
 
 
 class NightPage(QtWidgets.QStackedWidget):
-    """The desk view or the bedside view. It draws only while `set_drawing` is on."""
+    """The desk view, the bedside view or Review. It draws only while `set_drawing` is on."""
 
     def __init__(self, night: Night, theme: Theme, open_settings: Callable[[], object]) -> None:
         super().__init__()
         self.night, self.focus, self.events = night, Focus(night), Events(night)
         shared = (night, self.focus, self.events, theme)
-        self.header, self.side = Header(night, open_settings), SidePanel(night, self.focus, theme)
+        self.header = Header(night, self.focus, open_settings)
+        self.side = SidePanel(night, self.focus, theme)
+        self.review: ReviewPage | None = None
+        self._theme = theme
         self.signal, self.night_view = SignalView(*shared), NightView(*shared)
         self.bedside, self.log = Bedside(*shared), LogView(*shared)
         self.transport = Transport(night.replay, self.focus) if night.replay else None
@@ -96,9 +101,38 @@ class NightPage(QtWidgets.QStackedWidget):
     def at_bedside(self) -> bool:
         return self.currentWidget() is self.bedside
 
+    @property
+    def reviewing(self) -> bool:
+        return self.review is not None and self.currentWidget() is self.review
+
+    def start_review(self, leave: Callable[[], object], scorer: str = "") -> None:
+        """Review the moment in view, once the user has said who they are."""
+        from monitor.ui.review.page import ReviewPage
+
+        if self.review is None:
+            self.review = ReviewPage(self.night, self.focus, self._theme, leave)
+            self.addWidget(self.review)
+        if self.review.introduced or self.review.ask_scorer(scorer):
+            if self.night.replay:
+                self.night.replay.source.paused = True
+            self.review.enter(self.focus.moment_s)
+            self.setCurrentWidget(self.review)
+            self.review.setFocus()
+
+    def end_review(self) -> None:
+        """Go back to the desk: in a file to the same epoch, and live to the present."""
+        if self.review and self.night.replay:
+            self.night.replay.seek(self.review.staging.start_s + EPOCH_S)
+        self.setCurrentIndex(0)
+        self.back_to_now()
+        self.setFocus()
+
     def apply_theme(self, theme: Theme) -> None:
+        self._theme = theme
         for panel in (self.side, self.signal, self.bedside):
             panel.apply_theme(theme)
+        if self.review is not None:
+            self.review.apply_theme(theme)
         for view in self.views:
             view.apply_theme(theme)
 
@@ -120,7 +154,7 @@ class NightPage(QtWidgets.QStackedWidget):
 
     def shutdown(self) -> None:
         self.set_drawing(False)
-        for part in (self.side, *self.views):
+        for part in filter(None, (self.side, self.review, *self.views)):
             part.shutdown()
 
     def show_stage(self, display: DisplayStatus) -> None:
@@ -130,6 +164,9 @@ class NightPage(QtWidgets.QStackedWidget):
     def show_status(self, status: "Status", display: DisplayStatus) -> None:
         for signal in (self.signal, self.bedside.signal):
             signal.set_veil(veil(self.night, status, display))
+        if self.review and self.reviewing:
+            self.review.show_status(status, display)
+            return
         if self.at_bedside:
             self.bedside.show_status(status, display)
             return
@@ -170,14 +207,17 @@ class NightPage(QtWidgets.QStackedWidget):
         self._refresh_views()
 
     def _advance(self) -> None:
-        if not self.night.session.source.catching_up:  # drawing would only slow it down
+        # Drawing would only slow down catching up.
+        if not (self.reviewing or self.night.session.source.catching_up):
             (self.bedside.signal if self.at_bedside else self.signal).advance()
 
     def _refresh_views(self) -> None:
         focus, night, label = self.focus, self.night, self.focus.label
         past = focus.moment_s is not None
         self.back.setVisible(past)
-        if label is None or self.at_bedside:
+        if self.review and self.reviewing:
+            self.review.refresh()
+        if label is None or self.currentIndex():
             return
         self.looking.setText(f"{label} at {night.clock.text(focus.time_s)}" if past else label)
         settings = night.session.settings

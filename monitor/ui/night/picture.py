@@ -75,7 +75,7 @@ def draw_night(
         return Picture(canvas, drawn, top_hz)
     if spectra is not None and np.isfinite(spectra.decibels[:, :1]).any():
         top_hz = float(spectra.frequencies[-1] + spectra.frequencies[0])
-        drawn["spectrum"] = _spectrum(canvas, heights["spectrum"], spectra, top_hz)
+        drawn["spectrum"] = spectrum_row(canvas, heights["spectrum"], spectra, top_hz)
 
     from monitor.history.night import FIT_INTERVAL_S
 
@@ -109,7 +109,7 @@ def _hypnogram(canvas: Canvas, height: int, codes: np.ndarray) -> PlotRow:
     return PlotRow(image, ticks if height >= LEAST_HYPNOGRAM_PX else [], values=codes)
 
 
-def _spectrum(canvas: Canvas, height: int, spectra: Spectra, top_hz: float) -> PlotRow:
+def spectrum_row(canvas: Canvas, height: int, spectra: Spectra, top_hz: float) -> PlotRow:
     decibels = canvas.means(spectra.ends_s, spectra.decibels, spectra.ends_s[0])
     # From the whole night, and rounded, so that the colours mean the same at any zoom.
     sample = spectra.decibels[:: len(spectra.decibels) // 200 + 1]

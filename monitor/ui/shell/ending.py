@@ -31,8 +31,8 @@ def confirm_end(parent: QtWidgets.QWidget, night: Night) -> Answer:
         return ANSWERS[dialogs.ask(parent, "End the night?", text, buttons)]
     if night.unsaved:
         text = "The night was not recorded. Only its report can be kept."
-        if night.replay is not None:
-            text = "Your notes are not written to the file. Only the report can keep them."
+        if night.replay is not None or source.recording_path is not None:
+            text = "Your notes and edits are in no file. Only the report can keep them."
         buttons = ["Go back", "Save the report…", "Discard"]
         return ANSWERS[dialogs.ask(parent, "Close without saving?", text, buttons)]
     return "end"

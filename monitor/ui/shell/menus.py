@@ -12,12 +12,16 @@ from monitor.signals.streams import BACK_IN_BED, LIGHTS_OFF, LIGHTS_ON, OUT_OF_B
 from monitor.ui.kit.plots import plain_label
 from monitor.ui.kit.theme import THEMES
 from monitor.ui.kit.widgets import button, column, row
-from monitor.ui.night.page import TABS
+from monitor.ui.night.page import TABS, NightPage
+from monitor.ui.review import commands as review
 
 if TYPE_CHECKING:
     from monitor.ui.shell.window import MainWindow
 
-Need = Literal["nothing", "desk", "night", "night at desk", "running", "replay"]
+Need = Literal[
+    "nothing", "desk", "night", "named night", "night at desk", "running", "marking", "replay",
+    "review", "review, once",
+]  # fmt: skip
 MOUSE = (
     ("Zoom the night", "Wheel"),
     ("Pan the night", "Drag"),
@@ -37,7 +41,21 @@ class Command:
 
 
 def _marker(text: str, key: str) -> Command:
-    return Command(text.capitalize(), key, lambda w: w.page.night.mark(text), "running")
+    return Command(
+        text.capitalize(), key, lambda w: w.page.night.mark(text, _looked_at(w)), "marking"
+    )
+
+
+def _looked_at(window: "MainWindow") -> float | None:
+    """A file's markers go where the user is looking. Live, they say what is happening now."""
+    page = window.page
+    return page.focus.moment_s if page and page.night.replay else None
+
+
+def _review(text: str, keys: str, run: Callable[[Any], object], repeats: bool) -> Command:
+    return Command(
+        text, keys, lambda w: run(w.page.review), "review" if repeats else "review, once"
+    )
 
 
 def _tab(index: int) -> Command:
@@ -50,11 +68,18 @@ def _theme(name: str) -> Command:
 
 MENUS: dict[str, list[Command | None]] = {
     "&File": [
-        Command("Start page", "Ctrl+N", lambda w: w.leave_night()),
+        Command("Start page", "Ctrl+N", lambda w: w.leave_night(), "named night"),
         Command("Open a recording…", "Ctrl+O", lambda w: w.choose_file(), "desk"),
         None,
-        Command("Save a picture…", "Ctrl+P", lambda w: w.saver.save_picture(w.page.night, w.page)),
-        Command("Save the report…", "Ctrl+R", lambda w: w.saver.save_report(w.page.night)),
+        Command(
+            "Save a picture…",
+            "Ctrl+P",
+            lambda w: w.saver.save_picture(w.page.night, w.page),
+            "named night",
+        ),
+        Command(
+            "Save the report…", "Ctrl+R", lambda w: w.saver.save_report(w.page.night), "named night"
+        ),
         None,
         Command("Settings…", "Ctrl+,", lambda w: w.open_settings(), "desk"),
         None,
@@ -63,7 +88,7 @@ MENUS: dict[str, list[Command | None]] = {
     ],
     "&Night": [
         Command("Type a note", "M", lambda w: w.page.header.note.setFocus()),
-        *map(_marker, (LIGHTS_OFF, LIGHTS_ON, OUT_OF_BED, BACK_IN_BED), "1234"),
+        *map(_marker, (LIGHTS_OFF, LIGHTS_ON, OUT_OF_BED, BACK_IN_BED), ("F5", "F6", "F7", "F8")),
         None,
         Command(
             "Arm or pause the triggers",
@@ -103,29 +128,65 @@ MENUS: dict[str, list[Command | None]] = {
         Command("Next theme", "T", lambda w: w.next_theme(), "nothing"),
         *map(_theme, THEMES),
     ],
+    "&Review": [
+        Command("Review the night", "Ctrl+Return Ctrl+Enter", lambda w: w.start_review()),
+    ],
     "&Help": [
-        Command("Shortcuts", "F1 ?", lambda w: ShortcutList(w).show(), "nothing"),
+        Command(
+            "Shortcuts",
+            "F1 ?",
+            lambda w: ShortcutList(w, reviewing=bool(w.page and w.page.reviewing)).show(),
+            "nothing",
+        ),
         Command("About", "", lambda w: w.about(), "nothing"),
     ],
+}
+
+
+REVIEW_MENUS: dict[str, list[Command | None]] = {
+    title: [_review(*command) for command in commands] for title, commands in review.KEYS.items()
 }
 
 
 def build_menus(window: "MainWindow") -> dict[str, tuple[QtGui.QAction, Need]]:
     """Fill the menu bar, and return each command's action and need by its text."""
     actions = {}
-    for title, commands in MENUS.items():
-        menu = window.menuBar().addMenu(title)
+    menus = {title: window.menuBar().addMenu(title) for title in MENUS}
+    menus |= {title: QtWidgets.QMenu(title, window) for title in REVIEW_MENUS}
+    for title, commands in (MENUS | REVIEW_MENUS).items():
+        if title in REVIEW_MENUS:
+            menus["&Review"].addMenu(menus[title])
         for command in commands:
             if command is None:
-                menu.addSeparator()
+                menus[title].addSeparator()
                 continue
-            action = menu.addAction(command.text)
+            action = menus[title].addAction(command.text)
             action.setShortcuts([QtGui.QKeySequence(key) for key in command.keys.split()])
-            action.setAutoRepeat(command.need == "night at desk")
+            action.setAutoRepeat(command.need in ("night at desk", "review"))
             action.triggered.connect(partial(_run, command, window))
             window.addAction(action)  # so that its keys work while the menu bar is hidden
             actions[command.text] = (action, command.need)
     return actions
+
+
+def met_needs(page: NightPage | None) -> dict[Need, bool]:
+    """Say which commands are in force. Review has its own keys, and shares few of the desk's."""
+    desk = page is None or not page.at_bedside
+    reviewing = page is not None and page.reviewing
+    monitoring = page is not None and not reviewing
+    running = page is not None and page.night.session.running
+    return {
+        "nothing": True,
+        "desk": desk,
+        "night": monitoring,
+        "named night": page is not None and desk,
+        "night at desk": monitoring and desk,
+        "running": running,
+        "marking": running and monitoring,
+        "replay": monitoring and page is not None and page.transport is not None,
+        "review": reviewing,
+        "review, once": reviewing,  # a key that is held down must not score a run of epochs unseen
+    }
 
 
 def _run(command: Command, window: "MainWindow", *_: object) -> None:
@@ -133,7 +194,7 @@ def _run(command: Command, window: "MainWindow", *_: object) -> None:
 
 
 class ShortcutList(QtWidgets.QDialog):
-    def __init__(self, parent: QtWidgets.QWidget) -> None:
+    def __init__(self, parent: QtWidgets.QWidget, *, reviewing: bool = False) -> None:
         super().__init__(parent, windowTitle="Shortcuts")
         self.setAttribute(QtCore.Qt.WidgetAttribute.WA_DeleteOnClose)
         native = QtGui.QKeySequence.SequenceFormat.NativeText
@@ -143,10 +204,11 @@ class ShortcutList(QtWidgets.QDialog):
                 for command in commands
                 if command and command.keys
             ]
-            for title, commands in MENUS.items()
-        } | {"Mouse": list(MOUSE)}
+            for title, commands in (MENUS | REVIEW_MENUS).items()
+        } | {"Mouse": list(review.MOUSE if reviewing else MOUSE)}
         columns = []
-        for titles in (("File", "Signals"), ("Night", "Mouse", "Help"), ("View",)):
+        desk = (("File", "Signals"), ("Night", "Mouse", "Help"), ("View", "Review"))
+        for titles in review.COLUMNS if reviewing else desk:
             lines = []
             for title in titles:
                 lines.append(row(None, plain_label(title, "heading"), margins=(0, 10, 0, 2)))

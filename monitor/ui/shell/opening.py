@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from monitor.files.scoring.hypnograms import scoring_or_notice
 from monitor.history.night import History
 from monitor.session.choices import Choices
 from monitor.session.opening import Live, open_night
+from monitor.session.replay import Replay
 from monitor.session.session import Session
 from monitor.settings import Settings
 from monitor.simulator.demo import DEMO_SPEED, demo_path
@@ -14,10 +16,14 @@ from monitor.ui.night.state import Night
 
 def shown_night(session: Session, history: History) -> Night:
     """Return a session as the window sees it, with the scoring that lies beside its file."""
-    night = Night(session, history)
-    if night.replay:
-        night.scoring = night.replay.source.night.scoring()
-        history.notices += night.scoring.notices
+    if not isinstance(session, Replay):
+        return Night(session, history)
+    stored = session.source.night
+    options = stored.choices.over().input
+    night = Night(
+        session, history, scoring_or_notice(stored.path, stored.recording, options, edited=False)
+    )
+    history.notices += night.scoring.notices
     return night
 
 

@@ -26,7 +26,7 @@ from monitor.ui.shell.alarm_bar import AlarmBar, OfferBar
 from monitor.ui.shell.alarms import Alarm, Alarms
 from monitor.ui.shell.ending import confirm_end, wait_until_saved
 from monitor.ui.shell.garbage import reconsider_everything
-from monitor.ui.shell.menus import build_menus
+from monitor.ui.shell.menus import build_menus, met_needs
 from monitor.ui.shell.opener import Opener
 from monitor.ui.shell.saving import Saver
 from monitor.ui.shell.settings_dialog import SettingsDialog
@@ -102,6 +102,7 @@ class MainWindow(QtWidgets.QMainWindow):
         try:
             self.page = NightPage(night, self.theme, self.open_settings)
             self.page.restore_layout(self.display)
+            self.page.header.review_wanted.connect(self.start_review)
             self._body.addWidget(self.page, 1)
             self.page.setFocus()
         finally:
@@ -159,6 +160,12 @@ class MainWindow(QtWidgets.QMainWindow):
         self.offer_bar.hold(on)
         self.setWindowState(QtCore.Qt.WindowState.WindowFullScreen if on else self._desk_state)
         self.poll()
+
+    def start_review(self, scorer: str = "") -> None:
+        if self.page is not None and self.page.night.samples.streams:
+            self.page.header.add_note()
+            self.page.start_review(self._escape, scorer)
+            self.poll()
 
     def choose_sound(self) -> None:
         self.alarm_bar.sound = dialogs.choose_sound(self, on=self.alarm_bar.sound)
@@ -314,20 +321,14 @@ class MainWindow(QtWidgets.QMainWindow):
     def _escape(self) -> None:
         if self.page is not None and self.page.at_bedside:
             self.set_bedside(False)
+        elif self.page is not None and self.page.reviewing:
+            self.page.end_review()
+            self.poll()
         elif self.page is not None:
             self.page.header.drop_note()
             self.page.back_to_now()
 
     def _enable_commands(self) -> None:
-        page = self.page
-        desk = page is None or not page.at_bedside
-        met = {
-            "nothing": True,
-            "desk": desk,
-            "night": page is not None,
-            "night at desk": page is not None and desk,
-            "running": page is not None and page.night.session.running,
-            "replay": page is not None and page.transport is not None,
-        }
+        met = met_needs(self.page)
         for action, need in self.commands.values():
             action.setEnabled(met[need])

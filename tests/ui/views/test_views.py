@@ -9,6 +9,7 @@ from monitor.history.night import History
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.signals.streams import Marker
 from monitor.simulator.night import SimulatedNight
+from monitor.sleep.scoring import Scoring
 from monitor.ui.kit.theme import DARK, LIGHT
 from monitor.ui.night.state import Night
 from monitor.ui.views.computed import Computed, Page
@@ -136,7 +137,7 @@ def test_clusters_stand_beside_the_scorers_stages_in_a_night_that_has_them(make,
     view, owner = make(StatesView, history), QtWidgets.QWidget()
     settle(view, 1800, "C4")
     assert not view.page.result.scored
-    owner.night = Night(open_night(recording), history, recording.hypnogram)
+    owner.night = Night(open_night(recording), history, Scoring(recording.hypnogram))
     view.setParent(owner)
     settle(view, 1800, "C4")
     view.setParent(None)

@@ -1,0 +1,1 @@
+"""What people change in a night, kept in files beside its recording."""

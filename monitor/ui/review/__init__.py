@@ -1,0 +1,1 @@
+"""The Review page, on which a person checks and corrects a night."""

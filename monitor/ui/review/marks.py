@@ -1,0 +1,132 @@
+"""Where a page's events and notes lie, how they are painted, and where they can be gripped."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pyqtgraph.Qt import QtCore, QtGui
+
+from monitor.signals.sites import split_label
+from monitor.signals.streams import Marker
+from monitor.sleep.vocabulary import is_arousal, is_artefact, lights
+from monitor.ui.kit.plots import colour, small_font
+from monitor.ui.kit.theme import Theme
+from monitor.ui.kit.widgets import write
+from monitor.ui.review.marking import Mark
+from monitor.ui.review.montages import Trace
+
+TAG_PX, WIDEST_TAG_PX, MOST_TAG_LINES = 15, 320, 4
+EDGE_PX = 4
+MOST_MARKS = 300  # more than these would only hide the signal
+_SERIES = {"spindle": 2, "slow wave": 4, "eye movement": 5}  # the themes' colours that are free
+
+
+@dataclass(frozen=True)
+class Placed:
+    mark: Mark
+    body: QtCore.QRectF
+    tag: QtCore.QRectF | None
+    """Where `text` is written, if there is room."""
+    text: str
+
+
+def mark_colour(marker: Marker, theme: Theme) -> str:
+    name = Mark(marker).name.casefold()
+    if lights(name) or is_arousal(name):
+        return theme.warning
+    if is_artefact(name):
+        return theme.danger
+    if name in _SERIES:
+        return theme.series_colour(_SERIES[name])
+    return theme.accent if marker.kind == "note" else theme.muted
+
+
+def place_marks(
+    marks: Sequence[Mark],
+    rows: Sequence[tuple[Trace, QtCore.QRectF]],
+    area: QtCore.QRectF,
+    x_of: Callable[[float], float],
+) -> list[Placed]:
+    """Put each on its channel's row, or else across all. A detection is a bar under its trace."""
+    metrics, placed = QtGui.QFontMetricsF(small_font(0.8)), []
+    names = [(_site(trace.label), box) for trace, box in rows]
+    tags: list[QtCore.QRectF] = []
+    for mark in sorted(marks, key=lambda mark: mark.detected)[:MOST_MARKS]:
+        marker, row = mark.marker, _row_of(mark.channel, names) if mark.channel else None
+        box = area if row is None else row
+        left, right = x_of(marker.time_s), x_of(marker.time_s + marker.duration_s)
+        body = QtCore.QRectF(left, box.top(), right - left, box.height())
+        text = marker.text if row is None and not mark.detected else mark.name
+        width = min(metrics.horizontalAdvance(text) + 10, WIDEST_TAG_PX)
+        x = min(max(left, area.left()), area.right() - width)
+        tops = [box.top() + line * TAG_PX for line in range(MOST_TAG_LINES)]
+        if mark.detected:
+            lift = TAG_PX * (mark.name.casefold() == "spindle")  # which often rides on a slow wave
+            body.setTop(box.bottom() - TAG_PX - lift)
+            body.setHeight(TAG_PX)
+            tops = [body.top()]
+        options = (QtCore.QRectF(x, top, width, TAG_PX - 1) for top in tops)
+        tag = next((each for each in options if not any(map(each.intersects, tags))), None)
+        tags += [tag] if tag else []
+        placed.append(Placed(mark, body, tag, text))
+    return placed
+
+
+def paint_marks(
+    painter: QtGui.QPainter, placed: Sequence[Placed], selected: Marker | None, theme: Theme
+) -> None:
+    painter.setFont(small_font(0.8))
+    for each in placed:
+        shade, body = mark_colour(each.mark.marker, theme), each.body
+        is_selected = each.mark.marker == selected
+        if each.mark.detected:
+            painter.fillRect(body.adjusted(0, TAG_PX - 3, 0, -1), colour(shade))
+        if is_selected or not each.mark.detected:
+            painter.fillRect(body, colour(shade, 0.22 if is_selected else 0.12))
+            for x in {round(body.left()), round(body.right())}:
+                edge = QtCore.QRectF(x - is_selected, body.top(), 1 + is_selected, body.height())
+                painter.fillRect(edge, colour(shade, 1.0 if is_selected else 0.7))
+    for each in placed:
+        mark, is_selected = each.mark, each.mark.marker == selected
+        if each.tag is not None:
+            shade = mark_colour(mark.marker, theme)
+            if is_selected or not mark.detected:
+                painter.fillRect(each.tag, colour(shade if is_selected else theme.raised))
+            room = each.tag.adjusted(4, -1, 0, -1)
+            write(painter, room, each.text, theme.panel if is_selected else shade)
+
+
+def grip_at(
+    placed: Sequence[Placed], place: QtCore.QPointF, selected: Marker | None
+) -> tuple[Marker | None, str]:
+    """Return the marker at a place, and what a drag would do: `start`, `end`, `move` or nothing."""
+    by_size = sorted(placed, key=lambda each: (each.mark.marker != selected, each.body.width()))
+    under = [
+        each for each in by_size if each.body.adjusted(-EDGE_PX, 0, EDGE_PX, 0).contains(place)
+    ]
+    for each in under:
+        marker = each.mark.marker
+        if not marker.duration_s:
+            return marker, "move"
+        for grip, x in (("end", each.body.right()), ("start", each.body.left())):
+            if abs(place.x() - x) <= EDGE_PX:
+                return marker, grip
+    for each in by_size:
+        if each.tag is not None and each.tag.contains(place):
+            return each.mark.marker, "move"
+    if not under:
+        return None, ""
+    return under[0].mark.marker, "move" * (under[0].mark.marker == selected)
+
+
+def _site(label: str) -> tuple[str, str]:
+    prefix, electrode, reference = split_label(label)
+    return (electrode or prefix).casefold(), reference
+
+
+def _row_of(
+    channel: str, rows: Sequence[tuple[tuple[str, str], QtCore.QRectF]]
+) -> QtCore.QRectF | None:
+    """Find the row of a derivation, or else one of the same electrode."""
+    site = _site(channel)
+    alike = [(name != site, box) for name, box in rows if name[0] == site[0]]
+    return min(alike, key=lambda pair: pair[0])[1] if alike else None

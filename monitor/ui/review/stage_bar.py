@@ -1,0 +1,94 @@
+"""The stages' buttons, which carry the model's probabilities, and the ways to move on."""
+
+from functools import partial
+
+from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
+
+from monitor.sleep.doubt import SHARES
+from monitor.sleep.stages import STAGES, UNKNOWN, stage_name
+from monitor.ui.kit.plots import colour, plain_tip, small_font
+from monitor.ui.kit.theme import Theme
+from monitor.ui.kit.widgets import LEFT, RIGHT, ElidedLabel, row, write
+from monitor.ui.review.commands import STAGE_KEYS
+from monitor.ui.review.controls import MenuButton, key_button
+from monitor.ui.review.staging import Staging
+
+
+class StageButton(QtWidgets.QAbstractButton):
+    def __init__(self, staging: Staging, code: int, theme: Theme) -> None:
+        super().__init__()
+        self._staging, self._code, self.theme = staging, code, theme
+        self.setText(STAGES[code])
+        self.setToolTip(
+            plain_tip(f"Score {STAGES[code]} ({STAGE_KEYS[code].replace(' ', ' or ')})")
+        )
+        self.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
+        self.setFixedSize(112, 34)
+        self.clicked.connect(lambda *_: staging.score(code))
+
+    def paintEvent(self, _event: QtGui.QPaintEvent) -> None:
+        staging, theme, box = self._staging, self.theme, QtCore.QRectF(self.rect())
+        shade, is_own = theme.stages[self._code], staging.own[staging.epoch] == self._code
+        with QtGui.QPainter(self) as painter:
+            painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
+            painter.setPen(colour(theme.text if is_own else theme.grid))
+            painter.setBrush(colour(shade, 0.4) if is_own else colour(theme.raised))
+            painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 5, 5)
+            line, bar = box.adjusted(8, 0, -8, -6), box.adjusted(8, box.height() - 9, -8, -5)
+            painter.setFont(small_font(0.85))
+            write(painter, line, STAGE_KEYS[self._code][0], theme.muted, LEFT)
+            if (probabilities := staging.probabilities) is not None:
+                share, is_best = (
+                    probabilities[self._code],
+                    staging.model[staging.epoch] == self._code,
+                )
+                painter.setFont(small_font(0.9, bold=bool(is_best)))
+                write(painter, line, f"{share:.0%}", theme.text if is_best else theme.muted, RIGHT)
+                painter.fillRect(bar, colour(theme.grid))
+                bar.setWidth(bar.width() * share)
+                painter.fillRect(bar, colour(shade))
+            painter.setFont(small_font(1.05, bold=True))
+            write(painter, line.adjusted(16, 0, 0, 0), self.text(), theme.text, LEFT)
+
+
+class StageBar(QtWidgets.QWidget):
+    def __init__(self, staging: Staging, theme: Theme) -> None:
+        super().__init__()
+        self._staging = staging
+        self.stages = [StageButton(staging, code, theme) for code in range(len(STAGES))]
+        self.accept = key_button(
+            "Accept (Enter)", staging.accept, "Give the model's stage as your own"
+        )
+        self.doubted = key_button("", partial(staging.next_doubted, 1), "Shift+D goes back")
+        self.share = MenuButton(self._shares, "How much of the night to check")
+        self.disputed = key_button("", partial(staging.next_disputed, 1), "Shift+C goes back")
+        self.other = ElidedLabel(role="muted")
+        self.other.setAlignment(RIGHT)
+        after = (self.accept, self.doubted, self.share, (self.other, 1), self.disputed)
+        row(self, *self.stages, *after, spacing=6)
+        staging.changed.connect(self._follow)
+        self._follow()
+
+    def _shares(self) -> list:
+        def choose(share: float) -> None:
+            self._staging.share = share
+            self._staging.update()
+
+        return [(f"The most doubted {share:.0%}", partial(choose, share)) for share in SHARES]
+
+    def _follow(self) -> None:
+        staging, epoch = self._staging, self._staging.epoch
+        model, comparing = staging.model[epoch], bool(staging.other) and not staging.blind
+        self.accept.setEnabled(bool(model != UNKNOWN))
+        self.doubted.setText(f"Next doubted (D): {staging.doubted.sum()} left")
+        self.share.say(f"{staging.share:.0%}")
+        for control in (self.accept, self.doubted, self.share):
+            control.setVisible(not staging.blind)
+        self.disputed.setVisible(comparing)
+        text = f"{staging.given.sum()} scored"
+        if comparing and staging.other:
+            self.disputed.setText(f"Next of {staging.disputed.sum()} differing (C)")
+            text = f"{staging.other.name}: {stage_name(staging.theirs[epoch])}"
+        self.other.setText(text)
+        for stage in self.stages:
+            stage.update()
