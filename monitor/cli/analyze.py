@@ -104,4 +104,4 @@ def analyze(
             f"Error: {unstaged} of them got no stage because of the EEG's unit. "
             "Give --unit as said above, and pass --overwrite."
         )
-    raise typer.Exit(1 if failed or unscored or unstaged else 0)
+    raise typer.Exit(1 if failed or unscored or unstaged or not cohort.is_saved else 0)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from monitor.files.blocks import NO_OVERRIDES
 from monitor.files.decoding import decode
 from monitor.files.edf.folder import FolderRecording, channel_headers
 from monitor.files.edf.format import EdfHeader, read_header
+from monitor.files.scoring.listing import RK_NUMBERS
 from monitor.files.scoring.names import SCORING_WORDS
 from monitor.files.text.cells import to_number
 from monitor.pipeline.recording import Recording
@@ -30,7 +32,9 @@ _USUALLY_NO_RECORDING = re.compile(
     r".*\.(fits|measures|triggers|states)|summary|readme|license|notes|records|sha256sums"
     r"|.*_(channels|electrodes|scans|sessions|description)|participants"
 )
-_NEVER_SAMPLES = re.compile(r"format_version|variance_a5|^Signal ID|^RemLogic|^onset\W+duration")
+_NEVER_SAMPLES = re.compile(
+    r"format_version|variance_a5|^Signal ID|^RemLogic|^.{0,200}(onset|start).{0,200}duration", re.I
+)
 _PEEK_BYTES = 1 << 16
 _FEWEST_SAMPLES = 100
 _MOST_CODES = 12  # different values in a column of stages
@@ -149,12 +153,17 @@ def _holds_samples(text: str, *, unless_unclear: bool) -> bool:
         return False
     lines = text.splitlines()[-2 * _FEWEST_SAMPLES :]
     rows = [re.split(r'["\s,;|]+', line.strip()) for line in lines[len(lines) // 4 :]]
-    words = [{stage_code(cell) for cell in row if cell[:1].isalpha()} for row in rows]
-    if 2 * sum(bool(found - {None, UNKNOWN}) for found in words) > len(rows):
+    stages = [{stage_code(c) for c in row if c[:1].isalpha()} - {None, UNKNOWN} for row in rows]
+    if 2 * sum(map(bool, stages)) > len(rows):
         # Samples may have a column of stages beside them, but then it hardly changes.
-        return words.count(words[0]) >= len(words) - 1 >= _FEWEST_SAMPLES and _varies(rows)
-    is_numbers = sum(map(bool, words)) < len(rows) / 2
-    return not unless_unclear or (len(rows) >= _FEWEST_SAMPLES and is_numbers and _varies(rows))
+        changes = sum(before != after for before, after in pairwise(stages[:-1]))
+        return not unless_unclear and changes <= 1 and len(rows) > _FEWEST_SAMPLES and _varies(rows)
+    if not unless_unclear:
+        cells = {cell for row in rows for cell in row} - {""}
+        return not (len(cells) > 1 and cells <= RK_NUMBERS.keys() and len(rows[0]) <= 3)
+    has_words = 2 * sum(any(cell[:1].isalpha() for cell in row) for row in rows) > len(rows)
+    by_epoch = re.search("(?i)stag|stadi|epoch", text.partition("\n")[0])
+    return len(rows) >= _FEWEST_SAMPLES and not (has_words or by_epoch) and _varies(rows)
 
 
 def _varies(rows: list[list[str]]) -> bool:

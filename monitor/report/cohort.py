@@ -45,29 +45,41 @@ class Cohort:
 
     def save(self) -> list[str]:
         """Write what is new, and return a message for each table whose rows have to wait."""
-        messages = []
+        messages, is_safe = [], True
         for name, path in self._paths.items():
-            pending = path.with_suffix(".pending.csv")
-            if not self._unsaved and not pending.exists():
-                continue
-            columns = COLUMNS[name]
-            rows = [row for night in sorted(self._unsaved) for row in self._unsaved[night][name]]
-            new = [dict(zip(columns, map(cell_text, columns, row), strict=True)) for row in rows]
-            waiting = [each for each in _records(pending) if each["night"] not in self._unsaved]
-            new = sorted(new + waiting, key=_night)
             try:
-                _merge(path, columns, new, {*self._unsaved, *map(_night, waiting)})
+                messages += self._save_table(name, path)
             except (OSError, InputError) as error:
-                _merge(pending, columns, new, {*self._unsaved, *map(_night, waiting)})
-                cause = getattr(error, "strerror", None) or error
-                messages.append(
-                    f"{path.name} cannot be replaced ({cause}), so its new rows are in "
-                    f"{pending.name}. Close it, and the next `analyze` into this folder adds them."
-                )
-            else:
-                pending.unlink(missing_ok=True)
-        self._unsaved = {}
+                messages.append(f"Error: the new rows of {path.name} cannot be saved: {error}")
+                is_safe = False
+        if is_safe:  # otherwise the next call tries again
+            self._unsaved = {}
         return messages
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether every row that was added is in a file."""
+        return not self._unsaved
+
+    def _save_table(self, name: str, path: Path) -> list[str]:
+        columns, pending = COLUMNS[name], path.with_suffix(".pending.csv")
+        if not self._unsaved and not pending.exists():
+            return []
+        rows = [row for tables in self._unsaved.values() for row in tables[name]]
+        new = [dict(zip(columns, map(cell_text, columns, row), strict=True)) for row in rows]
+        waiting = [each for each in _records(pending) if each["night"] not in self._unsaved]
+        new, nights = sorted(new + waiting, key=_night), {*self._unsaved, *map(_night, waiting)}
+        try:
+            _merge(path, columns, new, nights)
+        except (OSError, InputError) as error:
+            _merge(pending, columns, new, nights)
+            return [
+                f"{path.name} cannot be replaced ({getattr(error, 'strerror', None) or error}), so "
+                f"its new rows are in {pending.name}. Close it, and the next `analyze` into this "
+                "folder adds them."
+            ]
+        pending.unlink(missing_ok=True)
+        return []
 
 
 def _merge(path: Path, columns: tuple[str, ...], new: list[Record], nights: set[str]) -> None:

@@ -200,3 +200,15 @@ def test_densities_are_of_searched_seconds_outside_artefacts():
     assert light.mean("frequency_hz") == 13
     assert abs(light.mean("slow_wave_phase_deg")) == pytest.approx(180)
     assert measures.arousals("scorer") == (pytest.approx(60 / 1.5), "detector")
+
+
+def test_the_real_nights_figures_and_band_powers(shared):
+    path = shared / "sleep/night/ucddb018-PSG.edf"
+    night = monitor.stage(path, stages="scorer")
+    assert (night.statistics.sleep_latency, night.statistics.total_sleep) == (97, 247)
+    epochs = edfio.read_edf(path).signals[0].data.reshape(-1, 30 * 128)
+    hertz, density = signal.welch(epochs[night.stages == 3], 128, nperseg=512)
+    for row in night.to_pandas()["band_power"].query("stage == 'N3'").itertuples():
+        band = (hertz >= row.low_hz) & (hertz <= row.high_hz)
+        expected = np.trapezoid(density.mean(axis=0)[band], hertz[band])
+        assert row.absolute_uv2 == pytest.approx(expected, rel=0.03)
