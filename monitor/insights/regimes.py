@@ -1,4 +1,4 @@
-"""Joint regimes of heart rate and breathing, from the coupled hidden Markov model."""
+"""Joint regimes of two signals, from the coupled hidden Markov model."""
 
 from dataclasses import dataclass
 
@@ -7,34 +7,30 @@ import numpy as np
 from monitor.bayes.coupled_hmm import RegimeFilter, fit_coupled_hmm
 from monitor.errors import InputError
 from monitor.history.night import History
-from monitor.insights import heart as hearts
-from monitor.insights.breath import NO_BELT
-from monitor.insights.common_rate import SETTLING_SAMPLES, read_at
-from monitor.insights.heart import NO_HEART, Heart
-from monitor.insights.roles import belt_label
+from monitor.insights.heart import Heart
+from monitor.insights.regime_pairs import Pair, best_pair
 from monitor.insights.unavailable import Unavailable
-from monitor.signals.quality import FLAT
 
 SHORTEST_S = 300.0
-NAMES = ("both steady", "breathing unsteady", "heart unsteady", "both unsteady")
-"""The joint regimes, in the order of `JointRegimes.probabilities`."""
+ORDER = 4
+NO_PAIR = Unavailable("Regimes need an eye lead and a chin lead, or else a heartbeat and a belt.")
 
-_ORDER = 4
+_JOINT_REGIMES = 4
 _MOST_FITTED = 8192  # samples, taken in pieces spread over the night
 _PIECES = 16
 _WILD = 30.0  # times the usual swing
-_SETTLING_S = 15.0  # the detector also weighs each beat against the next few
 
 
 @dataclass(frozen=True)
 class JointRegimes:
+    pair: Pair
     time_s: np.ndarray
     signals: np.ndarray
-    """`(samples, 2)`: heart rate, then breathing."""
+    """`(samples, 2)`, in the order of `pair.titles`."""
     probabilities: np.ndarray
-    """`(samples, 4)`, given the signal up to each sample. NaN where either signal is missing."""
+    """`(samples, 4)`, of `pair.regimes`, given the past. NaN where either signal is missing."""
     coupling: np.ndarray
-    """What breathing's regime tells about the heart's next, then the reverse, in nats a sample."""
+    """What the second's regime tells about the first's next, then the reverse, in nats a sample."""
 
     @property
     def shares(self) -> np.ndarray:
@@ -54,40 +50,34 @@ class Regimes:
         self._restart(None)
 
     def update(self) -> JointRegimes | Unavailable:
-        history, belt = self._history, belt_label(self._history)
-        if self._heart.label is None or belt is None:
-            return NO_HEART if belt else NO_BELT
-        rate = min(self._heart.rate, history.layout_of(belt).rate)
-        if (source := (history.generation, self._heart.label, belt, rate)) != self._source:
+        history = self._history
+        if (pair := best_pair(history, self._heart)) is None:
+            return NO_PAIR
+        if (source := (history.generation, pair)) != self._source:
             self._restart(source)
-        waiting_s = max(SETTLING_SAMPLES / rate, hearts.SETTLING_S, _SETTLING_S)
-        done = len(self._signals)
-        if (count := int((history.duration_s - waiting_s) * rate) - done) > 0:
-            beating = self._heart.signal(done / rate, count, rate)
-            fresh = np.column_stack([beating, read_at(history, [belt], done / rate, count, rate)])
-            seconds = (np.arange(done, done + count) / rate).astype(int)
-            grades = history.quality([belt], int(seconds[0]), int(seconds[-1]) + 1)[:, 0]
-            fresh[grades[seconds - seconds[0]] == FLAT, 1] = np.nan  # a dead belt is not steady
-            self._signals = np.concatenate([self._signals, fresh])
+        done, rate = len(self._signals), pair.rate
+        if (count := int((history.duration_s - pair.waiting_s) * rate) - done) > 0:
+            self._signals = np.concatenate([self._signals, pair.read(history, done, count)])
 
         complete = np.isfinite(self._signals).all(axis=1)
         if complete.sum() >= max(SHORTEST_S * rate, 1.5 * self._fitted):
             self._refit(int(complete.sum()))
         if self._filter is None:
             minutes = SHORTEST_S / 60
-            return Unavailable(f"Regimes appear after {minutes:g} minutes of heartbeat and breath.")
+            return Unavailable(f"Regimes appear after {minutes:g} minutes of both signals.")
         joint = self._filter.push(self._signals[len(self._joint) :]).joint
-        self._joint = np.concatenate([self._joint, joint.reshape(-1, len(NAMES))])
+        self._joint = np.concatenate([self._joint, joint.reshape(-1, _JOINT_REGIMES)])
         return JointRegimes(
+            pair,
             np.arange(len(complete)) / rate,
             self._signals,
             np.where(complete[:, None], self._joint, np.nan),
             self._filter.model.coupling,
         )
 
-    def _restart(self, source: tuple[int, str, str, float] | None) -> None:
+    def _restart(self, source: tuple[int, Pair] | None) -> None:
         self._source, self._fitted = source, 0
-        self._signals, self._joint = np.empty((0, 2)), np.empty((0, len(NAMES)))
+        self._signals, self._joint = np.empty((0, 2)), np.empty((0, _JOINT_REGIMES))
         self._filter: RegimeFilter | None = None
 
     def _refit(self, complete: int) -> None:
@@ -102,7 +92,7 @@ class Regimes:
         distance = np.abs(sample - np.nanmedian(sample, axis=0))
         sample = np.where(distance > _WILD * np.nanquantile(distance, 0.9, axis=0), np.nan, sample)
         try:
-            model = fit_coupled_hmm(sample, order=_ORDER, tolerance=1e-4)
+            model = fit_coupled_hmm(sample, order=ORDER, tolerance=1e-4)
         except InputError:
             return  # a flat signal
         self._filter, self._joint = RegimeFilter(model), self._joint[:0]

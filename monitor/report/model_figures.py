@@ -12,7 +12,6 @@ from monitor.insights.clusters import Clusters
 from monitor.insights.coupling import STRONG_LOG_ODDS, Coupling
 from monitor.insights.electrodes import NightElectrodes
 from monitor.insights.mains import Mains
-from monitor.insights.regimes import NAMES as REGIME_NAMES
 from monitor.insights.regimes import JointRegimes
 from monitor.insights.response import Response
 from monitor.insights.rhythms import Rhythm
@@ -44,7 +43,7 @@ def sections(insights: NightInsights, clock: Clock) -> dict[str, Section | str]:
         "Mains": (insights.mains, _mains),
         "Heart rate": (insights.heart_rate, partial(_track, _HEART_NOTE)),
         "Breathing rate": (insights.breathing_rate, partial(_track, _BREATHING_NOTE)),
-        "Heart and breathing regimes": (insights.regimes, _regimes),
+        "Joint regimes": (insights.regimes, _regimes),
         "Coupling": (insights.coupling, _coupling),
         "Agreement between electrodes": (insights.electrodes, _electrodes),
         "Responses to markers": (insights.responses, _responses),
@@ -125,14 +124,16 @@ def _track(note: str, track: Track, clock: Clock) -> Section:
 
 
 def _regimes(regimes: JointRegimes, clock: Clock) -> Section:
-    colours = SERIES_COLOURS[: len(REGIME_NAMES)]
+    colours = SERIES_COLOURS[: len(regimes.pair.regimes)]
     chart = shares(regimes.probabilities, colours, clock, regimes.time_s[0], regimes.time_s[-1])
     names = (
-        f"{name} {share:.0%}" for name, share in zip(REGIME_NAMES, regimes.shares, strict=True)
+        f"{name} {share:.0%}"
+        for name, share in zip(regimes.pair.regimes, regimes.shares, strict=True)
     )
     legend = list(zip(names, colours, strict=True))
-    note = "Steady and unsteady are relative to this night, and no diagnosis."
-    return Section(figures=[Figure("Probabilities", chart.svg(), note, legend)])
+    title = " and ".join(regimes.pair.titles).capitalize()
+    note = "The regimes are relative to this night, and no diagnosis."
+    return Section(figures=[Figure(title, chart.svg(), note, legend)])
 
 
 def _coupling(coupling: Coupling, clock: Clock) -> Section:

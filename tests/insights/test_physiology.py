@@ -70,6 +70,19 @@ def test_regimes_are_found_and_filtered_live():
     assert isinstance(regimes.update(), Unavailable)
 
 
+@pytest.mark.parametrize("rate", [20, 62.5])
+def test_eyes_and_chin_are_the_pair_where_there_are_both(rate):
+    time_s = np.arange(0, 900, 1 / rate)
+    active = np.column_stack([(time_s > 300) & (time_s < 600), (time_s > 450) & (time_s < 750)])
+    leads = np.where(active, 20, 2) * np.random.default_rng(0).standard_normal(active.shape)
+    leads[time_s > 850, 1] = 0
+    labels = ["EOG", "EMG chin", "Heart rate", "Chest"]
+    found = Regimes(of_array(np.tile(leads, 2), rate, labels)).update()
+    names = [found.pair.regimes[found.probabilities[2 * s].argmax()] for s in (99, 399, 499, 699)]
+    assert names == ["both quiet", "eyes active", "both active", "chin active"]
+    assert np.isnan(found.probabilities[2 * 855 :]).all()
+
+
 def test_a_glitch_does_not_hide_the_regimes():
     signals = switching_body()
     signals[2600, 1] = 1e4

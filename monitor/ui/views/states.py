@@ -1,4 +1,4 @@
-"""The States tab: states found with no labels, and the regimes of heart and breathing."""
+"""The States tab: states found with no labels, and the joint regimes of two signals."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.history.night import History
 from monitor.insights.clusters import STAGE_ORDER, Clusters, States
-from monitor.insights.regimes import NAMES, JointRegimes, Regimes
+from monitor.insights.regimes import JointRegimes, Regimes
 from monitor.insights.tracker import kept_for
 from monitor.insights.unavailable import Unavailable
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, Hypnogram, stage_name
@@ -116,7 +116,6 @@ def _cluster_colours(found: Clusters, theme: Theme) -> list[str]:
 @dataclass(frozen=True)
 class _RegimesShown:
     regimes: JointRegimes
-    belt_deviation: float
     detail: slice
     edges_s: np.ndarray
     shares: np.ndarray
@@ -124,27 +123,18 @@ class _RegimesShown:
 
 
 class RegimesPage(Page):
-    name = "Heart and breathing"
+    name = "Joint regimes"
     of_night = True
 
     def __init__(self, history: History, theme: Theme) -> None:
         super().__init__(history, theme)
         self._regimes = Regimes(history)
-        shading = "over the last five minutes, shaded by the likeliest joint regime."
-        self.heart = self.add_chart(
-            (0, 0), "Heart rate", f"The heart rate {shading}", x="", y="beats/min"
-        )
-        self.breath = self.add_chart(
-            (1, 0),
-            "Breathing",
-            f"The belt {shading}",
-            x="",
-            y="Belt (SD)",
-        )
+        about = "The last five minutes, shaded by the likeliest joint regime."
+        self.signals = [self.add_chart((row, 0), "Signal", about, x="", y="") for row in (0, 1)]
         self.shares = self.add_chart(
             (0, 1, 2, 1),
-            "Joint regimes",
-            "How the time divides among regimes. Unsteady means less predictable.",
+            "The night",
+            "How the time divides among regimes. Active or unsteady means less predictable.",
             x="",
             y="Share of the time (%)",
         )
@@ -158,9 +148,7 @@ class RegimesPage(Page):
         edges = np.linspace(0, len(regimes.time_s) - 1, _NIGHT_BINS + 1).astype(int)
         totals = np.add.reduceat(np.nan_to_num(regimes.probabilities), edges[:-1])
         shares = totals / totals.sum(axis=1, keepdims=True).clip(1e-9)
-        return _RegimesShown(
-            regimes, float(np.nanstd(regimes.signals[:, 1])), detail, regimes.time_s[edges], shares
-        )
+        return _RegimesShown(regimes, detail, regimes.time_s[edges], shares)
 
     def draw(self, shown: _RegimesShown) -> str:
         regimes, theme = shown.regimes, self.theme
@@ -168,30 +156,33 @@ class RegimesPage(Page):
         time_s, recent = regimes.time_s[shown.detail], regimes.probabilities[shown.detail]
         likeliest = np.where(np.isnan(recent[:, 0]), -1, recent.argmax(axis=1))
         edges = np.append(time_s, 2 * time_s[-1] - time_s[-2])
-        signals = regimes.signals[shown.detail] / [1, shown.belt_deviation]
-        for chart, signal in zip((self.heart, self.breath), signals.T, strict=True):
-            span = extent(signal)
+        pair, signals = regimes.pair, regimes.signals[shown.detail].T
+        for chart, signal, title, unit in zip(
+            self.signals, signals, pair.titles, pair.units, strict=True
+        ):
+            span, chart.title = extent(signal), title
             chart.begin_over_time(self.clock, (edges[0], edges[-1]), span)
+            chart.set_texts(y=unit)
             for regime, shade in enumerate(shades):
                 bounds = edges[np.array(runs(likeliest == regime), dtype=int).reshape(-1, 2)]
                 chart.boxes(tuple(bounds.T), span, shade, 0.3 if regime else 0.12)
             chart.line(time_s, signal, theme.text)
 
         self.shares.begin_over_time(self.clock, (0, shown.edges_s[-1]), (0, 110), y_ticks=PERCENTS)
-        for chart in (self.breath, self.shares):
+        for chart in (self.signals[1], self.shares):
             chart.set_texts(x=self.time_axis)
         steps = np.repeat(shown.edges_s, 2)[1:-1]
         tops = np.repeat(100 * np.pad(shown.shares, ((0, 0), (1, 0))).cumsum(axis=1), 2, axis=0)
         for regime, shade in enumerate(shades):
             self.shares.area(steps, tops[:, regime], tops[:, regime + 1], shade, 0.6)
         self.shares.line([edges[-1]] * 2, [0, 103], theme.text, dashed=True)
-        self.shares.key = list(zip(NAMES, shades, strict=True))
+        self.shares.key = list(zip(pair.regimes, shades, strict=True))
 
         if (regime := likeliest[-1]) < 0:
-            return "Heartbeat or breath is missing at this moment"
+            return "A signal is bad or missing at this moment"
         share = shown.shares[:, regime].sum() / shown.shares.sum()
         return (
-            f"{NAMES[regime].capitalize()}, with probability {recent[-1, regime]:.0%} · "
+            f"{pair.regimes[regime].capitalize()}, with probability {recent[-1, regime]:.0%} · "
             f"{share:.0%} of the night so far is like this"
         )
 
