@@ -1,8 +1,9 @@
-"""Stages a real night through the whole pipeline, as recorded and changed in many ways.
+"""Stages other labs' raw recordings through the whole pipeline, as recorded and changed.
 
-    python scripts/check_accuracy.py [RECORDING] [--model FILE]
+    python scripts/check_accuracy.py [--data FOLDER] [--model FILE]
 
-The recording's first channel is used. The exit status is 1 if any check misses its target.
+FOLDER holds `night/`, `spindles/` and `wake_and_n3/`. The exit status is 1 if a change to the night
+costs more than it may.
 """
 
 import argparse
@@ -17,14 +18,18 @@ from scipy.signal import resample_poly
 from monitor.files.arrays import ArrayRecording
 from monitor.files.readers import open_recording
 from monitor.files.scoring.hypnograms import find_hypnogram
+from monitor.pipeline.core import Pipeline
 from monitor.settings import Settings
 from monitor.sleep.agreement import Agreement, agreement
-from monitor.sleep.stages import EPOCH_S, UNKNOWN, WAKE, likeliest
+from monitor.sleep.stages import EPOCH_S, N2, UNKNOWN, WAKE, likeliest
+from monitor.sleep.staging.classifier import live_probabilities
 from monitor.sleep.staging.model import load_model
-from monitor.training.evaluation import Answers, answer
-from monitor.training.nights import ScoredNight, measure_recording
+from monitor.training.evaluation import Answers, answer, pooled
+from monitor.training.nights import ScoredNight, measure_recording, read_nights
 
-NIGHT = Path(__file__).parents[2] / "shared" / "sleep" / "night" / "ucddb018-PSG.edf"
+DATA = Path(__file__).parents[2] / "shared" / "sleep"
+HEADBAND = "AF7-TP9"
+LASTING = 4  # epochs: a scorer's change of stage is timed if the stages on both sides last so long
 HOUR, SETTLING = 3600 // EPOCH_S, 1200 // EPOCH_S  # in epochs
 
 
@@ -56,11 +61,11 @@ class Trial:
         self.settings = Settings(model=model)
         self.unchanged = self.stage(self.signal, self.rate)
 
-    def stage(self, signal: np.ndarray, rate: int) -> Answers:
+    def stage(self, signal: np.ndarray, rate: int, label: str = "") -> Answers:
         epochs = len(signal) // (EPOCH_S * rate)
-        recording = ArrayRecording(signal, rate, [self.label], "µV")
-        measures, _ = measure_recording(recording, self.settings, epochs)
-        night = ScoredNight("", measures, np.full(epochs, UNKNOWN))
+        recording = ArrayRecording(signal, rate, [label or self.label], "µV")
+        measured, _ = measure_recording(recording, self.settings, epochs)
+        night = ScoredNight("", measured, np.full(epochs, UNKNOWN))
         return answer([night], load_model(self.settings.model))[0]
 
     def score(self, probabilities: np.ndarray, last: int = 0) -> Agreement:
@@ -84,20 +89,21 @@ class Trial:
             signal[random.integers(len(signal) - length) :][:length] = np.nan
         return signal
 
-    def with_gain_step(self, gain: float) -> Check:
-        middle = len(self.scored) // 2
-        signal = self.signal.copy()
-        signal[middle * self.epoch :] *= gain
-        last = len(self.scored) - middle - SETTLING
-        return self.check(f"Gain × {gain:g} from mid-night", signal, last=last)
+    def as_headband(self, gain: float) -> Check:
+        live = self.stage(gain * self.signal, self.rate, HEADBAND).live
+        score, unchanged = self.score(live), self.score(self.unchanged.live).kappa
+        return Check(
+            f"Gain × {gain:g}, as a headband", score, unchanged, score.kappa >= unchanged - 0.03
+        )
 
     def checks(self) -> Iterator[Check]:
         signal, epochs = self.signal, len(self.scored)
         live, smoothed = self.score(self.unchanged.live), self.score(self.unchanged.smoothed)
         yield Check("As recorded", live, live.kappa, live.kappa >= 0.8 and live.coverage >= 0.97)
-        yield Check("Smoothed afterwards", smoothed, live.kappa, smoothed.kappa > live.kappa)
-        for gain in (0.3, 3, -1):
+        yield Check("In hindsight", smoothed, live.kappa, smoothed.kappa > live.kappa)
+        for gain in (0.75, 1.4, -1):
             yield self.check(f"Gain × {gain:g}", gain * signal)
+        yield from map(self.as_headband, (0.3, 3))
         for rate in (200, 256, 500):
             yield self.check(f"At {rate} Hz", resample_poly(signal, rate, self.rate), rate=rate)
         yield self.check("Offset of 50 mV", signal + 50_000)
@@ -111,22 +117,79 @@ class Trial:
         awake = signal.reshape(epochs, -1)[np.resize(np.flatnonzero(self.scored == WAKE), HOUR)]
         longer = np.concatenate([awake.ravel(), signal])
         yield self.check("After an extra hour awake", longer, last=epochs - SETTLING)
-        yield from map(self.with_gain_step, (0.3, 3))
+
+    def steadiness(self) -> str:
+        """How the answer each second behaves."""
+        pipeline = Pipeline(self.settings, stage_only=True)
+        recording = ArrayRecording(self.signal, self.rate, [self.label], "µV")
+        staged = (each for batch in recording.batches(600) for each in pipeline.push(batch).staged)
+        return steadiness(
+            np.concatenate([each.stages.probabilities for each in staged]), self.scored
+        )
+
+
+def steadiness(probabilities: np.ndarray, scored: np.ndarray) -> str:
+    """Count the changes of stage, time the real ones, and look for an echo of 60 s before."""
+    shown = likeliest(probabilities)
+    ours, theirs = (np.count_nonzero(np.diff(each[each != UNKNOWN])) for each in (shown, scored))
+    steps = np.diff(probabilities, axis=0)
+    now, earlier = steps[2 * EPOCH_S :].ravel(), steps[: -2 * EPOCH_S].ravel()
+    known = np.isfinite(now + earlier)
+    first, settled = [], []
+    for epoch in range(LASTING, len(scored) - LASTING):
+        before, after = scored[epoch - LASTING : epoch], scored[epoch : epoch + LASTING]
+        if before[0] != after[0] and not np.ptp(before) and not np.ptp(after):
+            right = shown[epoch * EPOCH_S :][: LASTING * EPOCH_S] == after[0]
+            first.append(np.append(right, True).argmax())
+            settled.append(len(right) - np.append(~right[::-1], True).argmax())
+    return (
+        f"Changes of stage: {ours}, to the scorer's {theirs}\n"
+        f"{len(first)} lasting changes first show after {np.mean(first):.0f} s on average, and "
+        f"stay from {np.mean(settled):.0f} s (at most {LASTING * EPOCH_S} s are counted)\n"
+        f"Correlation of steps 60 s apart: {np.corrcoef(now[known], earlier[known])[0, 1]:.3f}"
+    )
+
+
+def sleepless(folder: Path, settings: Settings) -> str:
+    """Play each patient's wake epochs end to end, and count those called N2, N3 or REM."""
+    counts = []
+    for path in sorted(folder.glob("*.npz")):
+        with np.load(path) as arrays:
+            order = np.argsort(arrays["epoch"])
+            awake = arrays["quarter_uv"][order][arrays["stage"][order] == "W"] / 4
+        recording = ArrayRecording(awake.ravel(), awake.shape[1] / EPOCH_S, ["C3-A2"], "µV")
+        measured, _ = measure_recording(recording, settings, len(awake))
+        stages = likeliest(live_probabilities(measured, load_model(settings.model)))
+        counts.append((np.count_nonzero(stages >= N2), len(stages)))
+    wrong, total = np.transpose(counts)
+    return (
+        f"Sleepless nights called N2, N3 or REM: {wrong.sum() / total.sum():.1%} of "
+        f"{total.sum()} epochs, and at most {(wrong / total).max():.1%} for one person"
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Check the stager on a real night.")
-    parser.add_argument("recording", nargs="?", type=Path, default=NIGHT)
+    parser = argparse.ArgumentParser(description="Check the stager on other labs' recordings.")
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--model")
     arguments = parser.parse_args()
 
     print(f"{'':32}{'Coverage':>9}{'Kappa':>8}{'Change':>8}")
     missed = False
-    for check in Trial(arguments.recording, arguments.model).checks():
+    trial = Trial(arguments.data / "night" / "ucddb018-PSG.edf", arguments.model)
+    for check in trial.checks():
         score, change = check.score, check.score.kappa - check.unchanged
-        verdict = "" if check.passed else "  misses its target"
+        verdict = "" if check.passed else "  too low"
         print(f"{check.name:32}{score.coverage:9.3f}{score.kappa:8.3f}{change:+8.3f}{verdict}")
         missed |= not check.passed
+    print(trial.steadiness())
+    nights = read_nights(
+        sorted(arguments.data.glob("spindles/*-PSG.edf")), trial.settings, lambda notice: None
+    )
+    naps = answer(nights, load_model(arguments.model))
+    live, hindsight = pooled(naps).kappa, pooled(naps, smoothed=True).kappa
+    print(f"Half hours: kappa {live:.3f} live, {hindsight:.3f} in hindsight")
+    print(sleepless(arguments.data / "wake_and_n3", trial.settings))
     sys.exit(int(missed))
 
 

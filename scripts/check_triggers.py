@@ -107,7 +107,7 @@ def check_subjects(folder: Path) -> None:
 
     nights = read_nights([folder / "cassette"], Settings(), print)
     folds = split(nights, 5)
-    models = fit_models([fold.taught for fold in folds])
+    models = fit_models([fold.training for fold in folds])
     tuning = subjects(nights)[1::3]  # the defaults were chosen on these
     answers = []
     for fold, model in zip(folds, models, strict=True):

@@ -1,20 +1,46 @@
 """Rebuilds the shipped model from the Sleep-EDF measure tables. It needs the `train` extra.
 
 python scripts/train_model.py [--data FOLDER] [--out FILE]
+
+FOLDER holds `cassette/`, `cassette_eog/`, `telemetry/` and `telemetry_leads/`.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from monitor.cli.messages import progress_bar
 from monitor.files.atomic import atomic_path
 from monitor.settings import Settings
+from monitor.sleep.stages import EPOCH_S
+from monitor.sleep.staging.leads import EYE, eye_measures
 from monitor.sleep.staging.model import SHIPPED
-from monitor.training.nights import read_nights
+from monitor.training.nights import ScoredNight, read_nights
 from monitor.training.recipe import fit_models
 
 SEED = 0
-STUDIES = ("cassette", "telemetry")
+
+
+def sleep_edf(folder: Path) -> list[ScoredNight]:
+    """The nights of both studies, with their leads."""
+    nights = []
+    for table in sorted((folder / "cassette").glob("*.measures.csv.gz")):
+        (night,) = read_nights([table], Settings(), print)
+        eyes = folder / "cassette_eog" / table.name.replace("measures", "eog")
+        nights.append(with_eye_table(night, eyes))
+    telemetry = [folder / "telemetry", folder / "telemetry_leads"]
+    return nights + read_nights(telemetry, Settings(), print)
+
+
+def with_eye_table(night: ScoredNight, path: Path) -> ScoredNight:
+    """Add an eye lead's statistics. They are for training only: a missing row betrays a change."""
+    rows, leads = np.genfromtxt(path, delimiter=",", names=True), night.measured.leads.copy()
+    rows = rows[rows["iqr"] > 0]
+    statistics = (rows[name] for name in ("iqr", "std", "skew", "kurtosis"))
+    leads[rows["onset_s"].astype(int) // EPOCH_S, EYE] = eye_measures(*statistics)
+    return replace(night, measured=replace(night.measured, leads=leads))
 
 
 def main() -> None:
@@ -23,7 +49,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=SHIPPED)
     arguments = parser.parse_args()
 
-    nights = read_nights([arguments.data / study for study in STUDIES], Settings(), print)
+    nights = sleep_edf(arguments.data)
     with progress_bar("Training", 1, keep=True) as advance:
         (model,) = fit_models([nights], seed=SEED, progress=advance)
     with atomic_path(arguments.out, overwrite=True) as partial:

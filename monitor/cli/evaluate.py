@@ -29,6 +29,9 @@ def evaluate(
     channels: options.Channels = None,
     config: options.Config = None,
     rate: options.Rate = None,
+    hypnogram: options.Hypnogram = None,
+    legend: options.Legend = None,
+    epoch: options.Epoch = None,
     labels: options.Labels = None,
     unit: options.Unit = None,
 ) -> None:
@@ -55,7 +58,7 @@ def evaluate(
     else:
         splits = evaluation.split(nights, folds)
         with progress_bar("Training", 1, keep=True) as advance:
-            models = recipe.fit_models([fold.taught for fold in splits], progress=advance)
+            models = recipe.fit_models([fold.training for fold in splits], progress=advance)
         answers = []
         for fold, stager in zip(splits, models, strict=True):
             answers += evaluation.answer(fold.unseen, stager)

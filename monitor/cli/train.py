@@ -27,6 +27,9 @@ def train(
     channels: options.Channels = None,
     config: options.Config = None,
     rate: options.Rate = None,
+    hypnogram: options.Hypnogram = None,
+    legend: options.Legend = None,
+    epoch: options.Epoch = None,
     labels: options.Labels = None,
     unit: options.Unit = None,
 ) -> None:
@@ -43,7 +46,7 @@ def train(
     with atomic_path(out, overwrite=overwrite) as partial:  # refuses a bad path before the work
         nights = read_nights(paths, settings, say)
         fold = evaluation.hold_out(nights, HELD_OUT, base)
-        groups = [nights] if fold is None else [nights, fold.taught]
+        groups = [nights] if fold is None else [nights, fold.training]
         with progress_bar("Training", 1, keep=True) as advance:
             models = recipe.fit_models(groups, base=base, seed=seed, progress=advance)
         partial.write_bytes(models[0].to_bytes())

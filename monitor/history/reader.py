@@ -78,7 +78,9 @@ class HistoryReader:
             np.arange(start + 1.0, end + 1),
             probabilities,
             np.broadcast_to(np.array(used, bool), (count, len(used))),
-            np.empty((count, 0, 0)),
+            measures=np.empty((count, 0, 0)),
+            calibrated=np.empty((count, 0), bool),
+            leads=np.empty((count, 0, 0)),
         )
         nothing = np.empty((0, len(layout.channels)))
         signal = Conditioned(layout, 0, nothing, np.empty(0), nothing, nothing)

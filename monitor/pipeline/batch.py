@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from monitor.settings import Settings
 from monitor.signals.streams import Chunk
 from monitor.timeline.placed import Placed
@@ -34,6 +36,8 @@ class Batch(Placed):
     source: SourceInfo = field(default_factory=SourceInfo)
     arrival: float | None = None
     """When the newest of a live batch's samples reached this computer, by `time.monotonic`."""
+    recorded_stages: np.ndarray | None = None
+    """From here on, these `Recording.live_probabilities` are shown in place of new ones."""
 
     @staticmethod
     def of(placed: Placed, **more: Any) -> "Batch":

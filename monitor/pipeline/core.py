@@ -68,6 +68,8 @@ class Pipeline:
         """Analyse the next batch."""
         if self._end_s is not None:
             batch = self._cut(batch, self._end_s)
+        if batch.recorded_stages is not None:
+            self._stager.recorded = batch.recorded_stages
         notices = batch.notices + self._configure(batch)
         gaps = tuple(self._gaps(batch.chunks))
         conditioned: list[Conditioned] = []
@@ -112,7 +114,8 @@ class Pipeline:
         self._routes: dict[str, list[SignalChain]] = {}
         self._fitted_only: set[SignalChain] = set()
         self._decoders: dict[str, TriggerDecoder] = {}
-        self._built_in: list[Processor] = [Staging(self._stage_interval_s)]
+        self._stager = Staging(self._stage_interval_s)
+        self._built_in: list[Processor] = [self._stager]
         if not self._stage_only:
             self._built_in += [Fitting()] if self._fits else []
             self._built_in += [Detection(), self._triggers]

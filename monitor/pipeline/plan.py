@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from monitor.errors import InputError
 from monitor.settings import Settings
 from monitor.signals import montage
+from monitor.signals.leads import chin_lead, eye_lead
 from monitor.signals.montage import Derivation
 from monitor.signals.quality import MIN_EEG_RATE
-from monitor.signals.streams import Stream
-from monitor.sleep.staging.stager import RATE as STAGING_RATE
+from monitor.signals.streams import Channel, Stream
+from monitor.sleep.staging.leads import LEAD_RATE
+from monitor.sleep.staging.measures import RATE as STAGING_RATE
+from monitor.sleep.staging.model import load_model
 
 STAGING_HIGHPASS = 0.1  # a higher cut-off takes away slow waves that the stager was trained on
 MAINS = (50, 60)
@@ -30,6 +33,11 @@ class ChainPlan:
     def stream(self) -> Stream:
         return self.derivations[0].stream
 
+    @property
+    def channel(self) -> Channel:
+        """The first derivation's."""
+        return self.derivations[0].channel
+
 
 @dataclass(frozen=True)
 class FitPlan:
@@ -49,6 +57,12 @@ class Plan:
     staging: ChainPlan | None = None
     staging_note: str = ""
     notices: tuple[str, ...] = ()
+    calibrated: tuple[bool, ...] = ()
+    """For each staged channel, whether its amplitude may be used."""
+    leads: tuple[ChainPlan, ...] = ()
+    """The eye and chin leads that add to the stage. Each is its chain's first derivation."""
+    staging_basis: str = ""
+    """Says whether the stage rests on amplitude, and on which leads."""
 
 
 def make_plan(streams: Sequence[Stream], settings: Settings, *, strict: bool) -> Plan:
@@ -90,11 +104,47 @@ def make_plan(streams: Sequence[Stream], settings: Settings, *, strict: bool) ->
         notices.append(
             f"The source gives no unit, or a garbled one; {units} is a guess. Set it with --unit."
         )
+    plan = Plan(tuple(fits), staging, note)
     if staged:
-        notices.append(f"Staging from {', '.join(item.channel.label for item in staged)}.")
-    if note:
-        notices.append(note)
-    return Plan(tuple(fits), staging, note, tuple(notices))
+        plan = _with_evidence(plan, staged, fitted, settings)
+        labels = ", ".join(item.channel.label for item in staged)
+        notices += [f"Staging from {labels}.", plan.staging_basis]
+    return replace(plan, notices=tuple(filter(None, [*notices, note])))
+
+
+def lead_chains(
+    candidates: Sequence[Derivation], settings: Settings, *, also_rate: float | None = None
+) -> list[ChainPlan]:
+    """Plan the eye lead and the chin lead. A chin lead is as fast as EEG, or has `also_rate`."""
+    voltages = [item for item in candidates if item.channel.shown_unit == "µV"]
+    eye = eye_lead([item for item in voltages if item.stream.rate >= LEAD_RATE])
+    chin = chin_lead(
+        [i for i in voltages if i.stream.rate >= MIN_EEG_RATE or i.stream.rate == also_rate]
+    )
+    leads = filter(None, (eye, chin))
+    return [_chain(list(lead), STAGING_RATE, STAGING_HIGHPASS, settings) for lead in leads]
+
+
+def _with_evidence(
+    plan: Plan, staged: list[Derivation], fitted: list[Derivation], settings: Settings
+) -> Plan:
+    """Add what the stage rests on besides the shape of the EEG."""
+    model, labels = load_model(settings.model), [item.channel.label for item in staged]
+    others = [item for item in fitted if item.channel.label not in labels]
+    leads = [c for c in lead_chains(others, settings) if c.channel.kind in model.lead_kinds]
+    doubts = list(map(montage.amplitude_doubt, staged))
+    if not model.uses_amplitude:
+        basis = "Amplitude is not used: the model was trained without it."
+    elif not any(doubts):
+        basis = "Amplitude is used."
+    else:
+        without = ", ".join(label for label, doubt in zip(labels, doubts, strict=True) if doubt)
+        where = "" if all(doubts) else f" on {without}"
+        basis = f"Amplitude is not used{where}: {next(filter(None, doubts))}."
+    if leads:
+        basis += f" Further evidence, while sound: {', '.join(c.channel.label for c in leads)}."
+    calibrated = tuple(not doubt for doubt in doubts)
+    return replace(plan, calibrated=calibrated, leads=tuple(leads), staging_basis=basis)
 
 
 def _staged(
@@ -120,7 +170,7 @@ def _staged(
     else:
         staged = montage.best_for_staging(usable)
     labels = [item.channel.label for item in staged]
-    unchecked = ", ".join(label for label in labels if not montage.was_checked(label))
+    unchecked = ", ".join(label for label in labels if not montage.is_usual(label))
     if unchecked and settings.model is None:
         return staged, f"The stager was never checked on this montage ({unchecked})."
     return staged, ""

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import datetime
 
+import numpy as np
+
 from monitor.pipeline.batch import Batch
 from monitor.settings import Settings
 from monitor.signals.streams import Gap, Marker, Stream
@@ -36,6 +38,10 @@ class Recording(ABC):
     def with_early_signal(self) -> "Recording":
         """Return the night with any signal that came too late to move its zero, which is moved."""
         return self
+
+    def live_probabilities(self) -> np.ndarray | None:
+        """Return `(seconds, 5)`, if recorded: row `i` is what was shown at `i + 1` s, or NaN."""
+        return None
 
     @abstractmethod
     def batches(self, step_s: float) -> Iterator[Batch]:

@@ -4,20 +4,28 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from monitor.pipeline.plan import ChainPlan
 from monitor.pipeline.processor import Processor
+from monitor.pipeline.recorded_stages import as_recorded
 from monitor.pipeline.results import Conditioned, Layout, Results, Staged
-from monitor.signals.quality import GRADES
+from monitor.pipeline.signal_chain import SignalChain
+from monitor.signals.quality import GRADES, MAINS
 from monitor.sleep.stages import EPOCH_S
+from monitor.sleep.staging.leads import LEAD_KINDS, LeadBuffer
 from monitor.sleep.staging.stager import RATE, Model, Stager, load_model
 
 WARMING_UP = "warming up"
+"""The reason for no stage while good signal is still too short."""
 
 
 class Staging(Processor):
     """Emits a `Staged` for each stretch of the staged signal, with an answer every `interval_s`."""
 
     def __init__(self, interval_s: int = 1) -> None:
+        self.recorded: np.ndarray | None = None
+        """A night's `live_probabilities`, which are then emitted in place of the new ones."""
         self._interval_s = interval_s
+        self._leads: dict[ChainPlan, SignalChain] = {}
         self._staged: tuple[Layout | None, str | None] = (None, None)
         self._stager: _TimelineStager | None = None
 
@@ -26,20 +34,41 @@ class Staging(Processor):
         if staged != self._staged:
             self._staged, self._stager = staged, None
             if layout is not None:
-                channels = len(layout.channels)
-                self._stager = _TimelineStager(channels, load_model(model), self._interval_s)
-        if self._stager is not None:
-            for signal in results.staging_signals:
-                yield self._stager.push(signal)
-                yield from signal.notices
+                calibrated = results.plan.calibrated
+                self._stager = _TimelineStager(calibrated, load_model(model), self._interval_s)
+        if self._stager is None:
+            return
+        for lead in self._condition_leads(results):
+            self._stager.write_lead(lead)
+        for signal in results.staging_signals:
+            answers = self._stager.push(signal)
+            yield answers if self.recorded is None else as_recorded(answers, self.recorded)
+            yield from signal.notices
+
+    def _condition_leads(self, results: Results) -> Iterator[Conditioned]:
+        plans = results.plan.leads
+        self._leads = {plan: self._leads.get(plan) or SignalChain(plan) for plan in plans}
+        for plan, chain in self._leads.items():
+            for chunk in results.raw:
+                if chunk.stream.name == plan.stream.name:
+                    yield from chain.push(chunk)
+
+
+def write_lead(buffer: LeadBuffer, signal: Conditioned) -> None:
+    """Pass on a lead's chain. A fault in any of its channels, mains included, spoils a second."""
+    sound = np.asarray((signal.usable & (signal.quality != MAINS)).all(axis=1))
+    buffer.write(signal.start, signal.samples[:, 0], sound)
 
 
 class _TimelineStager:
     """Keeps a stager on the night's timeline, so that its epochs end at multiples of 30 s."""
 
-    def __init__(self, channels: int, model: Model, interval_s: int) -> None:
-        self._stager = Stager(channels, model, interval_s)
+    def __init__(self, calibrated: tuple[bool, ...], model: Model, interval_s: int) -> None:
+        self._stager = Stager(len(calibrated), model, interval_s, calibrated)
         self._position = 0
+
+    def write_lead(self, signal: Conditioned) -> None:
+        write_lead(self._stager.leads[LEAD_KINDS.index(signal.layout.channels[0].kind)], signal)
 
     def push(self, signal: Conditioned) -> Staged:
         if signal.start > self._position:

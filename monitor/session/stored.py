@@ -20,13 +20,15 @@ from monitor.sleep.scoring import Scoring
 from monitor.sleep.staging.model import load_model
 
 DRY_RUN = "Dry run: these triggers were only tried on the file, and did not happen on the night."
+_STAGING_KEYS = ("channels", "stage_channels", "mains", "input")
 
 
 class StoredNight:
     """`source` is a path, a `Recording` or an MNE `Raw`.
 
     A night that this monitor recorded keeps its settings, but for the keys that are chosen, and
-    shows the trigger events that happened. Arming it, or giving it other rules, is a dry run.
+    shows the stages and trigger events that were seen live. Choosing its model or channels stages
+    it afresh. Arming it, or giving it other rules, is a dry run.
     """
 
     def __init__(self, source: Any, choices: Choices | None = None) -> None:
@@ -71,11 +73,13 @@ class StoredNight:
 
     def batches(self, step_s: float) -> Iterator[Batch]:
         """Yield what the user should know, and then the night."""
-        notices = (*self.recording.notices, *self._model_notice())
+        shown = None if self._is_restaged() else self.recording.live_probabilities()
+        notices = (*self.recording.notices, *self._model_notice(shown is not None))
+        first = Batch(notices=notices, recorded_stages=shown)
         if self.choices.arm:
-            yield Batch(markers=(Marker(0.0, ARM, kind="control"),), notices=(*notices, DRY_RUN))
-        else:
-            yield Batch(notices=notices)
+            arm = Marker(0.0, ARM, kind="control")
+            first = replace(first, markers=(arm,), notices=(*notices, DRY_RUN))
+        yield first
         for batch in self.recording.batches(step_s):
             if batch.settings:
                 batch = replace(batch, settings=self.choices.over(batch.settings))
@@ -84,11 +88,17 @@ class StoredNight:
                 batch = replace(batch, markers=markers)
             yield batch
 
+    def _is_restaged(self) -> bool:
+        recorded = self.recording.settings
+        if recorded is None or self.choices.changes.get("model"):
+            return True
+        return any(getattr(self.settings, key) != getattr(recorded, key) for key in _STAGING_KEYS)
+
     def _has_other_rules(self) -> bool:
         recorded, settings = self.recording.settings, self.settings
         return not recorded or (settings.rules, settings.sham) != (recorded.rules, recorded.sham)
 
-    def _model_notice(self) -> Iterator[str]:
+    def _model_notice(self, as_seen: bool) -> Iterator[str]:
         recorded, used = self.recording.settings, self.recording.model_hash
         if recorded and used and load_model(self.settings.model).sha256 != used:
             if recorded.model and not Path(recorded.model).is_file() and not self.settings.model:
@@ -96,8 +106,10 @@ class StoredNight:
                     f"The model that staged this night, {Path(recorded.model).name}, has gone, so "
                     "the shipped one is used; give its new place with --model."
                 )
-            else:
+            elif not as_seen:
                 yield "The model in use differs from the one that staged this night live."
+            if as_seen:
+                yield "The live stages are those seen on the night. Hindsight uses another model."
 
 
 def _open(source: Any, overrides: Overrides) -> Recording:

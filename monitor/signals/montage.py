@@ -21,7 +21,10 @@ _SITE_GROUPS = (
 _POOR_SITE = re.compile(r"(?:[potm]|po|tp|cp|ft|i)(z|\d+)\b")
 # References, best first. Only the best that is present among those sites is used.
 _READY, _FORMED, _FORMED_SAME_SIDE, _BIPOLAR, _UNREFERENCED = range(5)
-_CHECKED = re.compile(r"fpz-cz|c3-m2|c4-m1|central")
+_READY_MADE = re.compile("fpz-cz|central|frontal")
+_USUAL_ELECTRODE = re.compile("(f|fc|c)(z|[1-4])", re.IGNORECASE)
+_MASTOID_REFERENCE = re.compile(rf"{MASTOID}|(linked|mast|ear).*")
+_CAP_CHANNELS = 16  # this many EEG channels are a cap, whose reference is seldom a mastoid
 
 
 @dataclass(frozen=True)
@@ -76,9 +79,28 @@ def best_for_staging(candidates: Sequence[Derivation]) -> list[Derivation]:
     return sorted(peers[:MAX_STAGE_CHANNELS], key=lambda item: item.column)
 
 
-def was_checked(label: str) -> bool:
-    """Whether the shipped stager has been scored on this derivation."""
-    return bool(_CHECKED.fullmatch(_site(label)))
+def is_usual(label: str) -> bool:
+    """Whether this is a frontal or central derivation, of the kind that sleep is scored from."""
+    _, electrode, reference = split_label(label)
+    usual = _USUAL_ELECTRODE.fullmatch(electrode) and not re.fullmatch(SCALP, reference)
+    return bool(usual or _READY_MADE.fullmatch(_site(label)))
+
+
+def amplitude_doubt(item: Derivation) -> str:
+    """Why a derivation's amplitude cannot be judged as a scorer would, or else an empty string."""
+    label = item.channel.label
+    if item.channel.unit_guessed:
+        return "the unit is a guess"
+    if not is_usual(label):
+        return "it is not a usual frontal or central derivation"
+    reference = split_label(label)[2]
+    if _READY_MADE.fullmatch(_site(label)) or _MASTOID_REFERENCE.match(reference):
+        return ""
+    # A bare label among a few channels is taken to be against a mastoid, unless one is recorded.
+    eeg = [split_label(each.label)[1] for each in item.stream.channels if each.kind == "eeg"]
+    mastoid = any(re.fullmatch(MASTOID, electrode, re.IGNORECASE) for electrode in eeg)
+    other = reference or mastoid or len(eeg) >= _CAP_CHANNELS
+    return "its reference is not known to be a mastoid" if other else ""
 
 
 class Mixer:
@@ -130,7 +152,7 @@ def _find(name: str, available: Sequence[Derivation]) -> Derivation | None:
 
 def _referencing(item: Derivation) -> int:
     reference = split_label(item.channel.label)[2]
-    if re.match(MASTOID, reference) or was_checked(item.channel.label):
+    if re.match(MASTOID, reference) or _READY_MADE.fullmatch(_site(item.channel.label)):
         return _READY
     return _BIPOLAR if re.fullmatch(SCALP, reference) else _UNREFERENCED
 

@@ -8,10 +8,9 @@ import numpy as np
 from monitor.errors import InputError
 from monitor.sleep.agreement import Agreement, agreement
 from monitor.sleep.stages import likeliest
-from monitor.sleep.staging.features import traits
+from monitor.sleep.staging.classifier import live_probabilities
+from monitor.sleep.staging.hindsight import hindsight
 from monitor.sleep.staging.model import Model
-from monitor.sleep.staging.smoothing import smooth
-from monitor.sleep.staging.stager import Classifier
 from monitor.training.nights import ScoredNight
 
 
@@ -26,7 +25,9 @@ class Answers:
 
 @dataclass(frozen=True)
 class Fold:
-    taught: list[ScoredNight]
+    """Nights to train on, and other subjects' nights to score on."""
+
+    training: list[ScoredNight]
     unseen: list[ScoredNight]
 
 
@@ -34,8 +35,8 @@ def answer(nights: Sequence[ScoredNight], model: Model) -> list[Answers]:
     """Stage each night from its start, as the live stager would."""
     answers = []
     for night in nights:
-        live = Classifier(night.measures.shape[1], model).push(traits(night.measures))
-        answers.append(Answers(night, live, smooth(live, model)))
+        live = live_probabilities(night.measured, model)
+        answers.append(Answers(night, live, hindsight(night.measured, live, model)))
     return answers
 
 
@@ -47,6 +48,7 @@ def pooled(answers: Sequence[Answers], *, smoothed: bool = False) -> Agreement:
 
 
 def subjects(nights: Sequence[ScoredNight]) -> list[str]:
+    """The nights' subjects, sorted."""
     return sorted({night.subject for night in nights})
 
 
@@ -65,11 +67,11 @@ def hold_out(nights: Sequence[ScoredNight], one_in: int, base: Model | None) -> 
     """Set some subjects aside, none of whom `base` was trained on. None if there are too few."""
     seen = subjects([night for night in nights if base and night.seen_by(base)])
     fold = _without(nights, [name for name in subjects(nights) if name not in seen][::one_in])
-    return fold if fold.taught and fold.unseen else None
+    return fold if fold.training and fold.unseen else None
 
 
 def _without(nights: Sequence[ScoredNight], held: list[str]) -> Fold:
     return Fold(
-        taught=[night for night in nights if night.subject not in held],
+        training=[night for night in nights if night.subject not in held],
         unseen=[night for night in nights if night.subject in held],
     )

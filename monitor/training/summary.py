@@ -20,7 +20,7 @@ _BY_STAGE = ("precision", "recall", "f1")
 
 
 def as_values(answers: Sequence[Answers]) -> dict[str, Any]:
-    """What is undefined is None."""
+    """The score as `evaluate --json` gives it. What is undefined is None."""
     nights = [each.night for each in answers]
     return {
         "version": FORMAT_VERSION,
@@ -48,6 +48,7 @@ def _values(score: Agreement) -> dict[str, Any]:
 
 
 def as_text(answers: Sequence[Answers]) -> str:
+    """The score as tables for a terminal."""
     values = as_values(answers)
     lines = [
         f"Subjects {values['subjects']}, nights {values['nights']}, epochs {values['epochs']:,}",

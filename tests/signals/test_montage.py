@@ -25,7 +25,7 @@ def test_a_derivation_is_the_difference_in_microvolts(name):
 def test_a_derivation_that_is_stored_as_such_is_taken_as_it_is(label):
     found = montage.derive("C4-M1", montage.all_channels([stream(["O2", label])]))
     assert (found.column, found.reference) == (1, None)
-    assert montage.was_checked(label)
+    assert montage.is_usual(label)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from scipy import signal
 
 from monitor.bayes.sliding_ar import SlidingAR
 from monitor.sleep.staging import measures as m
-from monitor.sleep.staging.features import Baselines, traits
+from monitor.sleep.staging.features import Baselines, scaled_measures, sequence_features
 
 
 @pytest.fixture(scope="module")
@@ -59,10 +59,10 @@ def test_short_drops_bias_no_measure(epochs):
 
 
 def features(measures):
-    return Baselines(1).push(traits(measures), np.zeros(len(measures), int))
+    return sequence_features(scaled_measures(measures), calibrated=False)
 
 
-def test_no_feature_depends_on_gain_or_polarity(epochs):
+def test_no_uncalibrated_feature_depends_on_gain_or_polarity(epochs):
     assert np.allclose(features(measured(-0.01 * epochs)), features(measured(epochs)), atol=1e-6)
 
 
@@ -71,3 +71,11 @@ def test_a_step_in_gain_is_forgotten_in_twenty_minutes(epochs):
     stepped = steady.copy()
     stepped[70:, m.VARIANCES] *= 9
     assert np.allclose(features(stepped)[110:], features(steady)[110:], atol=0.04)
+
+
+def test_features_within_an_epoch_run_from_those_at_one_end_to_those_at_the_next(epochs):
+    values = scaled_measures(measured(epochs))
+    rows = [*range(10), 9, 10, 10]
+    phases = np.array([1] * 10 + [1e-9, 1 - 1e-9, 1])
+    blended = Baselines(np.array([True])).push(values[rows, None], phases)[:, 0]
+    np.testing.assert_allclose(blended, sequence_features(values, True)[rows], atol=1e-6)

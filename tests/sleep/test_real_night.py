@@ -16,9 +16,10 @@ def test_the_stager_agrees_with_the_scorer(trial):
     assert score.coverage >= 0.97
 
 
-def test_low_gain_an_offset_and_short_drops_together_cost_little(trial):
-    assert trial.check("", 50_000 - 0.3 * trial.with_drops(0.02)).passed
+def test_an_offset_and_short_drops_together_cost_little(trial):
+    assert trial.check("", 50_000 - trial.with_drops(0.02)).passed
 
 
-def test_the_stager_recovers_from_a_change_of_gain(trial):
-    assert trial.with_gain_step(3).passed
+@pytest.mark.parametrize("gain", [0.3, 3])
+def test_a_headbands_gain_does_not_matter(trial, gain):
+    assert trial.as_headband(gain).passed

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.simulator.night import SimulatedNight
+from monitor.sleep.stages import N3
 from monitor.sleep.staging.stager import RATE, Stager, Stages, load_model
 
 SECONDS = 240
@@ -78,8 +79,8 @@ def test_good_channels_are_averaged_and_a_failed_one_is_left_out(model, eeg):
 
     both = staged(model, eeg, usable)
 
-    assert_same(both.probabilities[:100], (first + second)[:100] / 2)
-    assert_same(both.probabilities[100:], first[100:])
+    assert_same(both.probabilities[29:100:30], (first + second)[29:100:30] / 2)
+    assert_same(both.probabilities[119:], first[119:])
     assert not both.used[100:, 1].any()
 
 
@@ -126,6 +127,25 @@ def test_skipping_is_the_same_as_pushing_nothing_but_gaps(model, eeg, epochs):
 def test_probabilities_move_little_from_second_to_second(model, eeg):
     steps = np.abs(np.diff(staged(model, eeg).probabilities[29:], axis=0)).max(axis=1)
     assert np.median(steps) < 0.03
+
+
+def test_a_steady_signal_gives_one_answer_whatever_came_in_earlier_parts_of_epochs(model, eeg):
+    second = eeg[100 * RATE : 108 * RATE, :1]
+    samples = np.concatenate([eeg[: 75 * RATE, :1], np.tile(second, (30, 1))])
+    steps = np.abs(np.diff(staged(model, samples).probabilities[-90:], axis=0))
+    assert steps.max() < 0.1
+
+
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_gain_matters_only_on_a_calibrated_channel(model, eeg, calibrated):
+    small, large = (
+        Stager(2, model, 30, [calibrated] * 2).push(gain * eeg, trusted(eeg)).probabilities
+        for gain in (0.5, 2)
+    )
+    if calibrated:
+        assert large[:, N3].sum() > small[:, N3].sum() + 0.5
+    else:
+        np.testing.assert_allclose(small, large, atol=1e-5)
 
 
 def test_a_wrong_interval_or_count_of_grades_is_refused(model, eeg):

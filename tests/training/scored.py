@@ -20,13 +20,13 @@ def simulated(seed):
 
 @cache
 def night(seed):
-    measures, _ = measure_recording(simulated(seed), Settings(), len(STAGES))
-    return ScoredNight(f"s{seed}", measures, STAGES, simulated=True)
+    measured, _ = measure_recording(simulated(seed), Settings(), len(STAGES))
+    return ScoredNight(f"s{seed}", measured, STAGES, simulated=True)
 
 
 def table_text(seed=0):
     lines = [",".join(["onset_s", "stage", *MEASURES])]
-    for epoch, (stage, row) in enumerate(zip(STAGES, night(seed).measures[:, 0], strict=True)):
+    for epoch, (stage, row) in enumerate(zip(STAGES, night(seed).measured.eeg[:, 0], strict=True)):
         lines.append(",".join([str(30 * epoch), stage_name(stage), *map(str, row)]))
     return "\n".join(lines) + "\n"
 

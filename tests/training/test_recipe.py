@@ -5,9 +5,10 @@ import pytest
 
 from monitor.errors import InputError
 from monitor.sleep.stages import N3, REM
+from monitor.sleep.staging.leads import EYE
 from monitor.sleep.staging.model import load_model
 from monitor.training import evaluation, recipe
-from monitor.training.batches import LANES, STEPS, Curriculum
+from monitor.training.batches import BATCH_EPOCHS, TrainingSet
 from tests.training import scored
 
 
@@ -15,13 +16,15 @@ def kappa(night, model):
     return evaluation.pooled(evaluation.answer([night], model)).kappa
 
 
-def test_lessons_are_finite_seeded_and_leave_the_nights_untouched():
+def test_batches_are_finite_seeded_and_leave_the_nights_untouched():
     night = scored.night(0)
-    before = night.measures.copy()
-    first, again = (list(Curriculum([night]).lessons(2, np.random.default_rng(1))) for _ in "ab")
+    before = night.measured.eeg.copy()
+    first, again = (
+        list(TrainingSet([night]).batches(2, np.random.default_rng(1), two_way=False)) for _ in "ab"
+    )
     np.testing.assert_equal(first, again)
-    np.testing.assert_equal(night.measures, before)
-    assert first[0].stages.shape == (STEPS, LANES, 3)
+    np.testing.assert_equal(night.measured.eeg, before)
+    assert first[0].stages.size == 3 * BATCH_EPOCHS
     assert np.isfinite(first[1].features).all()
     assert not first[0].continues[0].any() and first[1].continues[0].any()
 
@@ -31,6 +34,9 @@ def test_training_learns_and_is_repeatable(small_recipe):
     model, again = recipe.fit_models([nights, nights])
     assert model.sha256 == again.sha256
     assert kappa(scored.night(2), model) > 0.4
+    answers = evaluation.answer([scored.night(2)], model)
+    assert evaluation.pooled(answers, smoothed=True).kappa > 0.4
+    assert model.uses_amplitude and not model.lead_kinds
     assert nights[0].seen_by(model) and not scored.night(2).seen_by(model)
 
 
@@ -43,6 +49,7 @@ def test_fine_tuning_moves_the_shipped_model_towards_a_labs_scoring(small_recipe
     (tuned,) = recipe.fit_models([[taught]], base=shipped)
 
     assert kappa(unseen, tuned) > kappa(unseen, shipped)
+    np.testing.assert_equal(tuned.leads, shipped.leads)
     assert tuned.trained_on > shipped.trained_on
 
 
@@ -50,3 +57,20 @@ def test_a_new_model_needs_every_stage(small_recipe):
     night = dataclasses.replace(scored.night(0), stages=scored.STAGES.clip(max=N3))
     with pytest.raises(InputError, match="no epoch is scored REM"):
         recipe.fit_models([[night]])
+
+
+def test_a_lead_is_learnt_where_the_eeg_cannot_tell_and_amplitude_only_if_calibrated(small_recipe):
+    def with_eyes(seed):
+        """Half of the REM is rescored N1, and only the eye lead shows which."""
+        night, random = scored.night(seed % 2), np.random.default_rng(seed)
+        stages = np.where((night.stages == REM) & (random.random(36) < 0.5), 1, night.stages)
+        leads = night.measured.leads.copy()
+        leads[:, EYE] = random.normal(0, 0.1, (36, 4)) + 2.0 * (stages == REM)[:, None]
+        measured = dataclasses.replace(night.measured, leads=leads, calibrated=np.array([False]))
+        return dataclasses.replace(night, measured=measured, stages=stages)
+
+    (model,) = recipe.fit_models([[with_eyes(seed) for seed in range(8)]])
+
+    assert model.lead_kinds == ("eog",) and not model.uses_amplitude
+    unseen = with_eyes(8)
+    assert kappa(unseen, model) > kappa(unseen, dataclasses.replace(model, leads={}))

@@ -25,7 +25,7 @@ from monitor.pipeline.recording import Recording
 from monitor.settings import Settings
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import MAX_DURATION_S, Chunk, Gap, Marker, Stream
-from monitor.sleep.stages import EPOCH_S, UNKNOWN, Hypnogram, likeliest
+from monitor.sleep.stages import EPOCH_S, STAGES, Hypnogram, likeliest
 from monitor.timeline.assembler import Assembler
 from monitor.timeline.packets import Samples
 from monitor.triggers.event import TriggerEvent
@@ -71,19 +71,23 @@ class XdfRecording(Recording):
             yield from cutter.push(batch.chunks)
         yield from cutter.finish()
 
-    def live_hypnogram(self) -> Hypnogram | None:
-        """Return the stages that were shown at the end of each epoch, if any were recorded."""
-        count = int((self.duration_s - self.lead_in_s) // EPOCH_S)
-        stages, any_recorded = np.full(count, UNKNOWN), False
+    def live_probabilities(self) -> np.ndarray | None:
+        shown, any_recorded = np.full((round(self.duration_s), len(STAGES)), np.nan), False
         for packet in read_packets(self._survey, self._survey.results(STAGES_TYPE)):
             if isinstance(packet, Samples):
                 times = packet.values[:, -1]
-                moves = np.round(self._stored_times.moves(times) - self.lead_in_s)
-                epochs = (times + moves) / EPOCH_S - 1
-                whole = (epochs % 1 == 0) & (epochs >= 0) & (epochs < len(stages))
-                stages[epochs[whole].astype(int)] = likeliest(packet.values[whole, :-1])
+                rows = times + np.round(self._stored_times.moves(times) - self.lead_in_s) - 1
+                inside = (rows >= 0) & (rows < len(shown))
+                shown[rows[inside].astype(int)] = packet.values[inside, :-1]
                 any_recorded = True
-        return Hypnogram(stages, self.simulated) if any_recorded else None
+        return shown if any_recorded else None
+
+    def live_hypnogram(self) -> Hypnogram | None:
+        """Return the stages that were shown at the end of each epoch, if any were recorded."""
+        if (shown := self.live_probabilities()) is None:
+            return None
+        count = int((self.duration_s - self.lead_in_s) // EPOCH_S)
+        return Hypnogram(likeliest(shown[EPOCH_S - 1 :: EPOCH_S][:count]), self.simulated)
 
     def _assembler(self) -> Assembler:
         zero = self._foreign.zero if self._foreign else None

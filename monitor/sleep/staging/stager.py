@@ -1,9 +1,6 @@
-"""Stage probabilities from the last 30 s of EEG and the night before them.
+"""Stage probabilities from the last 30 s of signal and the night before them."""
 
-The network was trained on steps of 30 s. To answer more often it runs in several lanes, one for
-each channel and each phase within the epoch, and every lane takes a step each 30 s.
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -11,8 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor.bayes.sliding_ar import SlidingAR
 from monitor.sleep.stages import EPOCH_S, STAGES
-from monitor.sleep.staging import network
-from monitor.sleep.staging.features import Baselines, traits
+from monitor.sleep.staging.classifier import Classifier
+from monitor.sleep.staging.features import scaled_measures
+from monitor.sleep.staging.hysteresis import Hysteresis
+from monitor.sleep.staging.lead_evidence import LeadEvidence
+from monitor.sleep.staging.leads import LEAD_KINDS, LeadBuffer, no_leads
 from monitor.sleep.staging.measures import (
     AR_ORDER,
     FREQUENCIES,
@@ -24,9 +24,10 @@ from monitor.sleep.staging.measures import (
 )
 from monitor.sleep.staging.model import Model, load_model
 
-__all__ = ["RATE", "Classifier", "Model", "Stager", "Stages", "load_model"]
+__all__ = ["RATE", "Model", "Stager", "Stages", "load_model"]
 
-MIN_SAMPLES = WINDOW // 2
+_MIN_SAMPLES = WINDOW // 2
+_LEAD_LAG_S = 1  # lets a lead on another stream arrive late without changing the answer
 _KEPT = WINDOW + WAVELET_GRID
 _WINDOWS_AT_ONCE = 120  # bounds the memory of a large push, and keeps its work in the cache
 
@@ -43,6 +44,10 @@ class Stages:
     """`(k, n_channels)`: the channels that each answer rests on."""
     measures: np.ndarray
     """`(k, n_channels, 19)`, NaN for a channel that was not used."""
+    calibrated: np.ndarray
+    """`(k, n_channels)`: the channels whose amplitude may be used."""
+    leads: np.ndarray
+    """`(k, 2, 4)`: the measures of the eye lead and the chin lead, NaN where there are none."""
 
     @staticmethod
     def join(parts: "list[Stages]") -> "Stages":
@@ -51,50 +56,25 @@ class Stages:
         return Stages(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
 
-class Classifier:
-    """Traits in, probabilities out. Consecutive rows are `1 / phases` of an epoch apart."""
-
-    def __init__(self, n_channels: int, model: Model, *, phases: int = 1) -> None:
-        self._weights = model.weights
-        self._phases = phases
-        self._phase = 0
-        members, memory, _ = model.weights["recurrent"].shape
-        self._baselines = Baselines(phases * n_channels)
-        self._states = np.zeros((members, phases * n_channels, memory))
-
-    def push(self, values: np.ndarray) -> np.ndarray:
-        """Turn `(k, n_channels, traits)` into `(k, 5)`. A channel's row of NaN changes no state."""
-        count, n_channels, _ = values.shape
-        used = np.isfinite(values).all(axis=2)
-        rows, channels = np.nonzero(used)
-        turns, phases = np.divmod(self._phase + rows, self._phases)
-        lanes = phases * n_channels + channels
-        self._phase = (self._phase + count) % self._phases
-
-        weights = self._weights
-        features = self._baselines.push(values[used], lanes)
-        encoded = network.encode(weights, (features - weights["centre"]) / weights["spread"])
-        drive = network.dense(weights, "drive", encoded)
-        states = np.empty((*encoded.shape[:2], self._states.shape[2]))
-        starts = np.flatnonzero(np.diff(turns, prepend=-1, append=-1)).tolist()
-        for turn in map(slice, starts, starts[1:]):
-            states[:, turn] = network.advance(weights, self._states[:, lanes[turn]], drive[:, turn])
-            self._states[:, lanes[turn]] = states[:, turn]
-
-        votes = np.zeros((count, n_channels, len(STAGES)))
-        votes[used] = network.softmax(network.read_out(weights, encoded, states).mean(axis=0))
-        voters = used.sum(axis=1, keepdims=True)
-        return votes.sum(axis=1) / np.where(voters, voters, np.nan)
-
-
 class Stager:
-    """Answers every `interval_s` seconds, from conditioned EEG at 100 Hz. It sees no future."""
+    """Answers every `interval_s` seconds, from conditioned EEG at 100 Hz. It sees no future.
 
-    def __init__(self, n_channels: int, model: Model, interval_s: int = 1) -> None:
+    `calibrated` says of each channel whether its amplitude may be used; by default none's is.
+    """
+
+    def __init__(
+        self, n_channels: int, model: Model, interval_s: int = 1, calibrated: Sequence[bool] = ()
+    ) -> None:
         if interval_s < 1 or EPOCH_S % interval_s:
             raise ValueError(f"interval_s is {interval_s}; it must divide {EPOCH_S}")
         self._interval_s = interval_s
-        self._classifier = Classifier(n_channels, model, phases=EPOCH_S // interval_s)
+        self.leads = [LeadBuffer(lead) for lead in range(len(LEAD_KINDS))]
+        """Write the eye and chin leads to these, ahead of the EEG of the same seconds."""
+        self._calibrated = np.array(calibrated or [False] * n_channels, bool)
+        self._classifier = Classifier(model, self._calibrated)
+        self._lead_evidence = LeadEvidence(model.leads)
+        # The EEG's answer is steadied apart, so that it is exact from the moment the leads fail.
+        self._steady_eeg, self._steady_revised = Hysteresis(), Hysteresis()
         self._fitter = SlidingAR(n_channels, AR_ORDER, WINDOW, interval_s * RATE)
         self._seconds = 0
         self._pending = np.empty((0, n_channels))  # less than a second, awaiting its grade
@@ -113,7 +93,7 @@ class Stager:
             raise ValueError(f"usable has {len(usable)} rows, but {seconds} seconds are complete")
         self._pending = samples[seconds * RATE :].copy()
         if not seconds:
-            return _unknown(np.empty(0), n_channels)
+            return _unknown(np.empty(0), self._calibrated)
         by_second = samples[: seconds * RATE].reshape(seconds, RATE, n_channels)
         block = max(_WINDOWS_AT_ONCE // max(n_channels, 1), 1) * self._interval_s
         parts = [
@@ -139,7 +119,7 @@ class Stager:
 
         first = self._interval_s - self._seconds % self._interval_s
         ends = np.arange(first, seconds + 1, self._interval_s)
-        stages = _unknown((self._seconds + ends).astype(float), n_channels)
+        stages = _unknown((self._seconds + ends).astype(float), self._calibrated)
         self._seconds += seconds
         if not len(ends):
             return stages
@@ -151,19 +131,35 @@ class Stager:
             windows = sliding_window_view(signal, WINDOW, axis=1).swapaxes(0, 1)[starts]
             spectra = fits.spectrum(FREQUENCIES, RATE)
             used = usable[ends - 1] & np.isfinite(spectra).all(axis=2)
-            used &= np.isnan(windows).sum(axis=2) <= WINDOW - MIN_SAMPLES
+            used &= np.isnan(windows).sum(axis=2) <= WINDOW - _MIN_SAMPLES
             stages.used[-fitted:] = used
             if used.any():
                 stages.measures[stages.used] = measure(windows[used], spectra[used])
-        stages.probabilities[:] = self._classifier.push(traits(stages.measures))
+        self._answer(stages)
         return stages
 
+    def _answer(self, stages: Stages) -> None:
+        """Fill in the leads' measures and the probabilities."""
+        seconds = stages.time_s.astype(int)
+        for lead, buffer in enumerate(self.leads):
+            stages.leads[:, lead] = buffer.measure(seconds - _LEAD_LAG_S)
+        phases = ((seconds - 1) % EPOCH_S + 1) / EPOCH_S
+        eeg = self._classifier.push(scaled_measures(stages.measures), phases)
+        revised = self._lead_evidence.push(eeg, stages.leads, phases)
+        stages.probabilities[:] = np.where(
+            (revised == eeg).all(axis=1, keepdims=True),
+            self._steady_eeg.push(eeg, phases),
+            self._steady_revised.push(revised, phases),
+        )
 
-def _unknown(time_s: np.ndarray, n_channels: int) -> Stages:
-    count = len(time_s)
+
+def _unknown(time_s: np.ndarray, calibrated: np.ndarray) -> Stages:
+    count, n_channels = len(time_s), len(calibrated)
     return Stages(
         time_s,
         np.full((count, len(STAGES)), np.nan),
         np.zeros((count, n_channels), bool),
         np.full((count, n_channels, len(MEASURES)), np.nan),
+        np.broadcast_to(calibrated, (count, n_channels)),
+        no_leads(count),
     )

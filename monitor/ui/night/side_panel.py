@@ -31,6 +31,7 @@ class SidePanel(QtWidgets.QWidget):
         self._selected: str | None = None
         self.stage = StagePanel(theme)
         self.asleep, self.staged_from, self.agreement = (ElidedLabel() for _ in range(3))
+        self.basis = plain_label(role="muted", wrap=True)
         self.note = plain_label(role="warning", wrap=True)
         self.vitals = LazyView(VITALS, night.history, theme)
         self.summary = plain_label(role="muted")
@@ -54,7 +55,9 @@ class SidePanel(QtWidgets.QWidget):
         lines = [row(None, plain_label(name, "muted"), None, value) for name, value in facts]
         upper, middle, lower = card(), card(), card()
         column(upper, self.stage, margins=(14, 8, 14, 10))
-        column(middle, *lines, self.vitals, self.note, margins=(14, 10, 14, 10), spacing=2)
+        column(
+            middle, *lines, self.basis, self.vitals, self.note, margins=(14, 10, 14, 10), spacing=2
+        )
         heading = row(
             None, plain_label("Channels", "strong"), None, self.summary, margins=(4, 0) * 2
         )
@@ -73,6 +76,8 @@ class SidePanel(QtWidgets.QWidget):
     def show_status(self, status: "Status", display: DisplayStatus) -> None:
         self.asleep.setText(sleep_so_far(status, display))
         self.staged_from.setText(", ".join(status.staged_from) if display.stage else "–")
+        self.basis.setText(self._night.history.plan.staging_basis)
+        self.basis.setVisible(bool(self.basis.text()))
         notes = [status.staging_note] if display.stage else []
         if any(channel.unit_guessed for channel in self._night.history.channels.values()):
             notes.append("Units marked ? are guesses.")

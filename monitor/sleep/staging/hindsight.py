@@ -1,0 +1,51 @@
+"""Stages in hindsight, from networks that read the night's measures in both directions."""
+
+import numpy as np
+
+from monitor.sleep.stages import STAGES
+from monitor.sleep.staging import network
+from monitor.sleep.staging.features import scaled_measures, two_way_features
+from monitor.sleep.staging.lead_evidence import LeadEvidence
+from monitor.sleep.staging.measured import Measured
+from monitor.sleep.staging.model import Model
+from monitor.sleep.staging.smoothing import smooth
+
+_LIVE_WEIGHT = 0.25  # the live networks err differently, and temper the others' confidence
+
+
+def hindsight(night: Measured, live: np.ndarray, model: Model) -> np.ndarray:
+    """Return `(epochs, 5)` probabilities that use the whole night, NaN where unknown.
+
+    A model without hindsight networks can only smooth the live probabilities.
+    """
+    if not model.hindsight:
+        return smooth(live, model)
+    used = night.used
+    answers = np.zeros((*used.shape, len(STAGES)))
+    for channel in np.flatnonzero(used.any(axis=0)):
+        rows = used[:, channel]
+        values = scaled_measures(night.eeg[rows, channel])
+        answers[rows, channel] = _read_both_ways(model.hindsight, values, night.calibrated[channel])
+    eeg = network.mean_answer(answers, used)
+    revised = LeadEvidence(model.leads).push(eeg, night.leads, np.ones(len(eeg)))
+    joined = revised ** (1 - _LIVE_WEIGHT) * live**_LIVE_WEIGHT
+    joined /= joined.sum(axis=1, keepdims=True)
+    return np.where(np.isnan(live), revised, np.where(np.isnan(revised), live, joined))
+
+
+def _read_both_ways(weights: network.Weights, values: np.ndarray, calibrated: bool) -> np.ndarray:
+    """Return the probabilities of one channel's consecutive epochs, from their scaled measures."""
+    features = network.standardise(weights, two_way_features(values, calibrated))
+    encoded = network.encode(weights, features)
+    # The two directions run side by side, as further members.
+    backwards = network.dense(weights, "back_drive", encoded)[:, ::-1]
+    drive = np.concatenate([network.dense(weights, "drive", encoded), backwards])
+    recurrent = np.concatenate([weights["recurrent"], weights["back_recurrent"]])
+    states = np.empty((len(drive), len(values), recurrent.shape[1]))
+    state = np.zeros_like(states[:, :1])
+    for row in range(len(values)):
+        state = network.advance(recurrent, state, drive[:, row : row + 1])
+        states[:, row : row + 1] = state
+    before, after = np.split(states, 2)
+    both = np.concatenate([before, after[:, ::-1]], axis=2)
+    return network.softmax(network.read_out(weights, encoded, both).mean(axis=0))

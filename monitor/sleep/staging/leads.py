@@ -1,0 +1,119 @@
+"""Four numbers that describe 30 s of an eye lead, and four of a chin lead.
+
+A lead is cut to every fifth sample at 100 Hz with no filter, as the training data were, so that
+muscle activity keeps its variance. The first measure is a log amplitude, and the others are shapes
+that do not depend on the gain.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from monitor.sleep.stages import EPOCH_S
+from monitor.sleep.staging.measures import RATE
+
+LEAD_KINDS = ("eog", "emg")
+"""The leads, in the order of every array that holds both."""
+EYE, CHIN = range(len(LEAD_KINDS))
+N_LEAD_MEASURES = 4
+LEAD_RATE = 20
+LEAD_WINDOW = EPOCH_S * LEAD_RATE
+
+_LEAST_PRESENT = 0.8  # of a window's samples
+# In µV. Of the Sleep-EDF telemetry epochs, over 99% lie within both.
+_EYE_RANGE = (1.0, 1000.0)  # the interquartile range
+_CHIN_RANGE = (0.1, 15.0)  # the RMS step in the quietest seconds
+# The median step over the interquartile range. Real eyes stay under 0.53, and white noise is 0.71.
+_WHITE_STEP = 0.58
+
+
+def no_leads(count: int) -> np.ndarray:
+    """The measures of this many windows that lack both leads."""
+    return np.full((count, len(LEAD_KINDS), N_LEAD_MEASURES), np.nan)
+
+
+def measure_lead(lead: int, windows: np.ndarray) -> np.ndarray:
+    """Turn windows `(n, 600)` in µV into `(n, 4)`, NaN where the lead is absent, dead or noisy."""
+    measures = np.full((len(windows), N_LEAD_MEASURES), np.nan)
+    whole = np.isfinite(windows).mean(axis=1) >= _LEAST_PRESENT
+    if whole.any():
+        with np.errstate(divide="ignore", invalid="ignore"):
+            measures[whole] = (_measure_eye, _measure_chin)[lead](windows[whole])
+    measures[~np.isfinite(measures).all(axis=1)] = np.nan
+    return measures
+
+
+def eye_measures(
+    iqr: np.ndarray, std: np.ndarray, skew: np.ndarray, kurtosis: np.ndarray
+) -> np.ndarray:
+    """Put an eye lead's statistics on even scales. The kurtosis is the excess over a Gaussian's."""
+    return np.log(np.column_stack([iqr, std / iqr, abs(skew) + 0.3, kurtosis + 3]))
+
+
+def _measure_eye(windows: np.ndarray) -> np.ndarray:
+    low, high = _quantiles(windows, (0.25, 0.75))
+    (step,) = _quantiles(abs(np.diff(windows)), (0.5,))
+    centred = windows - _mean(windows)[:, None]
+    squares = centred * centred
+    variance = _mean(squares)
+    skew, kurtosis = _mean(squares * centred) / variance**1.5, _mean(squares**2) / variance**2 - 3
+    iqr = high - low
+    sound = (iqr > _EYE_RANGE[0]) & (iqr < _EYE_RANGE[1]) & (step < _WHITE_STEP * iqr)
+    return eye_measures(np.where(sound, iqr, np.nan), np.sqrt(variance), skew, kurtosis)
+
+
+def _measure_chin(windows: np.ndarray) -> np.ndarray:
+    """The tone, and the quiet, loud and loudest seconds against it. Steps leave out slow drift."""
+    steps = abs(np.diff(windows, prepend=np.nan))
+    (upper,) = _quantiles(steps, (0.75,))
+    tone = _mean(np.where(steps <= upper[:, None], steps, np.nan))  # without heartbeats
+    seconds = np.sqrt(_mean(np.square(steps).reshape(len(steps), EPOCH_S, LEAD_RATE)))
+    quiet, loud, loudest = _quantiles(seconds, (0.1, 0.9, 1.0))
+    tone[~((quiet > _CHIN_RANGE[0]) & (quiet < _CHIN_RANGE[1]))] = np.nan
+    return np.log(np.column_stack([tone, quiet / tone, loud / tone, loudest / tone]))
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
+    present = np.isfinite(values)
+    return np.where(present, values, 0).sum(axis=-1) / present.sum(axis=-1)
+
+
+def _quantiles(values: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
+    """The nearest ranks of each row, without its NaN. `np.nanquantile` is far slower."""
+    last = np.isfinite(values).sum(axis=1) - 1
+    ranks = np.rint(np.outer(shares, last)).astype(int)
+    return np.sort(values)[np.arange(len(values)), ranks]
+
+
+class LeadBuffer:
+    """Holds a lead's whole seconds until the EEG has passed them. They may come on any stream."""
+
+    def __init__(self, lead: int) -> None:
+        self._lead = lead
+        self._pieces: list[tuple[int, np.ndarray]] = []  # the first second, and `(s, LEAD_RATE)`
+        self._pending, self._position = np.empty(0), 0
+
+    def write(self, start: int, samples: np.ndarray, usable: np.ndarray) -> None:
+        """Take samples at 100 Hz, and whether each second that they complete can be trusted."""
+        if start != self._position:
+            self._pending = np.full(start % RATE, np.nan)
+        self._position = start + len(samples)
+        samples = np.concatenate([self._pending, samples])
+        self._pending = samples[len(usable) * RATE :]
+        if len(usable):
+            seconds = samples[: len(usable) * RATE : RATE // LEAD_RATE].reshape(-1, LEAD_RATE)
+            self._pieces.append((start // RATE, np.where(usable[:, None], seconds, np.nan)))
+
+    def measure(self, ends: np.ndarray) -> np.ndarray:
+        """Measure the windows that end at these rising seconds, and forget what came before."""
+        first, last = ends[0] - EPOCH_S, ends[-1]
+        self._pieces = [piece for piece in self._pieces if piece[0] + len(piece[1]) > first]
+        if not self._pieces:
+            return no_leads(len(ends))[:, self._lead]
+        signal = np.full((last - first, LEAD_RATE), np.nan)
+        for start, seconds in self._pieces:
+            if start < last:
+                part = seconds[max(first - start, 0) : last - start]
+                signal[max(start - first, 0) :][: len(part)] = part
+        windows = sliding_window_view(signal.ravel(), LEAD_WINDOW)[(ends - ends[0]) * LEAD_RATE]
+        windows[np.isnan(windows[:, -LEAD_RATE:]).all(axis=1)] = np.nan  # it has just failed
+        return measure_lead(self._lead, windows)

@@ -1,0 +1,103 @@
+"""Trains the networks that revise the EEG's answer by the eye and chin leads.
+
+They must learn what a lead shows, and not what is peculiar to the epochs that happen to have one.
+So leads are hidden at random, and a `bias` that applies either way takes up the rest. It is fitted
+apart for nights with an eye lead, a chin lead or both, and is then thrown away.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.sleep.stages import STAGES, UNKNOWN
+from monitor.sleep.staging.classifier import Classifier
+from monitor.sleep.staging.lead_evidence import LEAST_PROBABILITY, LeadFeatures
+from monitor.sleep.staging.leads import CHIN, LEAD_KINDS
+from monitor.sleep.staging.model import Model, lead_shapes
+from monitor.sleep.staging.network import Weights
+from monitor.training.augmentation import vary_leads
+from monitor.training.batches import TrainingSet
+from monitor.training.nights import ScoredNight
+
+_WIDTH = 32
+_BATCH_EPOCHS = 512
+_HIDDEN_SHARE = 0.35
+_CHIN_PASSES = 8  # nights with a chin lead are far fewer than those with an eye lead
+
+
+class LeadExamples(NamedTuple):
+    """Scored epochs that have a lead, a row for each."""
+
+    features: np.ndarray
+    used: np.ndarray
+    log_eeg: np.ndarray
+    group: np.ndarray
+    """Which leads the night has, as bits."""
+    stages: np.ndarray
+
+
+def nights_with_leads(nights: Sequence[ScoredNight]) -> list[ScoredNight]:
+    """The nights in which a scored epoch has both EEG and a lead."""
+    return [
+        night
+        for night in nights
+        if (
+            night.measured.used.any(axis=1)
+            & np.isfinite(night.measured.leads).any(axis=(1, 2))
+            & (night.stages != UNKNOWN)
+        ).any()
+    ]
+
+
+def fit_leads(
+    nights: Sequence[ScoredNight],
+    model: Model,
+    rates: np.ndarray,
+    random: np.random.Generator,
+    tick: Callable[[], None],
+) -> Weights:
+    """Train the model's networks for the leads, or new ones, with a step at each learning rate."""
+    from monitor.training import descent
+
+    with_chin = [night for night in nights if np.isfinite(night.measured.leads[:, CHIN]).any()]
+    parts = _examples(TrainingSet([*nights, *with_chin * (_CHIN_PASSES - 1)]), model, random)
+    examples = LeadExamples(*map(np.concatenate, zip(*parts, strict=True)))
+    if not len(examples.stages):
+        return model.leads
+
+    def batches() -> Iterator[LeadExamples]:
+        for _ in rates:
+            rows = random.integers(len(examples.stages), size=_BATCH_EPOCHS)
+            batch = LeadExamples(*(array[rows] for array in examples))
+            shown = random.random(batch.used.shape) > _HIDDEN_SHARE
+            yield batch._replace(used=batch.used & shown)
+            tick()
+
+    shapes = lead_shapes(_WIDTH)
+    fresh = {name: random.normal(0, 0.1, shape) for name, shape in shapes.items()}
+    start = model.leads or fresh | {"output": np.zeros(shapes["output"])}
+    bias = np.zeros((2 ** len(LEAD_KINDS), 2 * len(STAGES), len(STAGES)))
+    fitted = descent.fit_leads(start | {"bias": bias}, batches(), rates)
+    seen = np.reshape(examples.used.any(axis=0), (-1, 1, 1))  # decay must not wear the other away
+    return {name: np.where(seen, fitted[name], start[name]) for name in start}
+
+
+def _examples(
+    training: TrainingSet, model: Model, random: np.random.Generator
+) -> Iterator[LeadExamples]:
+    """The EEG's answers are to variants, and so are about as unsure as on a new sleeper."""
+    for night, (values, epochs, calibrated) in training.one_pass(random):
+        phases, stages = np.ones(len(epochs)), night.stages[epochs]
+        eeg = Classifier(model, np.array([calibrated])).push(values[:, None], phases)
+        leads = vary_leads(night.measured.leads[epochs], random)
+        features, used = LeadFeatures().push(leads, phases)
+        bits = np.isfinite(night.measured.leads).any(axis=(0, 2)) @ 2 ** np.arange(len(LEAD_KINDS))
+        rows = used.any(axis=0) & (stages != UNKNOWN)
+        yield LeadExamples(
+            features.swapaxes(0, 1)[rows].astype(np.float32),
+            used.T[rows],
+            np.log(eeg[rows].clip(min=LEAST_PROBABILITY)).astype(np.float32),
+            np.full(rows.sum(), bits),
+            stages[rows],
+        )

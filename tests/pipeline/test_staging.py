@@ -1,0 +1,133 @@
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from monitor.pipeline.batch import Batch
+from monitor.pipeline.core import Pipeline
+from monitor.pipeline.plan import make_plan
+from monitor.settings import Settings
+from monitor.signals.channels import describe_channels
+from monitor.signals.streams import Chunk, Stream
+from monitor.simulator.night import SimulatedNight
+from tests.nights import batches, stream
+
+RATE, SECONDS = 200, 150
+VERSION_1 = Path(__file__).parents[1] / "sleep" / "version1.npz"
+
+
+@cache
+def signals():
+    """Simulated EEG, eye and chin. The chin twitches at 10 s."""
+    night = SimulatedNight(rate=RATE, eeg_channels=1, stages=["W", "N1", "REM", "REM", "N2"])
+    samples = np.concatenate([batch.chunks[0].samples for batch in night.batches(SECONDS)])
+    samples[:, 2] *= 0.3
+    samples[10 * RATE : 11 * RATE, 2] *= 8
+    return samples[:, :3].T
+
+
+def answers(feed):
+    pipeline = Pipeline(Settings(), stage_only=True)
+    parts = [each.stages.probabilities for batch in feed for each in pipeline.push(batch).staged]
+    return np.concatenate(parts)[29:]
+
+
+def staged(leads, size=10**6):
+    samples = np.column_stack([signals()[0], *leads.values()])
+    return answers(batches(stream(["C4-M1", *leads], RATE), samples, size))
+
+
+def plan_of(labels, unit="uV", **settings):
+    return make_plan([stream(labels, unit=unit)], Settings(**settings), strict=True)
+
+
+@pytest.mark.parametrize(("label", "row"), [("EOG", 1), ("EMG chin", 2)])
+def test_a_sound_lead_counts_until_it_dies(label, row):
+    lead = signals()[row].copy()
+    lead[100 * RATE :] = 0
+    alone, helped = staged({}), staged({label: lead})
+    assert not (helped == alone)[:70].all(axis=1).any()
+    np.testing.assert_equal(helped[74:], alone[74:])
+
+
+@pytest.mark.parametrize("fault", ["dead", "missing", "hum", 3, 20, 300])
+def test_dead_or_noisy_leads_give_exactly_the_eegs_answer(fault):
+    noise = np.random.default_rng(0).normal(size=(2, RATE * SECONDS))
+    hum = 500 * np.sin(2 * np.pi * 50 / RATE * np.arange(RATE * SECONDS)) + noise
+    eye, chin = {"dead": 0 * noise, "missing": np.nan * noise, "hum": hum}.get(fault, noise)
+    size = 1 if isinstance(fault, str) else fault
+    np.testing.assert_equal(staged({"EOG": size * eye, "EMG chin": size * chin}), staged({}))
+
+
+def test_two_eyes_make_a_horizontal_lead_unless_one_is_dead():
+    eeg, eye, _ = signals()
+    both = staged({"E1-M2": eeg + eye / 2, "E2-M2": eeg - eye / 2})
+    np.testing.assert_allclose(both, staged({"EOG": eye}), atol=1e-6)
+    np.testing.assert_equal(staged({"E1-M2": eye, "E2-M2": 0 * eye}), staged({}))
+
+
+def test_leads_give_the_same_in_any_chunks_and_from_a_stream_that_lags():
+    eeg, eye, chin = signals()
+    first, second = stream(rate=RATE), stream(["EOG", "EMG chin"], RATE, name="body")
+    leads, size, feed = np.column_stack([eye, chin]), 170, []
+    for at in range(0, len(eeg), size):
+        late = max(at - size, 0)
+        chunks = Chunk(first, at, eeg[at : at + size, None]), Chunk(second, late, leads[late:at])
+        feed.append(Batch((first, second), chunks if at else chunks[:1]))
+    np.testing.assert_allclose(answers(feed), staged({"EOG": eye, "EMG chin": chin}), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("labels", "leads"),
+    [
+        (["EOG horizontal", "EMG submental"], ["EOG horizontal", "EMG submental"]),
+        (["EOG LOC-A2", "EOG ROC-A2", "EMG LAT", "Chin"], ["EOG LOC-A2 − EOG ROC-A2", "Chin"]),
+        (["EOG(L)", "EOG(R)", "EMG"], ["EOG(L) − EOG(R)", "EMG"]),
+        (["VEOG", "HEOG", "Chin1", "Chin2"], ["HEOG", "Chin1 − Chin2"]),
+        (["E1-M2", "LOC-ROC", "Chin1-Chin2", "Chin3-Chin2"], ["LOC-ROC", "Chin1-Chin2"]),
+        (["EOG vertical", "E1-M2", "EMG leg left", "Leg EMG", "ECG"], []),
+    ],
+)
+def test_the_leads_are_found_by_their_labels(labels, leads):
+    plan = plan_of(["C4-M1", *labels])
+    assert [chain.channel.label for chain in plan.leads] == leads
+    assert all(label in plan.staging_basis for label in leads)
+    assert plan_of(["C4-M1", *labels], channels=("C4-M1",)).leads == ()
+
+
+def test_a_chin_lead_that_is_only_an_envelope_is_not_used():
+    slow = Stream("slow", 1.0, describe_channels(["EMG submental"], ["uV"]))
+    assert make_plan([stream(), slow], Settings(), strict=True).leads == ()
+
+
+@pytest.mark.parametrize(
+    ("labels", "unit", "doubt", "warns"),
+    [
+        (["EEG Fpz-Cz"], "uV", "", False),
+        (["C3"], "uV", "", False),
+        (["F4-A1", "CZ-A1"], "mV", "", False),
+        (["C3", "M2"], "uV", "", False),
+        (["C4-M1"], "", "the unit is a guess", False),
+        (["C3-Avg"], "uV", "its reference", False),
+        (
+            ["C3", *(f"P{n}" for n in range(1, 9)), *(f"PO{n}" for n in range(1, 9))],
+            "uV",
+            "its reference",
+            False,
+        ),
+        (["AF7", "AF8"], "uV", "not a usual", True),
+        (["F3-C3"], "uV", "not a usual", True),
+        (["Pz-Oz"], "uV", "not a usual", True),
+    ],
+)
+def test_amplitude_is_used_and_a_montage_warned_of_only_with_cause(labels, unit, doubt, warns):
+    plan = plan_of(labels, unit)
+    assert set(plan.calibrated) == {not doubt}
+    assert (doubt or "Amplitude is used") in plan.staging_basis
+    assert plan.staging_basis in plan.notices and bool(plan.staging_note) == warns
+
+
+def test_a_version_1_model_is_said_to_use_neither_amplitude_nor_leads():
+    plan = plan_of(["C4-M1", "EOG"], model=str(VERSION_1))
+    assert plan.leads == () and "trained without it" in plan.staging_basis
