@@ -12,6 +12,7 @@ from operator import itemgetter
 import numpy as np
 
 from monitor.history.block_store import BlockStore
+from monitor.history.epoch_measures import EpochMeasures
 from monitor.history.raw_excerpts import RawExcerpts
 from monitor.pipeline.outputs import TRIGGERS, Records, Series
 from monitor.pipeline.plan import Plan
@@ -21,6 +22,7 @@ from monitor.signals.quality import MISSING
 from monitor.signals.streams import Channel, Chunk, Gap, Marker
 from monitor.sleep.events.search import Searched, SearchedSeconds
 from monitor.sleep.stages import EPOCH_S, STAGES
+from monitor.sleep.staging.measured import Measured
 from monitor.triggers.event import TriggerEvent
 
 FIT_INTERVAL_S = 5.0
@@ -81,6 +83,7 @@ class History(Sink):
             self._grades: dict[Layout, BlockStore] = {}
             self._fits: dict[tuple[Layout, int], BlockStore] = {}
             self._stages = BlockStore(1, 3600, (len(STAGES),))
+            self._measures = EpochMeasures()
             self._last_fit: dict[str, int] = {}
             self._raw = RawExcerpts()
 
@@ -110,6 +113,7 @@ class History(Sink):
                 seconds = np.rint(staged.stages.time_s[known]).astype(int) - 1
                 _scatter(self._stages, seconds, staged.stages.probabilities[known, None])
                 self._keep_answers(staged)
+                self._measures.write(staged.signal.layout.labels, staged.stages)
             for records in results.of_kind(Records):
                 self.records[records.key] += records.items
             for searched in results.of_kind(Searched):
@@ -230,6 +234,11 @@ class History(Sink):
         """Return `(epochs, 5)`: the live answer at the end of each whole 30 s epoch, or NaN."""
         seconds = math.floor(self.duration_s + 1e-6) // EPOCH_S * EPOCH_S
         return self.probabilities(0, seconds)[EPOCH_S - 1 :: EPOCH_S].astype(float)
+
+    def epoch_measures(self, count: int) -> Measured:
+        """Return what the stager measured in the first `count` epochs."""
+        with self._lock:
+            return self._measures.read(count)
 
     def fits(self, label: str, start_s: float = 0.0, end_s: float | None = None) -> FitTrace:
         """Return a channel's first fit from each multiple of the interval on."""

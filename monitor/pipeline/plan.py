@@ -10,6 +10,7 @@ from monitor.signals.leads import chin_lead, eye_lead
 from monitor.signals.montage import Derivation
 from monitor.signals.quality import MIN_EEG_RATE
 from monitor.signals.streams import Channel, Stream
+from monitor.signals.unit_check import UnitFault
 from monitor.sleep.staging.leads import LEAD_RATE
 from monitor.sleep.staging.measures import RATE as STAGING_RATE
 from monitor.sleep.staging.model import load_model
@@ -162,7 +163,10 @@ def _staged(
         return [], f"No stage: {rate:g} Hz is too slow; staging needs {MIN_EEG_RATE:g} Hz or more."
     usable = [item for item in fast if item.channel.shown_unit == "µV"]
     if not usable:
-        return [], "No stage: the EEG's unit is not a voltage. Set it with --unit."
+        unit = fast[0].channel.unit
+        return [], UnitFault(
+            f"No stage: the EEG's unit, {unit}, is not a voltage. Set it with --unit."
+        )
 
     picked = settings.channels and len(usable) <= montage.MAX_STAGE_CHANNELS
     if named or picked:
