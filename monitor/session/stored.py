@@ -109,7 +109,7 @@ class StoredNight:
             elif not as_seen:
                 yield "The model in use differs from the one that staged this night live."
             if as_seen:
-                yield "The live stages are those seen on the night. The model for hindsight differs."
+                yield "Live stages are those seen on the night. The model for hindsight differs."
 
 
 def _open(source: Any, overrides: Overrides) -> Recording:

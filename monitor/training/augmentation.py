@@ -25,10 +25,11 @@ _LEVEL_SHARES = 1 / np.array([32, 32, 16, 8, 4, 2])  # of the signal's variance,
 _NOISE_ENTROPY = FULL_ENTROPY - 0.73  # of squared Gaussian coefficients
 
 # These, and the sizes of the random changes below, were chosen on a third of the cassette subjects.
-_UNCALIBRATED_SHARE, _NAP_SHARE, _GAIN_STEP_SHARE = 0.25, 0.25, 0.15
+_UNCALIBRATED_SHARE, _NAP_SHARE, _SLEEPLESS_SHARE, _GAIN_STEP_SHARE = 0.3, 0.25, 0.25, 0.15
+_LEAST_WAKE_EPOCHS = 15
 _NAP_EPOCHS = (20, 120)
 _MARGIN_EPOCHS = 60
-_GAIN_ERROR = 0.3  # in log power
+_GAIN_ERROR = 0.35  # in log power
 _DRIFT_EPOCHS = 200
 
 
@@ -49,7 +50,7 @@ def vary(
     spread: np.ndarray,
     random: np.random.Generator,
 ) -> list[Variant]:
-    """Return a variant of a night, whole or cut into naps.
+    """Return a variant of a night, whole, cut into naps or sleepless.
 
     `spread` is each scaled measure's usual deviation. A variant whose amplitude is withheld
     stands for an unusual device or site, and so is changed more.
@@ -57,6 +58,8 @@ def vary(
     calibrated = calibrated and random.random() > _UNCALIBRATED_SHARE
     naps = random.random() < _NAP_SHARE
     epochs = _another_span(stages, random, longer=not naps)
+    if random.random() < _SLEEPLESS_SHARE and len(awake := _sleepless(stages, random)):
+        epochs, naps = awake, False
     strength = random.uniform(0, 1) if calibrated else 1.0
     original = scaled_measures(measures[epochs[::8]])
     changed = _another_recorder(measures[epochs], strength, random)
@@ -96,10 +99,21 @@ def _another_span(stages: np.ndarray, random: np.random.Generator, *, longer: bo
     cut = int(random.uniform(0, (count - first) / 2 if random.random() < 0.4 else margin))
     epochs = np.arange(first, count - cut)
     awake = np.flatnonzero(stages == WAKE)
-    if longer and random.random() < 0.25 and len(awake) > 20:
-        places = random.integers(len(awake)) + np.arange(random.integers(30, 240))
-        epochs = np.concatenate([awake[places % len(awake)], epochs])
+    if longer and random.random() < 0.25 and len(awake) >= _LEAST_WAKE_EPOCHS:
+        epochs = np.concatenate([_repeated(awake, random.integers(30, 240), random), epochs])
     return epochs
+
+
+def _sleepless(stages: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Hours of the quiet wake from within the night, or nothing if there is too little of it."""
+    awake = _MARGIN_EPOCHS + np.flatnonzero(stages[_MARGIN_EPOCHS:-_MARGIN_EPOCHS] == WAKE)
+    if len(awake) < _LEAST_WAKE_EPOCHS:
+        return awake[:0]
+    return _repeated(awake, random.integers(100, 400), random)
+
+
+def _repeated(epochs: np.ndarray, count: np.integer, random: np.random.Generator) -> np.ndarray:
+    return epochs[(random.integers(len(epochs)) + np.arange(count)) % len(epochs)]
 
 
 def _another_recorder(

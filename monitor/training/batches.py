@@ -11,6 +11,8 @@ from monitor.sleep.staging.features import scaled_measures, sequence_features, t
 from monitor.training.augmentation import Variant, vary
 from monitor.training.nights import ScoredNight
 
+IMPORTANCE = np.array([1, 1, 1, 1.6, 1], np.float32)
+"""Each stage's weight in the loss. N3 is what goes missing on a new recorder."""
 BATCH_EPOCHS = 1024
 """The epochs in a batch."""
 _STEPS, _TWO_WAY_STEPS = 16, 32  # of a sequence in a batch; a backward state cannot be carried on

@@ -12,6 +12,7 @@ import optax
 from monitor.sleep.stages import STAGES
 from monitor.sleep.staging import network
 from monitor.sleep.staging.network import Array, Weights
+from monitor.training.batches import IMPORTANCE
 
 _NEIGHBOUR_WEIGHT = 0.1  # of the last and the next stage in the loss
 
@@ -83,7 +84,7 @@ def _network_loss(weights: Weights, batch: Any, state: Array) -> tuple[Array, Ar
         _, later = jax.lax.scan(backwards, jnp.zeros_like(state), (drive, continues), reverse=True)
         states = jnp.concatenate([states, later], axis=-1)
     logits = network.read_out(weights, encoded, states)
-    targets = jax.nn.one_hot(stages, len(STAGES))  # all zero where unscored
+    targets = jax.nn.one_hot(stages, len(STAGES)) * IMPORTANCE  # all zero where unscored
     losses = optax.softmax_cross_entropy(logits.reshape(targets.shape), targets)
     return losses.mean(axis=(0, 1)) @ jnp.array([1, _NEIGHBOUR_WEIGHT, _NEIGHBOUR_WEIGHT]), state
 

@@ -14,7 +14,7 @@ from monitor.sleep.stages import STAGES
 from monitor.sleep.staging.features import N_AMPLITUDE, N_FEATURES
 from monitor.sleep.staging.model import Model, model_from_bytes, network_shapes
 from monitor.sleep.staging.network import Weights
-from monitor.training.batches import BATCH_EPOCHS, TrainingSet, end_to_end
+from monitor.training.batches import BATCH_EPOCHS, IMPORTANCE, TrainingSet, end_to_end
 from monitor.training.lead_recipe import fit_leads, nights_with_leads
 from monitor.training.nights import ScoredNight
 
@@ -157,7 +157,7 @@ class _Training:
         counts = self._set.transitions + _PRIOR_EPOCHS * start.weights["transitions"]
         stages = {
             "transitions": (counts / counts.sum(axis=1, keepdims=True)).clip(min=1e-4),
-            "importance": np.ones(len(STAGES)),
+            "importance": IMPORTANCE,
         }
         model = replace(
             start,
