@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass, replace
 
+from monitor.signals.streams import Marker
+
 EVENT_TYPES = SPINDLE, SLOW_WAVE, AROUSAL, EYE_MOVEMENT = (
     "spindle",
     "slow_wave",
     "arousal",
     "eye_movement",
 )
+PLURALS = {kind: f"{kind.replace('_', ' ')}s" for kind in EVENT_TYPES}
+DETECTED = "Detected"
+"""Begins the text of an event's annotation, so that it is never taken for a scorer's."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,13 @@ class SleepEvent:
     @property
     def end_s(self) -> float:
         return self.onset_s + self.duration_s
+
+    def as_marker(self, channel: str | None = None) -> Marker:
+        """Return it as an annotation such as `Detected spindle@@C4`, as EDF+ names a channel."""
+        text = f"{DETECTED} {self.type.replace('_', ' ')}"
+        if self.type != AROUSAL and (channel := self.channel if channel is None else channel):
+            text += f"@@{channel}"
+        return Marker(self.onset_s, text, self.duration_s)
 
     def placed(self, origin_s: float, delay_s: float, channel: str) -> "SleepEvent":
         """Move it from a detector's time, whose signal began at `origin_s` and lags `delay_s`."""
