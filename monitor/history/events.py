@@ -34,7 +34,9 @@ def densities(history: History, edges_s: np.ndarray) -> dict[str, np.ndarray]:
     start_s, end_s = int(edges_s[0]), int(edges_s[-1])
     events, pairs, found = events_between(history, start_s, end_s), history.searched.pairs, {}
     for kind in EVENT_TYPES:
-        flags = [history.searched.between(*pair, start_s, end_s) for pair in pairs if pair[0] == kind]
+        flags = [
+            history.searched.between(*pair, start_s, end_s) for pair in pairs if pair[0] == kind
+        ]
         if flags:
             seconds = np.add.reduceat(np.sum(flags, axis=0), edges_s[:-1] - start_s)
             counts = np.histogram([e.onset_s for e in events if e.type == kind], edges_s)[0]

@@ -8,11 +8,11 @@ from monitor.report.charts import SERIES_COLOURS, Chart, Clock, Figure
 from monitor.report.measures import Measures
 from monitor.report.model_figures import Section
 from monitor.report.stage_sections import number, whose_stages
-from monitor.sleep.events.coupling import couple
-from monitor.sleep.events.event import AROUSAL, EVENT_TYPES, PLURALS, SLOW_WAVE, SPINDLE
-from monitor.sleep.stages import EPOCH_S, STAGES
+from monitor.sleep.events.coupling import SpindleCoupling, on_slow_waves
+from monitor.sleep.events.event import AROUSAL, EVENT_TYPES, PLURALS, SLOW_WAVE, SPINDLE, SleepEvent
+from monitor.sleep.stages import EPOCH_S, STAGES, WAKE
 
-LEAST_COUPLED = 10  # spindles, below which a mean phase says nothing
+LEAST_SPINDLES = 10  # below which a mean phase says nothing
 
 _NREM = ("N2", "N3")
 _SHORTEST_BIN_S, _MOST_BINS = 2 * EPOCH_S, 120
@@ -38,12 +38,17 @@ def _densities(measures: Measures, clock: Clock) -> Section:
         for channel in dict.fromkeys(each.channel for each in parts):
             by_stage = {each.stage: each for each in parts if each.channel == channel}
             events = [event for each in by_stage.values() for event in each.events]
+            if kind == AROUSAL:  # those of a wake epoch began in the sleep before it
+                by_stage.pop(STAGES[WAKE], None)
             pooled = EventSummary(kind, channel, "", 0, events)
             table.append(
                 [
                     f"{PLURALS[kind].capitalize()} {per}",
                     channel,
-                    *(number(scale * by_stage[s].density, 1) if s in by_stage else "–" for s in STAGES),
+                    *(
+                        number(scale * by_stage[s].density, 1) if s in by_stage else "–"
+                        for s in STAGES
+                    ),
                     str(len(events)),
                     number(pooled.mean("duration_s"), 1),
                     number(pooled.mean("amplitude_uv"), 0),
@@ -73,34 +78,39 @@ def _over_the_night(measures: Measures, clock: Clock) -> list[Figure]:
 
 
 def _coupling(summaries: list[EventSummary]) -> Section | str:
-    def in_nrem(kind: str, channel: str) -> list:
+    def in_nrem(kind: str, channel: str) -> list[SleepEvent]:
         parts = (s for s in summaries if (s.type, s.channel) == (kind, channel))
         return [event for each in parts if each.stage in _NREM for event in each.events]
 
     channels = dict.fromkeys(each.channel for each in summaries if each.type == SPINDLE)
-    found = {name: couple(in_nrem(SPINDLE, name), in_nrem(SLOW_WAVE, name)) for name in channels}
-    found = {name: each for name, each in found.items() if len(each.phases_deg) >= LEAST_COUPLED}
+    found = {name: in_nrem(SPINDLE, name) for name in channels}
+    found = {name: spindles for name, spindles in found.items() if len(spindles) >= LEAST_SPINDLES}
     if not found:
-        return f"Under {LEAST_COUPLED} spindles of N2 and N3 peak within a slow wave."
-    table = [["Channel", "Spindles", "On a slow wave", "Mean phase", "Strength", "Rayleigh p"]]
+        return f"N2 and N3 have under {LEAST_SPINDLES} spindles."
+    table = [["Spindles", "Channel", "Count", "Mean phase", "Strength", "Rayleigh p"]]
     shares = []
-    for name, each in found.items():
-        coupled, p = len(each.phases_deg), each.rayleigh_p
-        shares.append(100 * np.histogram(each.phases_deg, _PHASE_EDGES)[0] / coupled)
-        table.append(
-            [
-                name,
-                str(each.spindles),
-                f"{coupled} ({coupled / each.spindles:.0%})",
-                number(each.phase_deg, 0, "°"),
-                number(each.strength),
-                number(p, 3) if p >= 0.001 else "< 0.001",
-            ]
-        )
+    for name, spindles in found.items():
+        phases_deg = SpindleCoupling.of(spindles).phases_deg
+        shares.append(100 * np.histogram(phases_deg, _PHASE_EDGES)[0] / len(spindles))
+        coupled = on_slow_waves(spindles, in_nrem(SLOW_WAVE, name))
+        table.append(["All", name, *_coupling_cells(spindles)])
+        table.append(["On a detected slow wave", name, *_coupling_cells(coupled)])
     chart = Chart((-180, 180), (0, 1.1 * np.max(shares)), height=110, x_ticks=_PHASE_TICKS)
     for share, colour in zip(shares, SERIES_COLOURS, strict=False):
         chart.line(np.repeat(_PHASE_EDGES, 2)[1:-1], np.repeat(share, 2), colour, 1.4)
     legend = list(zip(found, SERIES_COLOURS, strict=False))
-    figure = Figure("The slow wave's phase at a spindle's peak", chart.svg(), "In %.", legend)
-    sentence = "In N2 and N3. Strength is 1 if all share one phase, and near 0 if none is preferred."
+    figure = Figure(
+        "The slow wave's phase at a spindle's peak", chart.svg(), "In % of all spindles.", legend
+    )
+    sentence = (
+        "In N2 and N3. Strength is 1 if all share one phase, and near 0 if none is preferred."
+    )
     return Section([sentence], [figure], table)
+
+
+def _coupling_cells(spindles: list[SleepEvent]) -> list[str]:
+    if len(spindles) < LEAST_SPINDLES:
+        return [str(len(spindles)), "–", "–", "–"]
+    found = SpindleCoupling.of(spindles)
+    chance = number(found.rayleigh_p, 3) if found.rayleigh_p >= 0.001 else "< 0.001"
+    return [str(len(spindles)), number(found.phase_deg, 0, "°"), number(found.strength), chance]

@@ -15,6 +15,7 @@ from monitor.insights.roles import eeg_label
 from monitor.insights.summary import summarise
 from monitor.report import model_figures, night_figures
 from monitor.report.charts import STAGE_COLOURS, Clock
+from monitor.report.event_sections import event_sections
 from monitor.report.measures import Measures
 from monitor.report.moments import moment_sections
 from monitor.report.privacy import without_folders
@@ -68,7 +69,7 @@ def render_report(
         if marker.kind != "control" and not is_stage_marker(marker)
     ]
     bed = night.bed
-    by_stage = stage_sections(measures, clock)
+    by_stage = stage_sections(measures, clock) | event_sections(measures, clock)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from monitor.errors import InputError
+from monitor.history.event_summary import events_of
 from monitor.history.night import History
 from monitor.history.review import Review
 from monitor.pipeline.recording import Recording
+from monitor.report.event_table import EVENT_COLUMNS, event_rows
 from monitor.report.measures import COLUMNS, Measures
 from monitor.report.night_tables import HYPNOGRAM_COLUMNS, hypnogram_rows
 from monitor.sleep.stages import EPOCH_S, stage_name
@@ -38,18 +40,21 @@ class StagedNight(Review):
         participant = getattr(self.recording, "participant", None) or ""
         tables = self._measures.tables(self.name, participant, start_time, simulated=simulated)
         epochs = hypnogram_rows(self, start_time, simulated=simulated)
-        return {"hypnogram": pd.DataFrame(epochs, columns=HYPNOGRAM_COLUMNS)} | {
-            name: pd.DataFrame(rows, columns=COLUMNS[name]) for name, rows in tables.items()
-        }
+        events = event_rows(self._measures, start_time, simulated=simulated)
+        return {
+            "hypnogram": pd.DataFrame(epochs, columns=HYPNOGRAM_COLUMNS),
+            "events": pd.DataFrame(events, columns=EVENT_COLUMNS),
+        } | {name: pd.DataFrame(rows, columns=COLUMNS[name]) for name, rows in tables.items()}
 
     def to_mne(self) -> Any:
-        """Return `stages` and the markers as `mne.Annotations`, timed from the first sample."""
+        """Return `stages`, markers and events as `mne.Annotations`, timed from the first sample."""
+        detected = [event.as_marker() for event in events_of(self._measures.history, self)]
         rows = [
             (int(start) * EPOCH_S, int(length) * EPOCH_S, f"Sleep stage {stage_name(stage)}")
             for start, length, stage in zip(*bouts(self.stages), strict=True)
         ] + [
             (marker.time_s, marker.duration_s, marker.text)
-            for marker in self.markers
+            for marker in (*self.markers, *detected)
             if marker.kind != "control" and not is_stage_marker(marker)
         ]
         return _library("mne").Annotations(*([row[part] for row in rows] for part in range(3)))

@@ -16,6 +16,7 @@ from monitor.files.atomic import atomic_path, require_new
 from monitor.history.night import FIT_INTERVAL_S
 from monitor.history.review import Whose, choose_stages, review
 from monitor.report import night_tables
+from monitor.report.event_table import write_event_table
 from monitor.report.measures import Measures, Row
 from monitor.report.page import render_report
 from monitor.report.trigger_table import write_trigger_table
@@ -25,7 +26,7 @@ from monitor.session.stored import StoredNight
 from monitor.session.unit_watch import unit_fault
 from monitor.sleep.staging.stager import load_model
 
-OUTPUTS = ("hypnogram.csv", "fits.csv", "report.html")
+OUTPUTS = ("hypnogram.csv", "fits.csv", "events.csv", "report.html")
 TRIGGERS = "triggers.csv"
 POLL_S = 0.2  # Windows does not interrupt an endless wait
 
@@ -182,6 +183,9 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
             partial["hypnogram.csv"], night, start_time, simulated=recording.simulated
         )
         night_tables.write_fits(partial["fits.csv"], history)
+        write_event_table(
+            partial["events.csv"], measures, start_time, simulated=recording.simulated
+        )
         partial["report.html"].write_text(page, encoding="utf-8")
         if history.triggers:
             write_trigger_table(partial[TRIGGERS], history.triggers, start_time)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -11,12 +12,13 @@ from monitor.sleep.events.event import SleepEvent
 
 @dataclass(frozen=True)
 class SpindleCoupling:
-    """The spindles of one channel whose peaks lie within a slow wave."""
+    """The slow wave's phase at the peaks of one or more spindles."""
 
-    spindles: int
-    """How many there are in all."""
     phases_deg: np.ndarray
-    """The slow wave's phase at the peak of each that is coupled."""
+
+    @staticmethod
+    def of(spindles: Sequence[SleepEvent]) -> "SpindleCoupling":
+        return SpindleCoupling(np.array([each.slow_wave_phase_deg for each in spindles], float))
 
     @property
     def _mean(self) -> complex:
@@ -39,10 +41,9 @@ class SpindleCoupling:
         return math.exp(math.sqrt(1 + 4 * n + 4 * n**2 * (1 - self.strength**2)) - 1 - 2 * n)
 
 
-def couple(spindles: Sequence[SleepEvent], slow_waves: Sequence[SleepEvent]) -> SpindleCoupling:
-    """Take one channel's events, in any order."""
-    spans = np.array(sorted([(-math.inf, -math.inf), *((w.onset_s, w.end_s) for w in slow_waves)]))
+def on_slow_waves(spindles: Sequence[SleepEvent], waves: Sequence[SleepEvent]) -> list[SleepEvent]:
+    """Return the spindles whose peaks lie within one of a channel's slow waves."""
+    spans = np.array(sorted([(-math.inf, -math.inf), *((w.onset_s, w.end_s) for w in waves)]))
     peaks_s = np.array([spindle.peak_s for spindle in spindles], float)
-    phases = np.array([spindle.slow_wave_phase_deg for spindle in spindles], float)
     latest = np.searchsorted(spans[:, 0], peaks_s, "right") - 1
-    return SpindleCoupling(len(spindles), phases[peaks_s <= spans[latest, 1]])
+    return list(compress(spindles, peaks_s <= spans[latest, 1]))

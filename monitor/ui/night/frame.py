@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pyqtgraph.Qt import QtCore, QtGui
 
+from monitor.sleep.events.event import EVENT_TYPES, PLURALS
 from monitor.sleep.stages import STAGES, stage_name
 from monitor.ui.kit.plots import colour, small_font
 from monitor.ui.kit.theme import Theme
@@ -30,6 +31,11 @@ ROWS = {
     "stage": RowKind("Stage", "The likeliest stage, as given live. Blank means unknown.", 5),
     "scorer": RowKind("Scorer", "The stages that came with the file, in 30 s epochs.", 4.4),
     "probability": RowKind("Probability", "The five stages' probabilities, stacked.", 2.2),
+    "density": RowKind(
+        "Density",
+        "From the top: spindles, slow waves, arousals and eye movements. Bright is frequent.",
+        2.2,
+    ),
     "spectrum": RowKind(
         "Spectrum", "Power by frequency, from an autoregression on each 10 s. Bright is strong.", 5
     ),
@@ -110,6 +116,9 @@ def read_out(picture: Picture, time_s: float, height: float, scorer: str) -> lis
         lines = [("Stage", "  ".join(f"{STAGES[code]} {shares[code]:.0%}" for code in likely))]
     if "scorer" in known:
         lines.append((scorer, stage_name(known["scorer"])))
+    for kind, rate in zip(EVENT_TYPES, known.get("density", ()), strict=False):
+        if np.isfinite(rate):
+            lines.append((PLURALS[kind].capitalize(), f"{rate:.1f} a minute"))
     if "spectrum" in known and 0 <= height < 1:
         power = known["spectrum"][int(height * len(known["spectrum"]))]
         lines.append(("Spectrum", f"{power:.1f} dB at {height * picture.top_hz:.3g} Hz"))

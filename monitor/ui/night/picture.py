@@ -10,7 +10,7 @@ from pyqtgraph.Qt import QtGui
 from monitor.signals.quality import GRADES
 from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN, likeliest
 from monitor.ui.kit.scales import round_step, round_value, unit_text
-from monitor.ui.night import plot_rows
+from monitor.ui.night import plot_rows, sleep_events
 from monitor.ui.night.events import Event
 from monitor.ui.night.plot_rows import HYPNOGRAM_ROWS, LEAST_HYPNOGRAM_PX, Canvas
 from monitor.ui.night.state import Night
@@ -64,6 +64,7 @@ def draw_night(
         "probability": PlotRow(
             plot_rows.stacked(canvas, heights["probability"], shares), unit="0 to 1", values=shares
         ),
+        "density": _density(canvas, heights["density"], night),
     }
     if night.scorer is not None:
         codes = np.r_[night.scorer.stages, UNKNOWN].astype(int)
@@ -122,6 +123,11 @@ def spectrum_row(canvas: Canvas, height: int, spectra: Spectra, top_hz: float) -
         (f"{low + 0:g} dB", canvas.theme.heat[0]),
     ]
     return PlotRow(image, _ticks(0, top_hz, height), "Hz", legend, decibels)
+
+
+def _density(canvas: Canvas, height: int, night: Night) -> PlotRow:
+    image, values = sleep_events.density_strips(canvas, height, night.history)
+    return PlotRow(image, legend=sleep_events.legend(canvas.theme), values=values)
 
 
 def _coefficients(canvas: Canvas, height: int, weights: np.ndarray) -> PlotRow:

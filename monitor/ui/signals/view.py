@@ -8,10 +8,12 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.signals.quality import GRADES
 from monitor.signals.streams import Channel
+from monitor.sleep.events.event import AROUSAL, SleepEvent
 from monitor.ui.kit.plots import colour, plain_tip, small_font
 from monitor.ui.kit.scales import Scales, unit_text
 from monitor.ui.kit.theme import Theme
 from monitor.ui.kit.widgets import CENTRE, LEFT_PX, RIGHT, RIGHT_PX, pointer, row, write
+from monitor.ui.night import sleep_events
 from monitor.ui.night.events import Events
 from monitor.ui.night.focus import Focus
 from monitor.ui.night.state import Night
@@ -22,7 +24,9 @@ MOST_GAIN = 12
 WHEEL_PER_ROW = 40  # three rows a notch
 AXIS_PX, PAD_PX = 18, 8
 LEAST_ROW_PX, NARROW_ROW_PX = 18, 60
-EXPLANATION = "The filtered signal. Seconds with an artefact are shaded. + and − change the gain."
+EXPLANATION = (
+    "The filtered signal. Artefacts are shaded, and events barred. + and − change the gain."
+)
 
 
 class SignalView(QtWidgets.QWidget):
@@ -206,8 +210,14 @@ class SignalView(QtWidgets.QWidget):
             if plot.left() <= box.left() and box.right() <= plot.right():
                 write(painter, box, text, theme.muted, CENTRE)
 
+    def _marks(self, start_s: float, end_s: float) -> list[tuple[SleepEvent, int]]:
+        labels = [channel.label for channel in self.channels]
+        return sleep_events.marks_between(self._night.history, labels, start_s, end_s)
+
     def _paint_events(self, painter: QtGui.QPainter) -> None:
         theme, plot = self._theme, self._plot
+        if marks := self._marks(*self._range_s):
+            sleep_events.paint_marks(painter, marks, self._rows, len(self.channels), self._x, theme)
         if self._focus.moment_s is not None:
             right = self._x(self._focus.time_s)
             left = self._x(self._focus.time_s - self._night.session.settings.window)
@@ -233,13 +243,18 @@ class SignalView(QtWidgets.QWidget):
 
     def _explain(self, place: QtCore.QPoint) -> str:
         channel, plot = self._row_at(place.y()), self._plot
-        second = math.floor(
-            self._range_s[1] - (plot.right() - place.x()) / plot.width() * self.span_s
-        )
+        time_s = self._range_s[1] - (plot.right() - place.x()) / plot.width() * self.span_s
+        second = math.floor(time_s)
         if channel is None or second < 0 or not plot.contains(place):
             return EXPLANATION
         grade = GRADES[self._night.history.quality([channel.label], second, second + 1)[0, 0]]
-        return f"{channel.label} at {self._night.clock.text(second)}: {grade}\n{EXPLANATION}"
+        found = [
+            sleep_events.describe(event)
+            for event, row in self._marks(time_s, time_s)
+            if self.channels[row] == channel or event.type == AROUSAL
+        ]
+        where = f"{channel.label} at {self._night.clock.text(second)}"
+        return "\n".join([f"{where}: {grade}", *found, EXPLANATION])
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         if channel := self._row_at(pointer(event).y()):
