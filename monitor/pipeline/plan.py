@@ -105,7 +105,7 @@ def make_plan(streams: Sequence[Stream], settings: Settings, *, strict: bool) ->
         notices.append(
             f"The source gives no unit, or a garbled one; {units} is a guess. Set it with --unit."
         )
-    plan = Plan(tuple(fits), staging, note)
+    plan = Plan(tuple(fits), staging, str(note))  # plain text, as JSON takes no `UnitFault`
     if staged:
         plan = _with_evidence(plan, staged, fitted, settings)
         labels = ", ".join(item.channel.label for item in staged)

@@ -53,7 +53,7 @@ def test_one_channel_in_a_wrong_unit_leaves_the_night_to_the_other():
     assert (monitor.stage(recording).live >= 0).all()
 
 
-@pytest.mark.parametrize("unit", ["mV"])
+@pytest.mark.parametrize("unit", ["mV", "counts"])
 def test_the_commands_fail_until_the_unit_is_given(tmp_path, unit):
     signal = edfio.EdfSignal(eeg(60)[:, 0], 200, label="C4-M1", physical_dimension=unit)
     edfio.Edf([signal]).write(night := tmp_path / "n.edf")
