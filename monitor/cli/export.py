@@ -107,34 +107,23 @@ def _write(
     anonymous: bool,
     overwrite: bool,
 ) -> None:
-    """Export a recording with its scoring, or else with the stages that were shown live."""
     from monitor.files.edf.export import export_recording
-    from monitor.files.scoring.hypnograms import scoring_or_notice
-    from monitor.files.xdf.reader import XdfRecording
-    from monitor.sleep.vocabulary import MODEL_STAGES, is_stage_marker
+    from monitor.session.exported_stages import exported_stages
 
-    recording = recording.with_early_signal()
-    scoring = scoring_or_notice(file, recording, overrides)
-    if scoring.unreadable and overrides.hypnogram:
-        raise InputError(scoring.notices[0])
-    scored = scoring.hypnogram if scoring.source != recording.name else None
-    markers = scoring.with_markers(recording.markers)
-    if scored:  # they replace any stages among the recording's annotations
-        markers = [m for m in markers if m.text != MODEL_STAGES and not is_stage_marker(m)]
-    recording.markers = tuple(markers)
-    live = None
-    if isinstance(recording, XdfRecording) and not scoring.hypnogram:
-        live = recording.live_hypnogram()
+    whole = recording.with_early_signal()
+    found = exported_stages(file, recording, whole, overrides, anonymous=anonymous)
+    whole.markers = found.markers
     notices = export_recording(
-        recording,
+        whole,
         out,
-        hypnogram=live or scored,
-        by_model=live is not None,
-        participant=_participant(recording),
+        hypnogram=found.hypnogram,
+        by_model=found.by_model,
+        stages_from_s=found.start_s,
+        participant=_participant(whole),
         anonymous=anonymous,
         overwrite=overwrite,
     )
-    for line in (*recording.notices, *scoring.notices, *notices, f"Wrote {out}"):
+    for line in (*whole.notices, *found.notices, *notices, f"Wrote {out}"):
         say(line)
 
 

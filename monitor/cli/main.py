@@ -17,6 +17,7 @@ COMMANDS = {
     "demo": "demo",
     "live": "live",
     "replay": "replay",
+    "review": "review",
     "stream": "stream",
     "list": "list_streams",
     "info": "info",

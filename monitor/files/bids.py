@@ -27,7 +27,7 @@ _COUNTED = {
 _README = (
     "Sleep recordings, exported by sleep-monitor. Each events.tsv holds a night's stages, lights "
     "and other events. Stages are model-labelled where it has the event 'Stages by sleep-monitor', "
-    "and otherwise a scorer's.\n"
+    "but for those under a 'Scored by' event, and otherwise a scorer's.\n"
 )
 
 

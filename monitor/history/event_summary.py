@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.history.events import events_between
+from monitor.history.event_markers import edited_events
 from monitor.history.night import History
 from monitor.history.review import Review
 from monitor.sleep.events.event import AROUSAL, SleepEvent
@@ -45,8 +45,8 @@ class EventSummary:
 
 
 def events_of(history: History, night: Review) -> list[SleepEvent]:
-    """Return the detected events that the night's numbers rest on."""
-    return events_between(history, 0, len(night.live) * EPOCH_S)
+    """Return the events that the night's numbers rest on: those detected, as they were edited."""
+    return edited_events(history, night.scoring, len(night.live) * EPOCH_S)
 
 
 def summarise_events(history: History, night: Review) -> Iterator[EventSummary]:

@@ -13,7 +13,7 @@ from monitor.sleep.agreement import Agreement, agreement
 from monitor.sleep.intervals import statistic_intervals
 from monitor.sleep.scoring import NO_SCORING, Scoring
 from monitor.sleep.stages import UNKNOWN, Hypnogram, likeliest
-from monitor.sleep.staging.smoothing import smooth
+from monitor.sleep.staging.hindsight import hindsight
 from monitor.sleep.staging.stager import Model
 from monitor.sleep.statistics import SleepStatistics, in_bed, sleep_statistics
 
@@ -58,15 +58,31 @@ class Review:
         stages = np.full(len(self.live), UNKNOWN)
         given = self.scorer.stages[: len(stages)]
         stages[: len(given)] = given
-        return np.where((stages == UNKNOWN) & self.scoring.corrects_model, self.smoothed, stages)
+        return np.where(self._left_to_model, self.smoothed, stages)
+
+    @cached_property
+    def _left_to_model(self) -> np.ndarray:
+        """The epochs of a corrected night that nobody has staged, or called unscorable."""
+        left = np.full(len(self.live), self.scoring.corrects_model)
+        given = np.flatnonzero(self.scorer.stages != UNKNOWN) if self.scorer else ()
+        left[[epoch for epoch in (*given, *self.scoring.edited) if epoch < len(left)]] = False
+        return left
+
+    @property
+    def givers(self) -> list[str]:
+        """Who gave each of `stages`: a person's name, `scorer`, `model`, or nobody."""
+        by_model = self._left_to_model | (self.stages is self.smoothed)
+        return [
+            self.scoring.editor
+            if epoch in self.scoring.edited and not by_model[epoch]
+            else ("model" if by_model[epoch] else "scorer") * (stage != UNKNOWN)
+            for epoch, stage in enumerate(self.stages.tolist())
+        ]
 
     @property
     def scored_by(self) -> str:
         """`scorer`, or `corrected` if some of `scored` is the model's."""
-        given = self.scorer.stages[: len(self.live)] if self.scorer else self.live[:0]
-        is_mixed = self.scored is not None and (
-            (self.scored != UNKNOWN).sum() > (given != UNKNOWN).sum()
-        )
+        is_mixed = (self._left_to_model & (self.smoothed != UNKNOWN)).any()
         return "corrected" if is_mixed else "scorer"
 
     @property
@@ -134,7 +150,7 @@ def review(
     probabilities = history.epoch_probabilities()
     return Review(
         probabilities,
-        smooth(probabilities, model),
+        hindsight(history.epoch_measures(len(probabilities)), probabilities, model),
         model.weights["transitions"],
         scoring,
         tuple(scoring.with_markers(history.markers)),
@@ -147,6 +163,7 @@ def choose_stages(scoring: Scoring, whose: Whose | None) -> Whose:
     if whose not in ("scorer", "model", None):
         raise InputError(f"stages is {whose!r}; it must be 'scorer' or 'model'")
     is_scored = scoring.hypnogram is not None and bool((scoring.hypnogram.stages != UNKNOWN).any())
+    is_scored |= bool(scoring.edited)
     if whose == "scorer" and not is_scored:
         raise InputError(
             " ".join(

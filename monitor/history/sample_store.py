@@ -15,7 +15,8 @@ MOST_OF_FREE_SPACE = 0.25  # the recording may share the disk, and matters more
 class SampleStore:
     """Written by the pipeline's thread, and read by any other."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected: tuple[Stream, ...] = ()) -> None:
+        self._expected = expected
         self.problem = ""
         """Why later samples are not kept."""
         self.end_s = 0.0
@@ -28,7 +29,9 @@ class SampleStore:
     def streams(self) -> tuple[Stream, ...]:
         """Each stream as it was last described."""
         with self._lock:
-            return tuple({stream.name: stream for stream in self._stores}.values())
+            return tuple(
+                {stream.name: stream for stream in (*self._expected, *self._stores)}.values()
+            )
 
     def write(self, chunk: Chunk) -> None:
         """Keep a chunk, unless it is here from an earlier pass or the disk is short of room."""

@@ -82,11 +82,15 @@ class Measures:
         night = self.night
         stages = night.smoothed if whose == "model" or night.scored is None else night.scored
         stages = night.only_in_bed(stages)
-        onsets = [m.time_s for m in night.markers if m.kind == "event" and is_arousal(m.text)]
-        if whose == "scorer" and onsets:
-            return arousal_index(stages, onsets), "scorer"
+        scoring = night.scoring
+        marked = [m for m in night.markers if m.kind == "event" and is_arousal(m.text)]
+        # Arousals that were added with the detector's in view correct those, and are not all.
+        is_blind = bool(scoring.edited) and not scoring.aided
+        if whose == "scorer" and (marked if is_blind else set(marked) - set(scoring.added)):
+            return arousal_index(stages, [marker.time_s for marker in marked]), "scorer"
         index = detected_arousal_index(self.history, night, stages)
-        return index, "" if math.isnan(index) else "detector"
+        is_edited = any(is_arousal(marker.text) for marker in (*scoring.added, *scoring.removed))
+        return index, "" if math.isnan(index) else "corrected" if is_edited else "detector"
 
     def tables(
         self, name: str, participant: str, start_time: datetime | None, *, simulated: bool

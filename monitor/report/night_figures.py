@@ -68,7 +68,13 @@ def stage_charts(night: Review, history: History, clock: Clock) -> list[Figure]:
         ]
     if night.scorer:
         title = "Simulated hypnogram" if night.scorer.simulated else "Scorer's hypnogram"
-        figures.insert(0, Figure(title, hypnogram(night.scorer.stages, clock).svg()))
+        stages, caption = night.scorer.stages, ""
+        if night.scoring.edited:
+            caption = f"{night.scoring.editor} staged {len(night.scoring.edited)} of its epochs."
+        if night.scored is not None and night.scored_by == "corrected":
+            title, stages = "Corrected hypnogram", night.scored
+            caption += " Epochs that nobody staged are model-labelled."
+        figures.insert(0, Figure(title, hypnogram(stages, clock).svg(), caption.strip()))
     if (night.live != UNKNOWN).any():
         chart = shares(night.probabilities, STAGE_COLOURS, clock, 0, len(night.live) * EPOCH_S)
         legend = list(zip(STAGES, STAGE_COLOURS, strict=True))

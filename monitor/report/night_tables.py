@@ -19,7 +19,7 @@ from monitor.sleep.stages import EPOCH_S, STAGES, stage_name
 FORMAT_VERSION = 1
 HYPNOGRAM_COLUMNS = (
     *("onset_s", "stage", *(f"p_{stage}" for stage in STAGES), "clock_time", "smoothed_stage"),
-    *("simulated", "format_version", "scorer_stage"),
+    *("simulated", "format_version", "scorer_stage", "final_stage", "final_stage_by"),
 )
 _FORMS = (
     (re.compile("(?<!per)(?<!searched)_min|percent"), ".1f"),
@@ -39,6 +39,7 @@ def hypnogram_rows(
 ) -> Iterator[tuple[object, ...]]:
     """Yield each epoch's `HYPNOGRAM_COLUMNS`."""
     given = map(stage_name, night.scorer.stages.tolist() if night.scorer else ())
+    givers = night.givers
     for epoch, probabilities in enumerate(night.probabilities.tolist()):
         yield (
             epoch * EPOCH_S,
@@ -49,6 +50,8 @@ def hypnogram_rows(
             simulated,
             FORMAT_VERSION,
             next(given, "?" if night.scorer else ""),
+            stage_name(night.stages[epoch]),
+            givers[epoch],
         )
 
 

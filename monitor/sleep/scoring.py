@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.signals.sites import split_label
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import Hypnogram
 from monitor.sleep.vocabulary import lights
@@ -36,7 +37,7 @@ class Scoring:
     corrects_model: bool = False
     """Whether the model's stages stand wherever `hypnogram` has none."""
     source: str = ""
-    """The name of the file that gave the stages."""
+    """The names of the files that gave the stages."""
     notices: tuple[str, ...] = ()
     unreadable: bool = False
     """Whether a scoring was found, but is left out for the reason in `notices`."""
@@ -44,6 +45,8 @@ class Scoring:
     """The person whose edits give the stages of the `edited` epochs."""
     edited: frozenset[int] = frozenset()
     """If one of these is unknown, they found it unscorable, and the model's does not stand."""
+    aided: int = 0
+    """How many of them were staged with the model's answer in view."""
     added: tuple[Marker, ...] = ()
     """The markers that edits add."""
     removed: tuple[Marker, ...] = ()
@@ -53,7 +56,7 @@ class Scoring:
         """Mark the seconds that an artefact touches in a channel, or in one of its electrodes."""
         marked = np.zeros(seconds, bool)
         for span in self.artefacts:
-            if span.channel in ("", label, *label.split("-")):
+            if covers(span.channel, label):
                 marked[max(0, math.floor(span.start_s)) : max(0, math.ceil(span.end_s))] = True
         return marked
 
@@ -67,6 +70,13 @@ class Scoring:
         kept += [marker for marker in self.markers if marker not in known]
         edited = [*without(kept, (*self.removed, *self.added)), *self.added]
         return sorted(edited, key=lambda marker: marker.time_s)
+
+
+def covers(marked: str, label: str) -> bool:
+    """Whether what is marked on one channel holds for another. Marked on none, it holds for all."""
+    electrode = split_label(label)[1].casefold()
+    same_site = bool(electrode) and electrode == split_label(marked)[1].casefold()
+    return same_site or marked in ("", label, *label.split("-"))
 
 
 def without(markers: Iterable[Marker], removed: Iterable[Marker]) -> list[Marker]:

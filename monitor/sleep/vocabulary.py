@@ -10,6 +10,8 @@ from monitor.sleep.stages import N1, N2, N3, REM, UNKNOWN, WAKE
 
 MODEL_STAGES = "Stages by sleep-monitor"
 """The annotation that tells the stages in an exported file from a scorer's."""
+SCORED_BY = "Scored by "
+"""With a name, the annotation that spans the epochs to which a person gave their stages."""
 SHORTEST_EPOCH_S = 10.0
 """What lasts less is an event, whatever stage is written beside it."""
 EVENT = -2
@@ -80,6 +82,12 @@ def is_stage_marker(marker: Marker) -> bool:
         return False
     is_lasting = code != UNKNOWN and marker.duration_s >= SHORTEST_EPOCH_S
     return is_lasting or bool(STAGE_WORD.search(_name(marker.text)))
+
+
+def is_about_stages(marker: Marker) -> bool:
+    """Whether an annotation gives a stage, or says who gave it."""
+    says_who = marker.text == MODEL_STAGES or marker.text.startswith(SCORED_BY)
+    return marker.kind == "event" and (says_who or is_stage_marker(marker))
 
 
 @lru_cache(maxsize=1024)

@@ -3,9 +3,11 @@
 import re
 
 from monitor.files.arrays import ArrayRecording
+from monitor.files.skips import CHANNEL_SIGN
 from monitor.files.text.cells import CLOCK
 from monitor.files.xdf.reader import XdfRecording
 from monitor.pipeline.recording import Recording
+from monitor.signals.sites import MASTOID, SCALP
 from monitor.signals.streams import Marker
 from monitor.sleep.vocabulary import MODEL_STAGES, stage_code
 
@@ -13,8 +15,9 @@ _USUAL_WORD = re.compile(
     r"lights?|on|off|out|of|back|in|bed|arm|pause|start|stop|end|recording|new|segment|bad"
     r"|stimulus|response|trigger|event|cue|tone|sham|eeg|arousal|spindle|complex|artefact|artifact"
     r"|obstructive|central|mixed|(a|hypo)pno?ea|desaturation|snore|limb|leg|movement"
-    r"|eyes|open|closed|blink|jaw|clench|muse|elements"
+    r"|eyes?|open|closed|blink|jaw|clench|muse|elements|slow|wave|scored|by|a|person"
 )
+_DERIVATION = re.compile(rf"(?i)({SCALP}|e[12])(-({SCALP}|{MASTOID}))?")
 _CODE = re.compile(r"(?<![a-z\d])([a-z] *)?\d{1,3}(?!\d)")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d|\d{8}|\b(19|20)\d\d\b")
 _FILTER = re.compile(
@@ -36,7 +39,8 @@ def anonymous_markers(recording: Recording, participant: str) -> list[Marker]:
     tells_notes = isinstance(recording, XdfRecording | ArrayRecording)
 
     def is_safe(text: str) -> bool:
-        folded = text.casefold()
+        name, _, channel = text.partition(CHANNEL_SIGN)
+        folded = (name if _DERIVATION.fullmatch(channel) else text).casefold()
         if not tells_notes:
             words = re.findall(r"[^\W_]+", _CODE.sub("", folded, count=1))
             is_stage = text == MODEL_STAGES or ("|" not in text and stage_code(text) is not None)

@@ -45,14 +45,16 @@ def export_recording(
     *,
     hypnogram: Hypnogram | None = None,
     by_model: bool = True,
+    stages_from_s: float = 0.0,
     participant: str = "",
     anonymous: bool = False,
     overwrite: bool = False,
 ) -> list[str]:
     """Write a file that only its owner can read, and return what the user should be told.
 
-    `by_model` says that the hypnogram is no scorer's. `anonymous` leaves out the date, the time of
-    day, the participant and whatever may have been typed.
+    `by_model` says that the hypnogram is no scorer's, and `stages_from_s` where its first epoch
+    begins. `anonymous` leaves out the date, the time of day, the participant and whatever may have
+    been typed.
     """
     path = Path(path)
     check_target(path, overwrite=overwrite)
@@ -86,8 +88,7 @@ def export_recording(
     markers += trigger_marks(recording.triggers, named=not anonymous)
     markers += filler_marks(surveys, labels, records.kept[-1][1] * record_s)
     if hypnogram is not None:
-        start_s = recording.lead_in_s if by_model else 0.0
-        markers += stage_marks(hypnogram, by_model, start_s, recording.duration_s)
+        markers += stage_marks(hypnogram, by_model, stages_from_s, recording.duration_s)
     annotations = records.annotation_rows(markers, start.microsecond / 1e6, width)
 
     spread = [count for count, each in zip(counts, surveys, strict=True) for _ in each.low]

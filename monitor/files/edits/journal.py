@@ -7,11 +7,11 @@ import numpy as np
 
 from monitor.files.edits.format import Edit, Header, Line, Redo, StageEdit, Undo, decode, encode
 from monitor.files.readers import reading
-from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN
+from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN, stage_name
 
 NOT_SCORED = -2
 """In `Journal.stages`, where `UNKNOWN` means that the person found the epoch unscorable."""
-_CODES = {None: NOT_SCORED, "?": UNKNOWN} | {name: code for code, name in enumerate(STAGES)}
+_CODES: dict[str | None, int] = {stage_name(code): code for code in range(UNKNOWN, len(STAGES))}
 
 
 class Journal:
@@ -44,19 +44,25 @@ class Journal:
     def scorer(self) -> str:
         return self.header.scorer
 
+    @property
+    def stage_edits(self) -> dict[int, StageEdit]:
+        """The latest edit of each epoch that the person has scored."""
+        latest = {
+            edit.onset_s // EPOCH_S: edit for edit in self.done if isinstance(edit, StageEdit)
+        }
+        return {epoch: edit for epoch, edit in latest.items() if edit.stage}
+
     def stages(self, epochs: int = 0) -> np.ndarray:
         """Return the person's stage code for each epoch, of which there are at least `epochs`."""
-        given = {
-            edit.onset_s // EPOCH_S: _CODES[edit.stage]
-            for edit in self.done
-            if isinstance(edit, StageEdit)
-        }
+        given = {epoch: _CODES[edit.stage] for epoch, edit in self.stage_edits.items()}
         codes = np.full(max(epochs, max(given, default=-1) + 1), NOT_SCORED)
         codes[list(given)] = list(given.values())
         return codes
 
     def add(self, line: Line) -> None:
         """Make an edit, an undo or a redo. It survives the program's death once this returns."""
+        if not self._data:
+            self.path = next((place for place in reversed(self.places) if place.is_file()), None)
         if self.path and self.path.is_file() and self.path.stat().st_size != len(self._data):
             self._load(self.path)  # another window has written to it, or its end is cut short
         whole = self._data or encode(self.header)

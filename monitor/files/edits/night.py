@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -53,7 +54,7 @@ class NightEdits:
             self._keep(_key(journal.scorer), journal)
             self.chosen = journal if journal.scorer else None
         elif self.scorers:
-            self.chosen = max(self.scorers, key=lambda each: (each.stages() != NOT_SCORED).sum())
+            self.chosen = max(self.scorers, key=lambda each: len(each.stage_edits))
 
     @property
     def scorers(self) -> list[Journal]:
@@ -86,7 +87,8 @@ class NightEdits:
             if len(journal.places) > 1 and journal.path == journal.places[-1]:
                 where = f"The edits are in {journal.path}"
                 return f"{where}, as the recording's folder could not be written.", False
-        return (f"Saved in {self.in_use[-1].path}" if self.in_use else ""), True
+        saved = [journal.path for journal in self.in_use if journal.path]
+        return (f"Saved in {saved[-1].name}" if saved else ""), True
 
     def find(self) -> None:
         """Take in the files that have appeared. Of two copies, the longer has the later edits."""
@@ -94,7 +96,7 @@ class NightEdits:
         files = [file for place in self._places("") for file in place.parent.glob(f"*{SUFFIX}")]
         busy = {key for key, journal in self._journals.items() if journal in self.in_use}
         self._problems = {}
-        for file in sorted(files, key=lambda file: file.lstat().st_size):
+        for file in sorted(filter(Path.is_file, files), key=lambda file: file.stat().st_size):
             found = re.fullmatch(pattern, file.name.removesuffix(SUFFIX))
             if not found or (key := _key(found[1] or "")) in busy:
                 continue
@@ -128,7 +130,9 @@ class NightEdits:
 
     def add_note(self, marker: Marker) -> None:
         """Keep a marker that belongs to the night, whoever scores it."""
-        self._add(self._journal(""), MarkerEdit(added=(marker,)))
+        self._add(notes := self._journal(""), MarkerEdit(added=(marker,)))
+        with suppress(OSError):
+            notes.sync()
 
     def sync(self) -> None:
         """Put the edits on the disk itself."""
@@ -230,5 +234,9 @@ def _with_stages(scoring: Scoring, journal: Journal) -> Scoring:
         hypnogram=Hypnogram(np.where(given, own, stages), simulated),
         corrects_model=scoring.corrects_model or not scoring.hypnogram,
         editor=journal.scorer,
-        edited=frozenset(np.flatnonzero(given).tolist()),
+        edited=frozenset(journal.stage_edits),
+        aided=sum(edit.model is not None for edit in journal.stage_edits.values()),
+        source=" and ".join(
+            filter(None, [scoring.source, journal.path.name if journal.path else ""])
+        ),
     )

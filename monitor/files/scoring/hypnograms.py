@@ -24,8 +24,10 @@ from monitor.sleep.scoring import NO_SCORING, Scoring
 from monitor.sleep.stages import EPOCH_S, Hypnogram
 from monitor.sleep.vocabulary import (
     MODEL_STAGES,
+    SCORED_BY,
     SHORTEST_EPOCH_S,
     STAGE_WORD,
+    is_stage_marker,
     parse_legend,
 )
 
@@ -61,7 +63,8 @@ def given_scoring(
             notice = f"No scoring in the folder {named.name} is named after it."
             scoring = replace(scoring, notices=(*scoring.notices, notice))
     if not scoring.hypnogram and (inside := annotated_stages(recording, options)):
-        scoring = replace(scoring, hypnogram=inside, source=recording.name)
+        mixed = any(marker.text == MODEL_STAGES for marker in recording.markers)
+        scoring = replace(scoring, hypnogram=inside, source=recording.name, corrects_model=mixed)
     return scoring
 
 
@@ -110,8 +113,11 @@ def annotated_stages(recording: Recording, options: Overrides = NO_OVERRIDES) ->
     """Return the stages that a scorer put among a recording's own annotations."""
     events = [marker for marker in recording.markers if marker.kind == "event"]
     texts = "\n".join([marker.text for marker in events])
-    if MODEL_STAGES in texts:
-        return None
+    by_people = [marker for marker in events if marker.text.startswith(SCORED_BY)]
+    if MODEL_STAGES in texts:  # an export, in which only these spans are not the model's
+        if not by_people:
+            return None
+        events = list(_stages_within(events, by_people))
     words = " ".join(set(texts.lower().translate(_NO_DIGITS).split()))  # far fewer to search
     if not (STAGE_WORD.search(words) or "n2" in texts.lower()):
         # Then only what lasts can be a stage, and a device's many events need no look.
@@ -124,6 +130,14 @@ def annotated_stages(recording: Recording, options: Overrides = NO_OVERRIDES) ->
         return checked(listing, Extent(start, recording.duration_s), options).hypnogram
     except InputError as error:
         raise InputError(f"the annotations of {recording.name}: {error}") from None
+
+
+def _stages_within(events: list[Marker], spans: list[Marker]) -> Iterable[Marker]:
+    """Yield each epoch's stage annotation: as it is inside the spans, and else as unscored."""
+    for marker in filter(is_stage_marker, events):
+        for onset_s in (marker.time_s + np.arange(0, marker.duration_s, EPOCH_S)).tolist():
+            inside = any(0 <= onset_s + 1 - span.time_s < span.duration_s for span in spans)
+            yield Marker(onset_s, marker.text if inside else "Sleep stage ?", EPOCH_S)
 
 
 def _edited(

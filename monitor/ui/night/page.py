@@ -105,7 +105,7 @@ class NightPage(QtWidgets.QStackedWidget):
     def reviewing(self) -> bool:
         return self.review is not None and self.currentWidget() is self.review
 
-    def start_review(self, leave: Callable[[], object], scorer: str = "") -> None:
+    def start_review(self, leave: Callable[[], object], scorer: str, *, blind: bool) -> None:
         """Review the moment in view, once the user has said who they are."""
         from monitor.ui.review.page import ReviewPage
 
@@ -115,6 +115,7 @@ class NightPage(QtWidgets.QStackedWidget):
         if self.review.introduced or self.review.ask_scorer(scorer):
             if self.night.replay:
                 self.night.replay.source.paused = True
+            self.review.staging.blind |= blind
             self.review.enter(self.focus.moment_s)
             self.setCurrentWidget(self.review)
             self.review.setFocus()

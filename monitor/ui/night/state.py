@@ -43,7 +43,9 @@ class Night:
         if replay and isinstance(replay.source.recording, EdfRecording):
             self.samples = replay.source.recording
         else:
-            self.samples = self._store = SampleStore()
+            self.samples = self._store = SampleStore(
+                replay.source.recording.streams if replay else ()
+            )
             self.history.raw_sinks.append(self._store.write)
 
     def mark(self, text: str, time_s: float | None = None) -> None:

@@ -13,7 +13,7 @@ from monitor.ui.kit.theme import Theme
 from monitor.ui.kit.widgets import CENTRE, LEFT_PX, pointer, write
 from monitor.ui.night.overview import DRAG_PX
 from monitor.ui.review.marking import SHORTEST_S, Mark, Marking
-from monitor.ui.review.marks import Placed, grip_at, paint_marks, place_marks
+from monitor.ui.review.marks import Placed, grip_at, paint_legend, paint_marks, place_marks
 from monitor.ui.review.rows import Rows, paint_name, paint_row
 from monitor.ui.review.samples import Shown, read_traces
 from monitor.ui.review.staging import Staging
@@ -21,6 +21,7 @@ from monitor.ui.review.staging import Staging
 LEAST_ROW_PX = 52  # with more rows than fit, the page scrolls
 TOP_PX, AXIS_PX, MARGIN_PX = 22, 18, 14
 TICK_S = 5
+WHEEL_NOTCH = 120  # Qt's eighths of a degree
 
 
 class EpochView(QtWidgets.QWidget):
@@ -35,6 +36,7 @@ class EpochView(QtWidgets.QWidget):
         self._picture: tuple[tuple, QtGui.QPixmap] | None = None
         self._pressed: tuple[float, Marker | None, str] | None = None
         self._dragged: Marker | None = None
+        self._turned = 0
         self.scroller = QtWidgets.QScrollBar(QtCore.Qt.Orientation.Vertical, self)
         self.scroller.valueChanged.connect(self.update)
         self.setMouseTracking(True)
@@ -73,9 +75,8 @@ class EpochView(QtWidgets.QWidget):
         marks, held = self._marking.marks, self._pressed and self._pressed[1]
         if self._dragged:
             marks = [*(mark for mark in marks if mark.marker != held), Mark(self._dragged)]
-        traces = self._rows.traces
-        rows = [(traces[row], box) for row, box in self.boxes.items()]
-        return place_marks(marks, rows, self.area, self.x_of)
+        rows = [(self._rows.traces[row], box) for row, box in self.boxes.items()]
+        return place_marks(marks, rows, self.area, self.x_of, self._marking.selected)
 
     def paintEvent(self, _event: QtGui.QPaintEvent) -> None:
         staging, theme, area, boxes = self._staging, self.theme, self.area, self.boxes
@@ -89,8 +90,10 @@ class EpochView(QtWidgets.QWidget):
                 bar = QtCore.QRectF(3, box.center().y() - 21, 3, 42)
                 painter.fillRect(bar, colour(theme.accent))
             self._paint_stages(painter)
+            placed, right = self.placed(), self.x_of(staging.start_s + EPOCH_S)
+            paint_legend(painter, placed, QtCore.QRectF(0, 0, right, TOP_PX - 4), theme)
             painter.setClipRect(area)
-            paint_marks(painter, self.placed(), self._dragged or self._marking.selected, theme)
+            paint_marks(painter, placed, self._dragged or self._marking.selected, theme)
             if self._marking.cursor_s != staging.start_s and not self._marking.selected:
                 x = round(self.x_of(self._marking.cursor_s))
                 painter.fillRect(QtCore.QRectF(x, area.y(), 1, area.height()), colour(theme.accent))
@@ -169,8 +172,10 @@ class EpochView(QtWidgets.QWidget):
         self._show_chosen_row()
 
     def wheelEvent(self, event: QtGui.QWheelEvent) -> None:
-        QtWidgets.QApplication.sendEvent(self.scroller, event)
-        event.accept()
+        self._turned -= event.angleDelta().y()
+        notches = int(self._turned / WHEEL_NOTCH)
+        self._turned -= notches * WHEEL_NOTCH
+        self.scroller.setValue(self.scroller.value() + notches)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         place = pointer(event)

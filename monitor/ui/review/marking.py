@@ -11,7 +11,7 @@ from monitor.history.event_markers import detected_markers
 from monitor.signals.streams import Marker
 from monitor.sleep.scoring import without
 from monitor.sleep.stages import EPOCH_S
-from monitor.sleep.vocabulary import MODEL_STAGES, is_stage_marker, lights
+from monitor.sleep.vocabulary import is_about_stages, lights
 from monitor.ui.review.staging import Staging
 
 NEIGHBOUR_S = 2.0
@@ -83,7 +83,7 @@ class Marking(QtCore.QObject):
         self.changed.emit()
 
     def within_night(self, time_s: float) -> float:
-        return round(min(max(time_s, 0.0), self._staging.length_s), 3)
+        return round(float(min(max(time_s, 0.0), self._staging.length_s)), 3)
 
     def select_next(self, direction: int) -> None:
         """Go through the page's markers, with none selected between the last and the first."""
@@ -108,7 +108,7 @@ class Marking(QtCore.QObject):
     def set_lights(self, text: str) -> None:
         """Put lights-off or lights-on at the cursor, in place of any that the night has."""
         wrong = tuple(marker for marker in self.markers if lights(marker.text) == text)
-        self.change(wrong, Marker(self.cursor_s, text, kind="note"))
+        self.change(wrong, Marker(self.cursor_s, text))
 
     def move(self, direction: int) -> None:
         """Move the selected marker, or else the cursor."""
@@ -154,12 +154,7 @@ class Marking(QtCore.QObject):
         self._source, self._removed = source, removed
         filed = [each for each in night.unedited.markers if not blind or lights(each.text)]
         scoring = replace(night.unedited, markers=tuple(filed), added=added, removed=removed)
-        self.markers = list(filter(_is_shown, scoring.with_markers(night.history.markers)))
+        markers = scoring.with_markers(night.history.markers)
+        self.markers = [m for m in markers if m.kind != "control" and not is_about_stages(m)]
         spans = [(marker.time_s, marker.time_s + marker.duration_s) for marker in self.markers]
         self._spans = np.array(spans).reshape(-1, 2)
-
-
-def _is_shown(marker: Marker) -> bool:
-    if marker.kind != "event":
-        return marker.kind == "note"
-    return marker.text != MODEL_STAGES and not is_stage_marker(marker)

@@ -13,11 +13,13 @@ from monitor.ui.kit.theme import Theme
 from monitor.ui.kit.widgets import write
 from monitor.ui.review.marking import Mark
 from monitor.ui.review.montages import Trace
+from monitor.ui.review.rows import TALLEST_ROW_PX
 
 TAG_PX, WIDEST_TAG_PX, MOST_TAG_LINES = 15, 320, 4
-EDGE_PX = 4
+EDGE_PX, BAR_PX = 4, 5
 MOST_MARKS = 300  # more than these would only hide the signal
 _SERIES = {"spindle": 2, "slow wave": 4, "eye movement": 5}  # the themes' colours that are free
+_BAR_LINES = {"spindle": 1, "arousal": 2}
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ def place_marks(
     rows: Sequence[tuple[Trace, QtCore.QRectF]],
     area: QtCore.QRectF,
     x_of: Callable[[float], float],
+    selected: Marker | None,
 ) -> list[Placed]:
     """Put each on its channel's row, or else across all. A detection is a bar under its trace."""
     metrics, placed = QtGui.QFontMetricsF(small_font(0.8)), []
@@ -55,15 +58,18 @@ def place_marks(
         box = area if row is None else row
         left, right = x_of(marker.time_s), x_of(marker.time_s + marker.duration_s)
         body = QtCore.QRectF(left, box.top(), right - left, box.height())
-        text = marker.text if row is None and not mark.detected else mark.name
+        text = mark.name if row is not None or not mark.channel else f"{mark.name}, {mark.channel}"
         width = min(metrics.horizontalAdvance(text) + 10, WIDEST_TAG_PX)
         x = min(max(left, area.left()), area.right() - width)
         tops = [box.top() + line * TAG_PX for line in range(MOST_TAG_LINES)]
-        if mark.detected:
-            lift = TAG_PX * (mark.name.casefold() == "spindle")  # which often rides on a slow wave
-            body.setTop(box.bottom() - TAG_PX - lift)
-            body.setHeight(TAG_PX)
-            tops = [body.top()]
+        if mark.detected and marker != selected:
+            # Each type has a line of its own, as spindles often ride on slow waves.
+            line = _BAR_LINES.get(mark.name.casefold(), 0)
+            bottom = box.center().y() + min(box.height(), TALLEST_ROW_PX) / 2
+            body = QtCore.QRectF(left, bottom - (line + 1) * BAR_PX, right - left, BAR_PX)
+            tops = []
+            if row is None:
+                continue
         options = (QtCore.QRectF(x, top, width, TAG_PX - 1) for top in tops)
         tag = next((each for each in options if not any(map(each.intersects, tags))), None)
         tags += [tag] if tag else []
@@ -78,21 +84,34 @@ def paint_marks(
     for each in placed:
         shade, body = mark_colour(each.mark.marker, theme), each.body
         is_selected = each.mark.marker == selected
-        if each.mark.detected:
-            painter.fillRect(body.adjusted(0, TAG_PX - 3, 0, -1), colour(shade))
-        if is_selected or not each.mark.detected:
-            painter.fillRect(body, colour(shade, 0.22 if is_selected else 0.12))
-            for x in {round(body.left()), round(body.right())}:
-                edge = QtCore.QRectF(x - is_selected, body.top(), 1 + is_selected, body.height())
-                painter.fillRect(edge, colour(shade, 1.0 if is_selected else 0.7))
+        if each.mark.detected and not is_selected:
+            painter.fillRect(body.adjusted(0, 1, 0, -1), colour(shade))
+            continue
+        painter.fillRect(body, colour(shade, 0.2 if is_selected else 0.11))
+        for x in {round(body.left()), round(body.right())}:
+            edge = QtCore.QRectF(x - is_selected, body.top(), 1 + is_selected, body.height())
+            painter.fillRect(edge, colour(shade, 1.0 if is_selected else 0.7))
     for each in placed:
-        mark, is_selected = each.mark, each.mark.marker == selected
         if each.tag is not None:
-            shade = mark_colour(mark.marker, theme)
-            if is_selected or not mark.detected:
-                painter.fillRect(each.tag, colour(shade if is_selected else theme.raised))
-            room = each.tag.adjusted(4, -1, 0, -1)
+            shade, is_selected = mark_colour(each.mark.marker, theme), each.mark.marker == selected
+            painter.fillRect(each.tag, colour(shade if is_selected else theme.raised))
+            room = each.tag.adjusted(4, 0, 0, 0)
             write(painter, room, each.text, theme.panel if is_selected else shade)
+
+
+def paint_legend(
+    painter: QtGui.QPainter, placed: Sequence[Placed], box: QtCore.QRectF, theme: Theme
+) -> None:
+    """Name the types of detection in view, from the right of a box."""
+    painter.setFont(small_font(0.8))
+    right = box.right()
+    types = {each.mark.name: each.mark.marker for each in placed if each.mark.detected}
+    for name, marker in sorted(types.items()):
+        left = right - painter.fontMetrics().horizontalAdvance(name) - 8
+        write(painter, QtCore.QRectF(left, box.top(), right - left, box.height()), name, theme.text)
+        swatch = QtCore.QRectF(left - 18, box.center().y() - 1, 14, BAR_PX - 2)
+        painter.fillRect(swatch, colour(mark_colour(marker, theme)))
+        right = left - 22
 
 
 def grip_at(

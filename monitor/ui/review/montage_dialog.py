@@ -18,10 +18,10 @@ from monitor.ui.review.rows import Rows
 FIELDS = {
     "channel": ("Channel", ""),
     "reference": ("Reference", ""),
-    "scale": ("Units in a row", "automatic"),
-    "highpass": ("High-pass (Hz)", "off"),
-    "lowpass": ("Low-pass (Hz)", "off"),
-    "notch": ("50 and 60 Hz notch", ""),
+    "scale": ("Units a row", "automatic"),
+    "highpass": ("High-pass, Hz", "off"),
+    "lowpass": ("Low-pass, Hz", "off"),
+    "notch": ("Mains notch", ""),
     "negative_up": ("Negative up", ""),
 }
 
@@ -46,6 +46,7 @@ class MontageDialog(QtWidgets.QDialog):
         self.table = QtWidgets.QTableWidget(0, len(FIELDS), showGrid=False, tabKeyNavigation=False)
         self.table.setHorizontalHeaderLabels([heading for heading, _ in FIELDS.values()])
         self.table.horizontalHeader().setSectionResizeMode(QtWidgets.QHeaderView.ResizeMode.Stretch)
+        self.table.horizontalHeader().setHighlightSections(False)
         self.table.setSelectionBehavior(self.table.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(self.table.SelectionMode.SingleSelection)
         self.table.currentCellChanged.connect(lambda index, *_: rows.choose(index))
@@ -109,6 +110,7 @@ class MontageDialog(QtWidgets.QDialog):
         value, change = getattr(self._rows.traces[index], field), partial(self._set, index, field)
         if isinstance(value, bool):
             editor = QtWidgets.QCheckBox(checked=value)
+            editor.setStyleSheet("QCheckBox { margin-left: 48px; }")
             editor.toggled.connect(change)
         elif isinstance(value, str):
             editor = QtWidgets.QComboBox()

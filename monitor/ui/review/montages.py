@@ -153,7 +153,7 @@ def _scalp(items: list[Derivation], mastoids: list[Derivation]) -> tuple[list[Tr
 
 def _eye(item: Derivation, mastoids: list[Derivation]) -> Trace:
     """E1 and E2 both go against M2, unless they have a reference of their own."""
-    label = re.sub(r"(?i)^eog\W+|\W+(ref|le)$", "", item.channel.label)
+    label = re.sub(r"(?i)^e[eo]g\W+|\W+(ref|le)$", "", item.channel.label)
     if re.fullmatch("(?i)e[12]|[lr]oc", label):
         for mastoid in sorted(mastoids, key=lambda each: _electrode(each)[1], reverse=True):
             if _can_subtract(item, mastoid) and not split_label(mastoid.channel.label)[2]:

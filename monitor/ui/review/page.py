@@ -1,6 +1,7 @@
 """The Review page: an epoch, the stages' keys, and the night in a strip."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from monitor.files.scoring.hypnograms import given_scoring
 from monitor.files.skips import CHANNEL_SIGN
 from monitor.history.review import review
 from monitor.signals.overrides import Overrides
+from monitor.signals.streams import MarkerKind
 from monitor.sleep.stages import EPOCH_S
 from monitor.sleep.staging.model import load_model
 from monitor.ui.kit import dialogs
@@ -37,9 +39,8 @@ if TYPE_CHECKING:
     from monitor.session.status import Status
     from monitor.ui.night.display_status import DisplayStatus
 
-HINT = (
-    "0 1 2 3 5 score  ·  ← → turn the page  ·  drag to mark  ·  Ctrl+Z undoes  ·  F1 lists all keys"
-)
+HINT = "← → turn the page  ·  drag to mark an event  ·  Ctrl+Z undoes  ·  F1 lists the keys"
+LEAST_WIDTH_PX = 800
 
 
 class ReviewPage(QtWidgets.QWidget):
@@ -53,7 +54,7 @@ class ReviewPage(QtWidgets.QWidget):
         self.staging = staging = Staging(night)
         self.marking = Marking(staging)
         self.montages = MontageChooser(self, night, staging.told.emit)
-        self.rows = self.montages.rows
+        self.rows, staging.blind = self.montages.rows, self.montages.remembered.blind
         self.view = EpochView(staging, self.marking, self.rows, theme)
         self.strip = Strip(staging, self.marking, focus, theme)
         self.bar, self.badges = StageBar(staging, theme), Badges(night)
@@ -77,8 +78,9 @@ class ReviewPage(QtWidgets.QWidget):
         upper.setFocusProxy(self)
         column(upper, self.view, margins=(4, 6, 4, 2))
         column(lower, self.strip, margins=(4, 4, 4, 2))
-        foot = row(None, (self.message, 1), (self.saved, 1), margins=(6, 0, 6, 0), spacing=16)
+        foot = row(None, (self.message, 1), self.saved, margins=(6, 0, 6, 0), spacing=16)
         column(self, top, (upper, 1), self.bar, lower, foot, margins=(8, 2, 8, 3), spacing=5)
+        self.setMinimumWidth(LEAST_WIDTH_PX)  # or its bars would keep the whole window wide
         staging.changed.connect(self._follow)
         staging.told.connect(self._say)
         self.marking.changed.connect(lambda: self.type.say(self.marking.type, "Mark: "))
@@ -135,6 +137,8 @@ class ReviewPage(QtWidgets.QWidget):
     def shutdown(self) -> None:
         for part in (self._model_worker, self._disk_worker, self.strip):
             part.shutdown()
+        with suppress(OSError):
+            self.night.edits.sync()
 
     def focusNextPrevChild(self, _forward: bool) -> bool:
         return False  # Tab selects events
@@ -164,6 +168,7 @@ class ReviewPage(QtWidgets.QWidget):
     def switch_blind(self) -> None:
         self.staging.blind = not self.staging.blind
         self.staging.update()
+        self.montages.remember(blind=self.staging.blind)
 
     def add_event(self, *, one_channel: bool = False) -> None:
         start_s, trace = self.marking.cursor_s, self.rows.traces[self.rows.chosen]
@@ -182,7 +187,8 @@ class ReviewPage(QtWidgets.QWidget):
         name = Mark(old).name
         if (text := dialogs.ask_text(self, "Rename", "Its text:", name)) and text != name:
             # What is typed is a note, and so stays out of anonymous exports.
-            new = replace(old, text=text + old.text.removeprefix(name), kind="note")
+            kind: MarkerKind = "event" if text in EVENT_TYPES else "note"
+            new = replace(old, text=text + old.text.removeprefix(name), kind=kind)
             self.marking.change((old,), new)
 
     def compare_with_file(self, path: Path | None = None) -> None:

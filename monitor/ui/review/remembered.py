@@ -17,6 +17,7 @@ class Remembered(msgspec.Struct, kw_only=True):
     scorer: str = ""
     montage: str = ""
     """The one last in use."""
+    blind: bool = False
     montages: list[Montage] = []
 
 

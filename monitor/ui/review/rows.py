@@ -30,6 +30,7 @@ class Rows(QtCore.QObject):
         self.chosen = 0
         """The row that the keys change."""
         self._ranges: dict[tuple, float] = {}
+        self._night_size = 0
 
     @property
     def traces(self) -> tuple[Trace, ...]:
@@ -56,6 +57,9 @@ class Rows(QtCore.QObject):
         """Return a row's height in units. An automatic one is chosen once, so that pages match."""
         if trace.scale:
             return trace.scale
+        # While the night is still short, it is chosen again each time that the night doubles.
+        if (size := int(self._night.readable_s).bit_length()) != self._night_size:
+            self._night_size, self._ranges = size, {}
         if _signal(trace) not in self._ranges:
             new = [each for each in self.traces if not each.scale]
             sizes = usual_ranges(self._night.samples, new, self._night.readable_s)
@@ -128,5 +132,10 @@ def paint_name(
     write(painter, line, trace.label, theme.text)
     painter.setFont(small_font(0.8))
     polarity = f"{'−' if trace.negative_up else '+'} up"
-    write(painter, line.translated(0, 15), f"{caption}, {polarity}" * bool(caption), theme.muted)
+    write(
+        painter,
+        line.translated(0, 15),
+        f"{caption.strip()}, {polarity}" * bool(caption),
+        theme.muted,
+    )
     write(painter, line.translated(0, 28), band * bool(caption), theme.muted)

@@ -12,7 +12,7 @@ from monitor.files.edits.format import Line, MarkerEdit, Redo, StageEdit, StageN
 from monitor.files.edits.journal import NOT_SCORED, Journal
 from monitor.sleep.agreement import Agreement, agreement
 from monitor.sleep.doubt import SHARES, most_doubted
-from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN, Hypnogram, likeliest, stage_name
+from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN, likeliest, stage_name
 from monitor.ui.night.state import Night
 
 
@@ -71,12 +71,15 @@ class Staging(QtCore.QObject):
         answers = self.hindsight[: 0 if self.blind else pages]
         self.model = _padded(likeliest(answers), pages)
         self.filed = _padded(filed.stages[: 0 if self.blind else pages] if filed else [], pages)
-        self.stages = np.where(self.given, self.own, self.filed if filed else self.model)
+        is_left = (self.filed == UNKNOWN) & (not filed or self.night.unedited.corrects_model)
+        self.stages = np.where(self.given, self.own, np.where(is_left, self.model, self.filed))
         """What the report would use, but for what is hidden."""
         self.doubted = _padded(most_doubted(answers, self.share), pages, False) & ~self.given
         other = None if self.blind else self.other
         self.theirs = _padded(other.stages[:pages] if other else [], pages)
-        self.ours = self.stages if filed and other and other.against_file else self.own
+        self.ours = np.where(
+            self.given | (not (other and other.against_file)), self.own, self.filed
+        )
         self.disputed = (self.ours >= 0) & (self.theirs >= 0) & (self.ours != self.theirs)
         self.changed.emit()
 
@@ -96,8 +99,8 @@ class Staging(QtCore.QObject):
             return self.scorer
         if self.stages[epoch] == UNKNOWN:
             return ""
-        filed: Hypnogram | None = self.night.unedited.hypnogram
-        if filed is None:
+        filed = self.night.unedited.hypnogram
+        if filed is None or self.filed[epoch] == UNKNOWN:
             return "the model"
         return "the simulation" if filed.simulated else "the scoring file"
 

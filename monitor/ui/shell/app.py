@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -22,10 +22,16 @@ ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 SWITCH_INTERVAL_S = 0.001
 
 
-def run_window(night: "Night | None", *, close_at_end: bool = False) -> None:
+def run_window(
+    night: "Night | None",
+    *,
+    close_at_end: bool = False,
+    then: "Callable[[MainWindow], object] | None" = None,
+) -> None:
     """Start a night's session, and show it. None opens the start page.
 
-    The session has ended, with everything saved, when this returns.
+    `then` is given the window once it is shown. The session has ended, with everything saved,
+    when this returns.
     """
     from monitor.ui.shell.window import FIRST_SIZE, MainWindow
 
@@ -40,6 +46,8 @@ def run_window(night: "Night | None", *, close_at_end: bool = False) -> None:
                 window.show_night(night)
             cramped = not window.display.geometry and window.size() != FIRST_SIZE
             (window.showMaximized if cramped else window.show)()
+            if then is not None:
+                QtCore.QTimer.singleShot(0, lambda: then(window))
             app.exec()
         finally:
             window.shutdown()

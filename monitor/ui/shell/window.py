@@ -161,10 +161,10 @@ class MainWindow(QtWidgets.QMainWindow):
         self.setWindowState(QtCore.Qt.WindowState.WindowFullScreen if on else self._desk_state)
         self.poll()
 
-    def start_review(self, scorer: str = "") -> None:
+    def start_review(self, scorer: str = "", *, blind: bool = False) -> None:
         if self.page is not None and self.page.night.samples.streams:
             self.page.header.add_note()
-            self.page.start_review(self._escape, scorer)
+            self.page.start_review(self._escape, scorer, blind=blind)
             self.poll()
 
     def choose_sound(self) -> None:
