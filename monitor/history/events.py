@@ -6,9 +6,8 @@ from operator import attrgetter
 import numpy as np
 
 from monitor.history.night import History
-from monitor.pipeline.detection import EVENTS
 from monitor.sleep.events.arousals import LONGEST_S
-from monitor.sleep.events.event import EVENT_TYPES, SleepEvent
+from monitor.sleep.events.event import EVENT_TYPES, EVENTS, SleepEvent
 
 _TIME = attrgetter("time_s")
 _LATEST_S = LONGEST_S + 2  # no event is reported longer than this after its onset

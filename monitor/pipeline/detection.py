@@ -13,13 +13,13 @@ from monitor.pipeline.results import Conditioned, Layout, Results, Staged
 from monitor.signals.quality import GOOD, MOVEMENT
 from monitor.sleep.events import eye_movements
 from monitor.sleep.events.arousals import ArousalDetector, ChinRises, is_chin
-from monitor.sleep.events.event import AROUSAL, EYE_MOVEMENT, SLOW_WAVE, SPINDLE, SleepEvent
+from monitor.sleep.events.event import AROUSAL, EVENTS, EYE_MOVEMENT, SLOW_WAVE, SPINDLE, SleepEvent
 from monitor.sleep.events.search import Searched, SearchedSeconds
 from monitor.sleep.events.slow_waves import SlowWaveDetector
 from monitor.sleep.events.spindles import SpindleDetector
 from monitor.sleep.stages import EPOCH_S, REM, STAGES, UNKNOWN, WAKE, likeliest
 
-EVENTS, SPINDLE_STATES = "events", "spindle_states"
+SPINDLE_STATES = "spindle_states"
 
 SURELY_AWAKE = 0.8
 """From this probability of wake on, what looks like a spindle or slow wave is alpha or a blink."""

@@ -25,6 +25,7 @@ from monitor.pipeline.recording import Recording
 from monitor.settings import Settings
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import MAX_DURATION_S, Chunk, Gap, Marker, Stream
+from monitor.sleep.events.event import EVENTS, SleepEvent
 from monitor.sleep.stages import EPOCH_S, STAGES, Hypnogram, likeliest
 from monitor.timeline.assembler import Assembler
 from monitor.timeline.packets import Samples
@@ -88,6 +89,18 @@ class XdfRecording(Recording):
             return None
         count = int((self.duration_s - self.lead_in_s) // EPOCH_S)
         return Hypnogram(likeliest(shown[EPOCH_S - 1 :: EPOCH_S][:count]), self.simulated)
+
+    def live_events(self) -> Iterator[SleepEvent]:
+        """Yield the spindles, slow waves, arousals and eye movements that were found live."""
+        streams = self._survey.streams
+        ids = self._survey.results("Records")
+        ids = [id for id in ids if streams[id].description.name.endswith(f" {EVENTS}")]
+        for packet in read_packets(self._survey, ids):
+            for text in packet.values[:, 0] if isinstance(packet, Samples) else ():
+                with suppress(msgspec.DecodeError):  # a damaged chunk, which the survey has told of
+                    event = msgspec.json.decode(text, type=SleepEvent)
+                    move_s = float(self._stored_times.moves(event.onset_s))
+                    yield event.placed(move_s, 0, event.channel)
 
     def _assembler(self) -> Assembler:
         zero = self._foreign.zero if self._foreign else None

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 from monitor.signals.streams import Marker
 
+EVENTS = "events"
+"""Their key among the outputs."""
 EVENT_TYPES = SPINDLE, SLOW_WAVE, AROUSAL, EYE_MOVEMENT = (
     "spindle",
     "slow_wave",
