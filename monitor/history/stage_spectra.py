@@ -9,6 +9,7 @@ import numpy as np
 from monitor.history.night import History
 from monitor.history.review import Review
 from monitor.pipeline.results import Layout
+from monitor.signals import filters
 from monitor.signals.quality import GOOD
 from monitor.sleep.spectra import BANDS, PASSBAND, band_powers, epoch_spectra, frequencies
 from monitor.sleep.stages import EPOCH_S, N2, N3, STAGES
@@ -68,6 +69,7 @@ def _of_channel(history: History, night: Review, layout: Layout, label: str) -> 
         starts = np.rint(np.arange(count) * EPOCH_S * layout.rate).astype(int)
         epochs = np.lib.stride_tricks.sliding_window_view(samples, length)[starts]
         spectra[first : first + count] = epoch_spectra(epochs, layout.rate)
+    spectra /= _notch_gain(history, layout, hertz)
     seconds = len(stages) * EPOCH_S
     good = history.quality([label], 0, seconds)[:, 0] == GOOD
     good &= ~night.scoring.artefact_seconds(label, seconds)
@@ -83,3 +85,16 @@ def _of_channel(history: History, night: Review, layout: Layout, label: str) -> 
         {name: mean(stages == code) for code, name in enumerate(STAGES) if code in stages},
         [mean(is_deep & (epoch >= each.start) & (epoch < each.stop)) for each in cycles(stages)],
     )
+
+
+def _notch_gain(history: History, layout: Layout, hertz: np.ndarray) -> np.ndarray:
+    """Return the share of power that the mains notches pass: their skirts take 5% of gamma."""
+    rate, gain = layout.stream.rate, np.ones(len(hertz))
+    chains = (*(fit.chain for fit in history.plan.fits), history.plan.staging)
+    mains = next((chain.mains for chain in chains if chain and chain.stream == layout.stream), ())
+    delay = np.exp(-2j * np.pi * hertz / rate)
+    for frequency in mains:
+        if frequency <= rate / 2:  # a folded notch removes the signal at its alias for good
+            b0, b1, b2, a1, a2 = filters.notch(frequency, rate)
+            gain *= abs(np.polyval([b2, b1, b0], delay) / np.polyval([a2, a1, 1], delay)) ** 2
+    return gain

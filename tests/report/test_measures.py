@@ -207,8 +207,10 @@ def test_the_real_nights_figures_and_band_powers(shared):
     night = monitor.stage(path, stages="scorer")
     assert (night.statistics.sleep_latency, night.statistics.total_sleep) == (97, 247)
     epochs = edfio.read_edf(path).signals[0].data.reshape(-1, 30 * 128)
-    hertz, density = signal.welch(epochs[night.stages == 3], 128, nperseg=512)
+    history = night.analyse()
+    good = (history.quality(list(history.channels), 0, 30 * len(epochs)) == 0).reshape(-1, 30)
+    hertz, density = signal.welch(epochs[good.all(axis=1) & (night.stages == 3)], 128, nperseg=512)
     for row in night.to_pandas()["band_power"].query("stage == 'N3'").itertuples():
         band = (hertz >= row.low_hz) & (hertz <= row.high_hz)
         expected = np.trapezoid(density.mean(axis=0)[band], hertz[band])
-        assert row.absolute_uv2 == pytest.approx(expected, rel=0.03)
+        assert row.absolute_uv2 == pytest.approx(expected, rel=0.01)
