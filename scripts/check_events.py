@@ -58,7 +58,7 @@ def matches(found: np.ndarray, marked: np.ndarray) -> np.ndarray:
 
 def check_spindles(folder: Path) -> None:
     print_row("Recording", "Found", "Marked", "F1, expert 1", "F1, expert 2", "Between experts")
-    waits = []
+    waits, own_waits = [], []
     for path in sorted(folder.glob("spindles/*-PSG.edf")):
         name, history = path.name.removesuffix("-PSG.edf"), analyse(path, fits=False)
         with path.with_name(f"{name}.spindles.csv").open() as file:
@@ -72,13 +72,15 @@ def check_spindles(folder: Path) -> None:
         print_row(name, len(found), f"{len(first)}, {len(second)}", *scores)
         known_s = np.array([s.time_s for s in history.records[SPINDLE_STATES] if s.in_progress])
         known_s = known_s[np.searchsorted(known_s, found[:, 0], "right")]
+        own_waits += list(known_s - found[:, 0])
         for marked in (first, second):
             ours, theirs = matches(found, marked).T
             waits += list(known_s[ours] - marked[theirs, 0])
-    print(
-        f"A start is known a median {np.median(waits):.2f} s after the expert's onset, "
-        f"and {np.mean(np.array(waits) <= 0.5):.0%} within 0.5 s."
-    )
+    for whose, delays in (("its own", np.array(own_waits)), ("the expert's", np.array(waits))):
+        print(
+            f"A start is known a median {np.median(delays):.2f} s after {whose} onset, "
+            f"and {np.mean(delays <= 0.5):.0%} within 0.5 s."
+        )
 
 
 def check_slow_waves(folder: Path) -> None:

@@ -25,6 +25,7 @@ _MEDIAN_S, _LEAST_S = 120, 10
 # rise and the share must hold for a window's length, which a single sharp wave cannot make them.
 _EDGE_RISE, _PEAK_RISE = 3.0, 6.0
 _PEAK_SHARE = 0.5
+_BEGUN_RISE, _BEGUN_SHARE = 4.5, 0.4  # lower, so that most starts are known within 0.5 s
 _TONE_REACH = 35  # samples each side of the peak that give the frequency: a usual spindle's length
 _GRID_HZ = np.linspace(9, 18, 361)  # wider than sigma, so that alpha is seen for what it is
 _WIDEST_HZ = 2.0  # a wider interval is that of a cycle or two, and not of a rhythm
@@ -42,7 +43,7 @@ class SpindleDetector:
         self.in_progress = False
         self.changes: list[tuple[float, bool]] = []
         """When, in the last push, `in_progress` changed, and to what. A burst that proves too
-        short, too long or too slow for a spindle is in progress while it lasts."""
+        short, too long, too weak or too slow for a spindle is in progress while it lasts."""
         self._steps, self._seconds, self._by_second = (
             Blocks(_HOP),
             Blocks(RATE),
@@ -51,7 +52,7 @@ class SpindleDetector:
         self._bands = BandPowers((SIGMA_HZ, _BROAD_HZ), RATE, _HOP)
         self._powers = Recent(_WINDOW_STEPS - 1), Recent(_WINDOW_STEPS - 1)
         self._median, self._levels = RunningMedian(_MEDIAN_S, _LEAST_S), Recent(1)
-        self._burst = np.zeros(4)
+        self._burst = np.zeros(5)
         self._bursts = np.empty((0, 4))
         self._signal = Recent(2 * _REACH + _LONGEST)
         self._phase_taps = phase_taps(RATE, highpass_hz)
@@ -129,7 +130,7 @@ def _follow_bursts(
     sigma: np.ndarray, broad: np.ndarray, levels: np.ndarray, first: int, state: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each ended burst's first, strongest and end step and its power, and a flag a step."""
-    start, peak, power, held = state
+    start, peak, power, held, begun = state
     bursts, count = np.empty((len(sigma) // 2 + 1, 4)), 0
     in_progress = np.empty(len(sigma), np.bool_)
     for step in range(len(sigma)):
@@ -140,12 +141,14 @@ def _follow_bursts(
                 peak, power = first + step, sigma[step]
             if sigma[step] > max(_PEAK_RISE * levels[step], _PEAK_SHARE * broad[step]):
                 held += 1
+            if sigma[step] > max(_BEGUN_RISE * levels[step], _BEGUN_SHARE * broad[step]):
+                begun = 1.0
         else:
             if held >= _WINDOW_STEPS:
                 burst = bursts[count]
                 burst[0], burst[1], burst[2], burst[3] = start, peak, first + step, power
                 count += 1
-            power = held = 0.0
-        in_progress[step] = held > 0
-    state[0], state[1], state[2], state[3] = start, peak, power, held
+            power = held = begun = 0.0
+        in_progress[step] = begun > 0
+    state[0], state[1], state[2], state[3], state[4] = start, peak, power, held, begun
     return bursts[:count], in_progress
