@@ -55,6 +55,10 @@ def test_a_resumed_night_keeps_its_name_its_stager_and_its_whole_history(name):
         np.testing.assert_allclose(history.signal(["ECG"], *span), whole.signal(["ECG"], *span))
         ours, theirs = (each.fits("ECG", *span).mean for each in (history, whole))
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
+    assert whole.searched.pairs and history.searched.pairs == whole.searched.pairs
+    for pair in whole.searched.pairs:
+        ours, theirs = (each.searched.between(*pair, 0, 90) for each in (history, whole))
+        assert theirs.any() and np.array_equal(ours, theirs)
     assert history.gaps == whole.gaps and len(history.gaps) == 1
     streams, _ = pyxdf.load_xdf(path, [{"type": "SleepStage"}])
     seconds = np.concatenate([stream["time_series"][:, -1] for stream in streams])

@@ -66,7 +66,7 @@ class Survey:
     """The end of the last whole chunk."""
     notices: list[str] = field(default_factory=list)
     log: list[tuple[float, str, str]] = field(default_factory=list)
-    """What `read_log` gives."""
+    """The stamp, kind and text of each line that the monitor logged."""
 
     def senders(self) -> list[int]:
         """Return the ids of the streams that are not the monitor's own."""
@@ -212,11 +212,6 @@ class _Decoded:
         return Samples(self._id, self.stamps[part], self._values[part], arrival)
 
 
-def read_log(found: Survey) -> Iterator[tuple[float, str, str]]:
-    """Yield the stamp, kind and text of each line that the monitor logged."""
-    return iter(found.log)
-
-
 def _log_lines(packet: Samples) -> Iterator[tuple[float, Any, str, float]]:
     """Yield each line's stamp, kind, text and time on the timeline. Damaged ones are left out."""
     for stamp, row in zip(packet.stamps.tolist(), packet.values, strict=True):
@@ -229,8 +224,9 @@ def _log_lines(packet: Samples) -> Iterator[tuple[float, Any, str, float]]:
 
 def wall_clocks(found: Survey) -> list[tuple[float, datetime]]:
     """Return the logged pairs of this computer's LSL clock and its wall clock."""
-    lines = read_log(found)
-    return [(stamp, datetime.fromisoformat(text)) for stamp, kind, text in lines if kind == "clock"]
+    return [
+        (stamp, datetime.fromisoformat(text)) for stamp, kind, text in found.log if kind == "clock"
+    ]
 
 
 def read_entries(found: Survey) -> Iterator[Entry]:

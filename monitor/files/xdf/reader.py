@@ -18,7 +18,7 @@ from monitor.errors import InputError
 from monitor.files.blocks import NO_OVERRIDES
 from monitor.files.xdf.foreign import ForeignPackets
 from monitor.files.xdf.format import STAGES_TYPE
-from monitor.files.xdf.packets import assemble, read_entries, read_log, read_packets, survey
+from monitor.files.xdf.packets import assemble, read_entries, read_packets, survey
 from monitor.files.xdf.suspends import unlogged_suspends
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.recording import Recording
@@ -45,7 +45,7 @@ class XdfRecording(Recording):
         self.start_time = found.header.created
         self.simulated = any(found.streams[id].description.simulated for id in found.senders())
         self._foreign = None if found.header.ours else ForeignPackets(found)
-        log = list(read_log(found)) if found.header.ours else []
+        log = found.log if found.header.ours else []
         first = next((text for _, kind, text in log if kind == "settings"), None)
         self.settings = None if first is None else Settings.from_toml(first)
         given = {key: value for key, value in msgspec.structs.asdict(overrides).items() if value}

@@ -10,6 +10,7 @@ from monitor.pipeline.core import Pipeline
 from monitor.pipeline.cueing import RecordedTriggers
 from monitor.pipeline.results import Results, Sink
 from monitor.settings import Settings
+from monitor.sleep.events.search import Searched
 from monitor.sleep.stages import EPOCH_S
 
 
@@ -49,4 +50,7 @@ class PastAnalysis(Sink):
             self._history.notices.append(
                 f"Not all of the night before the interruption can be shown ({error})."
             )
+        for pair in past.searched.pairs:  # without these, the past's events have no density
+            flags = past.searched.between(*pair, 0, int(past.duration_s))
+            self._history.searched.add(Searched(*pair, 0, flags))
         self._history.add_past(past)
