@@ -12,6 +12,10 @@ from monitor.sleep.scoring import Scoring, covers, without
 EVENT_NAMES = {kind: kind.replace("_", " ").capitalize() for kind in EVENT_TYPES}
 
 
+class MarkedEvent(SleepEvent):
+    """One that a person marked, which has no measures."""
+
+
 def detected_markers(history: History, start_s: float, end_s: float) -> list[Marker]:
     """Return the detections that overlap a span."""
     return list(map(_marker, events_between(history, start_s, end_s)))
@@ -20,7 +24,7 @@ def detected_markers(history: History, start_s: float, end_s: float) -> list[Mar
 def edited_events(history: History, scoring: Scoring, end_s: float) -> list[SleepEvent]:
     """Return the detections up to a time, less those that a person removed, and with theirs.
 
-    A person's event has no measures, and replaces the detections of its type that it overlaps.
+    A person's event replaces the detections of its type that it overlaps.
     """
     events = events_between(history, 0, end_s)
     if scoring.removed:
@@ -43,7 +47,7 @@ def _events(marker: Marker, searched: Sequence[tuple[str, str]]) -> Iterator[Sle
             and covers(marked, channel or marked)
         ):
             end_s = marker.time_s + marker.duration_s
-            yield SleepEvent(end_s, kind, marker.time_s, marker.duration_s, channel)
+            yield MarkedEvent(end_s, kind, marker.time_s, marker.duration_s, channel)
 
 
 def _is_same(event: SleepEvent, own: SleepEvent) -> bool:

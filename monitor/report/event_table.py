@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from monitor.files.spreadsheet import as_text, write_rows
+from monitor.history.event_markers import MarkedEvent
 from monitor.history.event_summary import events_of
 from monitor.history.events import events_between
 from monitor.report.measures import Measures
@@ -17,7 +18,7 @@ _DECIMALS |= dict.fromkeys(("frequency_hz", "frequency_low_hz", "frequency_high_
 _DECIMALS |= dict.fromkeys(("peak_s", "trough_s"), 3)
 EVENT_COLUMNS = (
     *("onset_s", "duration_s", "type", "channel", "stage", *_DECIMALS),
-    *("clock_time", "stages_from", "simulated", "format_version"),
+    *("clock_time", "stages_from", "simulated", "format_version", "found_by"),
 )
 
 
@@ -42,6 +43,7 @@ def event_rows(
             whose,
             simulated,
             FORMAT_VERSION,
+            "person" if isinstance(event, MarkedEvent) else "detector",
         )
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from monitor.errors import InputError
+from monitor.history.event_markers import MarkedEvent
 from monitor.history.event_summary import events_of
 from monitor.history.night import History
 from monitor.history.review import Review
@@ -48,7 +49,8 @@ class StagedNight(Review):
 
     def to_mne(self) -> Any:
         """Return `stages`, markers and events as `mne.Annotations`, timed from the first sample."""
-        detected = [event.as_marker() for event in events_of(self._measures.history, self)]
+        events = events_of(self._measures.history, self)  # a person's are among the markers
+        detected = [event.as_marker() for event in events if not isinstance(event, MarkedEvent)]
         rows = [
             (int(start) * EPOCH_S, int(length) * EPOCH_S, f"Sleep stage {stage_name(stage)}")
             for start, length, stage in zip(*bouts(self.stages), strict=True)

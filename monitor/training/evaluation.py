@@ -7,6 +7,7 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.sleep.agreement import Agreement, agreement
+from monitor.sleep.doubt import most_doubted
 from monitor.sleep.stages import likeliest
 from monitor.sleep.staging.classifier import live_probabilities
 from monitor.sleep.staging.hindsight import hindsight
@@ -45,6 +46,16 @@ def pooled(answers: Sequence[Answers], *, smoothed: bool = False) -> Agreement:
     scored = np.concatenate([each.night.stages for each in answers])
     probabilities = np.concatenate([each.smoothed if smoothed else each.live for each in answers])
     return agreement(scored, likeliest(probabilities), probabilities)
+
+
+def kappa_after_checking(answers: Sequence[Answers], share: float) -> float:
+    """The pooled kappa once each night's most doubted epochs have been given the scorer's stage."""
+    corrected = [
+        np.where(most_doubted(each.smoothed, share), each.night.stages, likeliest(each.smoothed))
+        for each in answers
+    ]
+    scored = np.concatenate([each.night.stages for each in answers])
+    return agreement(scored, np.concatenate(corrected)).kappa
 
 
 def subjects(nights: Sequence[ScoredNight]) -> list[str]:

@@ -69,6 +69,11 @@ def read_nights(
         scoring = read_scoring(file, recording, settings.input)
         for notice in scoring.notices:
             tell(notice)
+        if scoring.aided:
+            tell(
+                f"{file.name}: {scoring.editor} staged {scoring.aided} epochs with the model's "
+                "answer in view, so they are no fair test of it."
+            )
         if hypnogram := scoring.hypnogram:
             with reading(file):
                 measured, notices = measure_recording(recording, settings, len(hypnogram.stages))

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from monitor.sleep.agreement import Agreement
+from monitor.sleep.doubt import SHARES
 from monitor.sleep.stages import STAGES
-from monitor.training.evaluation import Answers, pooled, subjects
+from monitor.training.evaluation import Answers, kappa_after_checking, pooled, subjects
 
 FORMAT_VERSION = 1
 _FIGURES = {
@@ -26,21 +27,25 @@ def as_values(answers: Sequence[Answers]) -> dict[str, Any]:
         "version": FORMAT_VERSION,
         **_values(pooled(answers)),
         "smoothed": _values(pooled(answers, smoothed=True)),
+        "kappa_after_checking": {
+            f"{share:.0%}": _number(kappa_after_checking(answers, share)) for share in SHARES
+        },
         "nights": len(nights),
         "subjects": len(subjects(nights)),
         "simulated": any(night.simulated for night in nights),
     }
 
 
-def _values(score: Agreement) -> dict[str, Any]:
-    def number(value: float) -> float | None:
-        return float(value) if math.isfinite(value) else None
+def _number(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
 
+
+def _values(score: Agreement) -> dict[str, Any]:
     return {
         "epochs": score.epochs,
-        **{name: number(getattr(score, name)) for name in _FIGURES},
+        **{name: _number(getattr(score, name)) for name in _FIGURES},
         "stages": {
-            stage: {name: number(getattr(score, name)[code]) for name in _BY_STAGE}
+            stage: {name: _number(getattr(score, name)[code]) for name in _BY_STAGE}
             for code, stage in enumerate(STAGES)
         },
         "confusion": score.confusion.tolist(),
@@ -57,6 +62,9 @@ def as_text(answers: Sequence[Answers]) -> str:
     ]
     for name, title in _FIGURES.items():
         lines.append(f"{title:18}{_cell(values[name])}{_cell(values['smoothed'][name])}")
+    lines += ["", "Kappa if a person corrects only each night's most doubted epochs"]
+    for share, kappa in values["kappa_after_checking"].items():
+        lines.append(f"{share + ' of the night':28}{_cell(kappa)}")
     lines += [
         "",
         "Confusion: a row for each of the scorer's stages, a column for each live stage",

@@ -22,6 +22,7 @@ from monitor.files.scoring.hypnograms import read_scoring, scoring_or_notice
 from monitor.history.event_markers import detected_markers
 from monitor.history.event_summary import events_of
 from monitor.history.review import review
+from monitor.report.event_table import event_rows
 from monitor.report.measures import Measures
 from monitor.report.night_tables import write_hypnogram
 from monitor.session.offline import analyse
@@ -235,6 +236,8 @@ def test_moved_lights_artefacts_and_edited_detections_reach_the_figures(path, hi
     first, third = (Marker(m.time_s, "Spindle", 1.0) for m in (spindles[0], spindles[2]))
     edits.add(MarkerEdit(added=(first, third)))  # the third is there already
     assert figures() == (1, epochs, count - 1, minutes)
+    rows = event_rows(Measures(history, reviewed(path, history)), None, simulated=True)
+    assert [row[0] for row in rows if row[-1] == "person"] == [first.time_s, third.time_s]
     edits.add(MarkerEdit(added=(Marker(300.0, "Artefact", 60.0),)))
     assert figures()[1::2] == (epochs - 2, pytest.approx(minutes - 1))
 

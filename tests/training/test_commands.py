@@ -30,6 +30,19 @@ def test_evaluate_pools_its_inputs(tmp_path):
     assert (values["subjects"], values["trained_on_subjects"]) == (2, 0)
 
 
+def test_evaluate_gives_the_kappa_after_correcting_the_least_sure_epochs(tmp_path):
+    from sklearn.metrics import cohen_kappa_score
+
+    scored.write_tables(tmp_path, 1)
+    [answers] = evaluation.answer([scored.night(0)], load_model())
+    truth, stages = answers.night.stages, answers.smoothed.argmax(axis=1)
+    found = json.loads(run("evaluate", tmp_path, "--json").stdout)["kappa_after_checking"]
+    for percent in (10, 20, 30):
+        least_sure = answers.smoothed.max(axis=1).argsort()[: round(len(truth) * percent / 100)]
+        stages[least_sure] = truth[least_sure]
+        assert found[f"{percent}%"] == pytest.approx(cohen_kappa_score(truth, stages))
+
+
 def test_evaluate_prints_the_figures_of_a_recording(tmp_path):
     result = run("evaluate", scored.write_recording(tmp_path, "ann"), "--channels", "Fpz-Cz")
     assert all(word in result.stdout for word in ("Kappa", "Confusion", "Recall", "REM"))

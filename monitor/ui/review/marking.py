@@ -7,8 +7,9 @@ from pyqtgraph.Qt import QtCore
 
 from monitor.files.edits.format import MarkerEdit
 from monitor.files.skips import CHANNEL_SIGN
-from monitor.history.event_markers import detected_markers
+from monitor.history.event_markers import EVENT_NAMES, detected_markers
 from monitor.signals.streams import Marker
+from monitor.sleep.events.event import AROUSAL, DETECTED
 from monitor.sleep.scoring import without
 from monitor.sleep.stages import EPOCH_S
 from monitor.sleep.vocabulary import is_about_stages, lights
@@ -17,8 +18,10 @@ from monitor.ui.review.staging import Staging
 NEIGHBOUR_S = 2.0
 """How much of the epochs before and after is shown."""
 ARTEFACT = "Artefact"
-# What can be marked, and for how long by a key. An arousal lasts at least 3 s, and a spindle 0.5 s.
-EVENT_TYPES = {ARTEFACT: 3.0, "Arousal": 3.0, "Spindle": 1.0, "Slow wave": 1.0, "Eye movement": 1.0}
+# What can be marked, and for how long by a key. An arousal lasts at least 3 s.
+EVENT_TYPES = {ARTEFACT: 3.0} | {
+    name: 3.0 if kind == AROUSAL else 1.0 for kind, name in EVENT_NAMES.items()
+}
 NOTE = "Note"
 STEP_S, SHORTEST_S = 0.5, 0.1
 
@@ -155,6 +158,12 @@ class Marking(QtCore.QObject):
         filed = [each for each in night.unedited.markers if not blind or lights(each.text)]
         scoring = replace(night.unedited, markers=tuple(filed), added=added, removed=removed)
         markers = scoring.with_markers(night.history.markers)
-        self.markers = [m for m in markers if m.kind != "control" and not is_about_stages(m)]
+        self.markers = list(filter(_is_shown, markers))
         spans = [(marker.time_s, marker.time_s + marker.duration_s) for marker in self.markers]
         self._spans = np.array(spans).reshape(-1, 2)
+
+
+def _is_shown(marker: Marker) -> bool:
+    """An export's stages and detections are left out: the page shows the present ones."""
+    is_detection = marker.kind == "event" and marker.text.startswith(f"{DETECTED} ")
+    return not (marker.kind == "control" or is_detection or is_about_stages(marker))

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 from pyqtgraph.Qt import QtCore, QtGui
 
+from monitor.history.event_markers import EVENT_NAMES
 from monitor.signals.sites import split_label
 from monitor.signals.streams import Marker
+from monitor.sleep.events.event import AROUSAL, SPINDLE
 from monitor.sleep.vocabulary import is_arousal, is_artefact, lights
 from monitor.ui.kit.plots import colour, small_font
 from monitor.ui.kit.theme import Theme
 from monitor.ui.kit.widgets import write
+from monitor.ui.night.sleep_events import event_colour
 from monitor.ui.review.marking import Mark
 from monitor.ui.review.montages import Trace
 from monitor.ui.review.rows import TALLEST_ROW_PX
@@ -18,8 +21,8 @@ from monitor.ui.review.rows import TALLEST_ROW_PX
 TAG_PX, WIDEST_TAG_PX, MOST_TAG_LINES = 15, 320, 4
 EDGE_PX, BAR_PX = 4, 5
 MOST_MARKS = 300  # more than these would only hide the signal
-_SERIES = {"spindle": 2, "slow wave": 4, "eye movement": 5}  # the themes' colours that are free
-_BAR_LINES = {"spindle": 1, "arousal": 2}
+_TYPES = {name: kind for kind, name in EVENT_NAMES.items()}
+_BAR_LINES = {SPINDLE: 1, AROUSAL: 2}
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,13 @@ class Placed:
 
 
 def mark_colour(marker: Marker, theme: Theme) -> str:
-    name = Mark(marker).name.casefold()
-    if lights(name) or is_arousal(name):
+    name = Mark(marker).name
+    if lights(name):
         return theme.warning
     if is_artefact(name):
         return theme.danger
-    if name in _SERIES:
-        return theme.series_colour(_SERIES[name])
+    if kind := AROUSAL if is_arousal(name) else _TYPES.get(name):
+        return event_colour(theme, kind)
     return theme.accent if marker.kind == "note" else theme.muted
 
 
@@ -64,7 +67,7 @@ def place_marks(
         tops = [box.top() + line * TAG_PX for line in range(MOST_TAG_LINES)]
         if mark.detected and marker != selected:
             # Each type has a line of its own, as spindles often ride on slow waves.
-            line = _BAR_LINES.get(mark.name.casefold(), 0)
+            line = _BAR_LINES.get(_TYPES[mark.name], 0)
             bottom = box.center().y() + min(box.height(), TALLEST_ROW_PX) / 2
             body = QtCore.QRectF(left, bottom - (line + 1) * BAR_PX, right - left, BAR_PX)
             tops = []

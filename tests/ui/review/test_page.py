@@ -145,7 +145,7 @@ def test_events_are_dragged_out_moved_resized_deleted_and_all_undone(rig, path):
     drag(view, 49, 52)
     drag(view, 45, 46)
     assert spans(path) == [("Artefact", 46, 6)]
-    keys(rig, "K")
+    keys(rig, "K", "K", "K")
     drag(view, 33, 36, view.boxes[1].center().y(), SHIFT)
     assert spans(path)[1] == ("Arousal@@O2-M1", 33, 3)
     rig.click(view, view.x_of(50), view.area.center().y())
