@@ -66,8 +66,7 @@ class Scoring:
             return list(recorded)
         replaced = {lights(marker.text) for marker in self.markers} - {None}
         kept = [marker for marker in recorded if lights(marker.text) not in replaced]
-        known = set(kept)
-        kept += [marker for marker in self.markers if marker not in known]
+        kept += without(self.markers, kept)
         edited = [*without(kept, (*self.removed, *self.added)), *self.added]
         return sorted(edited, key=lambda marker: marker.time_s)
 

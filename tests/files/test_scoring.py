@@ -327,10 +327,11 @@ def test_lights_and_artefacts_are_kept_and_unscore_nothing(tmp_path):
 def test_a_file_that_is_not_used_gets_a_line(tmp_path):
     stages = [s for _, s in epochs()]
     files = {"n_stages.csv": stages, "n_stages.txt": stages[::-1], "n_scoring.xlsx": ["x"]}
-    found = scoring(tmp_path, files | {"n_hypnogram_v2.txt": stages, "notes.txt": ["slept well"]})
+    files |= {"n_hypnogram_v2.txt": stages, "n_AB.txt": [s for _, s in epochs("01234")]}
+    found = scoring(tmp_path, files | {"notes.txt": ["slept well"]})
     assert found.source == "n_stages.csv"
     unused = {notice.partition(" is not used: ")[0] for notice in found.notices}
-    assert unused == {"n_stages.txt", "n_scoring.xlsx", "n_hypnogram_v2.txt"}
+    assert unused == {"n_stages.txt", "n_scoring.xlsx", "n_hypnogram_v2.txt", "n_AB.txt"}
 
 
 def test_a_named_file_or_folder_is_used_and_another_nights_is_not(tmp_path):

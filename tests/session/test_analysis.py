@@ -122,7 +122,7 @@ def test_ctrl_c_while_results_are_being_named_does_not_part_them(tmp_path, monke
 
     monkeypatch.setattr(Path, "replace", interrupted)
     assert analyse(write_night(tmp_path / "a.edf", 40), tmp_path / "out").summary
-    assert len(list((tmp_path / "out").iterdir())) == 3
+    assert len(list((tmp_path / "out").iterdir())) == len(OUTPUTS)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")

@@ -1,6 +1,5 @@
 """Gives a recording's scoring, from the files beside it or from its own annotations."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +10,12 @@ from monitor.errors import InputError
 from monitor.files.blocks import NO_OVERRIDES
 from monitor.files.edf.format import NO_DATE
 from monitor.files.edits.night import NightEdits, is_edits_file
-from monitor.files.readers import is_recording, open_recording, reading
+from monitor.files.readers import open_recording, reading
 from monitor.files.scoring.alignment import Extent
 from monitor.files.scoring.check import checked
 from monitor.files.scoring.listing import Listing
-from monitor.files.scoring.names import Candidate, candidates
 from monitor.files.scoring.programs import read_listing
+from monitor.files.scoring.search import NO_STAGES, found_scoring, named_scoring
 from monitor.pipeline.recording import Recording
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Marker
@@ -32,8 +31,6 @@ from monitor.sleep.vocabulary import (
 )
 
 _NO_DIGITS = str.maketrans("0123456789", " " * 10)
-_NAMES_OPTION = re.compile("--(legend|epoch|hypnogram)")
-_NO_STAGES = "none of its rows is a sleep stage, such as 'Sleep stage 2' or 'N2'"
 
 
 def read_scoring(
@@ -55,10 +52,9 @@ def given_scoring(
     is_named = options.hypnogram and not is_edits_file(options.hypnogram)
     named = Path(options.hypnogram or "") if is_named else None
     if named and not named.is_dir():
-        scoring = _named(named, extent, options)
+        scoring = named_scoring(named, extent, options)
     else:
-        found = _files_for(Path(path), named) if path else []
-        scoring = _best(found, extent, options)
+        scoring = found_scoring(Path(path), named, extent, options) if path else NO_SCORING
         if named and not scoring.hypnogram:
             notice = f"No scoring in the folder {named.name} is named after it."
             scoring = replace(scoring, notices=(*scoring.notices, notice))
@@ -96,7 +92,7 @@ def read_hypnogram(path: str | Path, options: Overrides = NO_OVERRIDES) -> Hypno
     with reading(path):
         listing = read_listing(path, parse_legend(options.legend))
         if not (hypnogram := checked(listing, Extent(), options).hypnogram):
-            raise InputError(_NO_STAGES)
+            raise InputError(NO_STAGES)
     return hypnogram
 
 
@@ -145,94 +141,3 @@ def _edited(
 ) -> Scoring:
     edits = NightEdits(Path(path) if path else None, recording, options.hypnogram)
     return edits.apply(scoring, recording.markers)
-
-
-def _named(path: Path, extent: Extent, options: Overrides) -> Scoring:
-    with reading(path):
-        listing = read_listing(path, parse_legend(options.legend))
-        if listing.by_model:
-            raise InputError("its stages are a model's, not a scorer's; give another --hypnogram")
-        scoring = _of_file(path, listing, extent, options)
-        if not scoring.hypnogram:
-            raise InputError(f"{_NO_STAGES}; give another --hypnogram, or a --legend")
-    return scoring
-
-
-def _of_file(path: Path, listing: Listing, extent: Extent, options: Overrides) -> Scoring:
-    scoring = checked(listing, extent, options)
-    notices = tuple(f"{path.name}: {notice}" for notice in scoring.notices)
-    return replace(scoring, source=path.name if scoring.hypnogram else "", notices=notices)
-
-
-def _files_for(path: Path, folder: Path | None) -> list[Candidate]:
-    """Look in `folder`, or else beside the recording, and in it if it is a folder itself."""
-    if folder:
-        files = sorted(file for file in folder.rglob("[!.]*") if file.is_file())
-        return candidates(path, files, [folder])  # which holds other nights' too
-    found = []
-    for place in [path] * path.is_dir() + [path.absolute().parent]:
-        files = sorted(file for file in place.glob("[!.]*") if file.name != path.name)
-        if not candidates(path, files, []):  # most folders need no look inside their files
-            continue
-        others = [file for file in files if is_recording(file)]
-        files = [file for file in files if file not in others and file.is_file()]
-        found += candidates(path, files, [] if place == path else others)
-    return found
-
-
-def _best(found: list[Candidate], extent: Extent, options: Overrides) -> Scoring:
-    """Take the stages of the first file that has any, and the events of those that have none."""
-    best = NO_SCORING
-    markers: list[Marker] = []
-    notices: list[str] = []
-    failure: InputError | None = None
-    for each in found:
-        path, reason = each.path, each.doubt
-        try:
-            with reading(path):
-                if _is_result(path):
-                    continue
-                if not reason:
-                    listing = read_listing(path, parse_legend(options.legend))
-                    if listing.by_model:
-                        reason = "its stages are a model's"
-                    else:
-                        scoring = _of_file(path, listing, extent, options)
-        except InputError as error:
-            if each.says_stages and not best.hypnogram:
-                raise
-            # A file of any name that an option would settle is a scoring; others may be notes.
-            failure = failure or (error if _NAMES_OPTION.search(str(error)) else None)
-            reason = str(error).removeprefix(f"{path}: ")
-        if reason:
-            notices.append(f"{path.name} is not used: {reason}.")
-        elif scoring.hypnogram and best.hypnogram:
-            if not np.array_equal(scoring.hypnogram.stages, best.hypnogram.stages):
-                notices.append(
-                    f"{path.name} is not used: {best.source} comes first, and their stages differ; "
-                    "choose with --hypnogram."
-                )
-            else:
-                markers += scoring.markers
-        else:
-            best = scoring if scoring.hypnogram else best
-            markers += scoring.markers
-            notices += scoring.notices
-            if each.says_stages and not scoring.hypnogram:
-                notices.append(f"{path.name} gives no stages: {_NO_STAGES}.")
-    if failure and not best.hypnogram:
-        raise failure
-    return replace(best, markers=tuple(_each_once(markers)), notices=tuple(notices))
-
-
-def _is_result(path: Path) -> bool:
-    """Whether a file is one of this program's tables, under the name that it gave it."""
-    with path.open("rb") as file:
-        is_ours = b",format_version" in file.readline(4096)
-    return is_ours and (path.stem.endswith(".hypnogram") or "hypno" not in path.stem.lower())
-
-
-def _each_once(markers: Iterable[Marker]) -> Iterable[Marker]:
-    """A scoring that was saved in two formats has its events twice."""
-    by_time = {(round(m.time_s, 1), m.text.partition("@@")[0]): m for m in markers}
-    return sorted(by_time.values(), key=lambda marker: marker.time_s)

@@ -48,6 +48,8 @@ class Candidate:
     """Why it is not read unasked, if it is not."""
     says_stages: bool = True
     """Whether its name says that it holds stages."""
+    only_if_staged: bool = False
+    """Whether its name says nothing, so that it is worth a line only if it does hold stages."""
 
 
 def night_names(path: Path) -> set[str]:
@@ -56,8 +58,13 @@ def night_names(path: Path) -> set[str]:
     return {stem, re.sub(r"(?<=.)[-_. ](psg|i?eeg|raw)$", "", stem)}
 
 
-def candidates(recording: Path, files: list[Path], others: list[Path]) -> list[Candidate]:
-    """Return the files named after a recording, best first. `others` are recordings among them."""
+def candidates(
+    recording: Path, files: list[Path], others: list[Path], *, is_alone: bool
+) -> list[Candidate]:
+    """Return the files named after a recording and not after `others`, best first.
+
+    A recording that `is_alone` in its folder also takes files that are named after none.
+    """
     ours = night_names(recording)
     theirs = {name for other in others for name in night_names(other)} - ours
     found, by_scorer = [], []
@@ -76,26 +83,26 @@ def candidates(recording: Path, files: list[Path], others: list[Path]) -> list[C
                 # Sleep-EDF puts the scorer's letter in place of the name's last character.
                 by_scorer += [path] * bool(SCORING_WORDS.search(stem))
                 continue
-            if others or not SCORING_WORDS.search(stem):
+            if not is_alone:
                 continue
-            rest = stem  # the folder's only recording needs no name
-        doubt = ""
+            rest = stem
+        doubt, is_silent = "", False
         if not _ONLY_WORDS.fullmatch(rest):
-            if not SCORING_WORDS.search(rest):
-                continue
+            is_silent = not SCORING_WORDS.search(rest)
             doubt = "its name may be another night's or version's; name it with --hypnogram"
         if suffix in OTHER_SUFFIXES:
             doubt = f"{suffix} files cannot be read; save it as CSV, text, XML or EDF+"
         says_stages = bool(re.search(_STAGE_WORDS, rest)) and not re.search(_EVENT_WORDS, rest)
-        found.append(Candidate(path, doubt, says_stages))
-    if not found and len({path.stem.lower() for path in by_scorer}) > 1:
+        found.append(Candidate(path, doubt, says_stages, is_silent))
+    if all(each.doubt for each in found) and len({path.stem.lower() for path in by_scorer}) > 1:
         names = " and ".join(path.name for path in by_scorer)
         raise InputError(f"{names} both fit {recording.name}; choose one with --hypnogram")
 
-    def rank(each: Candidate) -> tuple[bool, bool, int]:
+    def rank(each: Candidate) -> tuple[bool, bool, int, bool]:
         is_named = bool(_rests(folded(each.path.stem), ours))
+        is_elsewhere = each.path.parent.name != recording.absolute().parent.name
         suffix = (SUFFIXES + OTHER_SUFFIXES).index(each.path.suffix.lower())
-        return not is_named, not each.says_stages, suffix
+        return not is_named, not each.says_stages, suffix, is_elsewhere
 
     return sorted(found + [Candidate(path) for path in by_scorer], key=rank)
 
