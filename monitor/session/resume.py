@@ -4,6 +4,7 @@ import itertools
 import os
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -60,7 +61,8 @@ class EarlierNight:
     def batches(self, assembler: Assembler) -> Iterator[Batch]:
         """Yield the past, which leaves a new `assembler` ready for what follows."""
         restart: list[Entry] = [Restart(self._step), self._settings]
-        for batch in assemble(itertools.chain(read_entries(self.survey), restart), assembler):
+        entries = itertools.chain(read_entries(self.survey), restart)
+        for batch in _read_ahead(assemble(entries, assembler)):
             if (old := batch.settings) and old.model and not Path(old.model).exists():
                 batch = replace(batch, settings=old.changed(model=self._settings.model))
             yield batch
@@ -92,6 +94,15 @@ def last_settings(path: Path) -> Settings | None:
     with reading(path):
         texts = [text for _, kind, text in _surveyed(path).log if kind == "settings"]
         return Settings.from_toml(texts[-1]) if texts else None
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Read each batch on another thread while the one before is being analysed."""
+    with ThreadPoolExecutor(1, "read") as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
 
 
 def _clock_step(found: Survey, lsl_now: float, now: datetime) -> float:
