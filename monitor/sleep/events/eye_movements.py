@@ -1,8 +1,7 @@
 """Rapid eye movements in one EOG lead: a large, steep deflection that starts abruptly.
 
-The size, slope and length are those of Takahashi and Atsumi (1997). Slow waves and K-complexes
-reach the lead too, so a deflection must also stand out from the last half minute, and from the
-moment before it.
+The size, slope and length are the customary ones. Slow waves and K-complexes reach the lead too, so
+a deflection must also stand out from the last half minute, and from the moment before it.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """Slow waves and K-complexes: a deep negative half-wave, and the positive one after it.
 
-The limits are those of Carrier et al. (2011), in the band that YASA uses, with a longer positive
-half-wave for K-complexes. The filter is symmetric, so it shifts no wave, and costs 3 s of delay.
+The band and least amplitudes are those of YASA's `sw_detect`. Its other limits are widened, for
+K-complexes. The filter looks both ways, so it shifts no wave, and costs 3 s of delay.
 """
 
 import numpy as np

@@ -1,7 +1,6 @@
 """Sleep spindles: sigma power far above its running median, and most of the band around it.
 
-The bands, the window and the share are those of Lacourse et al. (2019), and the lengths the AASM's.
-In place of their absolute threshold, power is judged against its median, so gain does not matter.
+The band and the shortest length are the AASM's. No threshold is absolute, so gain does not matter.
 The frequency is the harmonic model's posterior.
 """
 
