@@ -12,6 +12,7 @@ from monitor.errors import InputError
 
 if TYPE_CHECKING:
     from monitor.pipeline.recording import Recording
+    from monitor.session.choices import Choices
     from monitor.signals.overrides import Overrides
 
 
@@ -28,6 +29,9 @@ def export(
         bool, typer.Option("--anonymous", help="Leave out dates, names and typed notes.")
     ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.")] = False,
+    events: Annotated[
+        bool, typer.Option("--events", help="Detect spindles and other events, and add them.")
+    ] = False,
     bids: Annotated[
         bool, typer.Option("--bids", help="Add to the BIDS data set OUT, as when it has no suffix.")
     ] = False,
@@ -48,15 +52,16 @@ def export(
     from monitor.files.readers import open_recording
 
     overrides = options.settings_from(context.params).input
+    detect = options.choices_from(context.params) if events else None
     if out.exists() and file.exists() and out.samefile(file):
         raise InputError(f"{out} is the recording itself; choose another name")
     if bids or out.is_dir() or not out.suffix:
-        _to_bids(file, out, overrides, participant, session, anonymous, overwrite)
+        _to_bids(file, out, overrides, participant, session, anonymous, overwrite, detect)
         return
     if participant or session:
         raise InputError("--participant and --session are for BIDS; give a folder as OUT")
     check_target(out, overwrite=overwrite)
-    _write(file, open_recording(file, overrides), out, overrides, anonymous, overwrite)
+    _write(file, open_recording(file, overrides), out, overrides, anonymous, overwrite, detect)
 
 
 def _to_bids(
@@ -67,6 +72,7 @@ def _to_bids(
     session: str,
     anonymous: bool,
     overwrite: bool,
+    detect: "Choices | None",
 ) -> None:
     """Export each night. Where a participant has several, they are sessions 1, 2 and so on."""
     from monitor.files import bids
@@ -95,7 +101,9 @@ def _to_bids(
         targets.append(bids.signal_path(root, subject, name))
         bids.check_free(targets[-1], overwrite=overwrite)
     for file, target in zip(files, targets, strict=True):
-        _write(file, open_recording(file, overrides), target, overrides, anonymous, overwrite)
+        _write(
+            file, open_recording(file, overrides), target, overrides, anonymous, overwrite, detect
+        )
         bids.describe(root, target)
 
 
@@ -106,10 +114,13 @@ def _write(
     overrides: "Overrides",
     anonymous: bool,
     overwrite: bool,
+    detect: "Choices | None",
 ) -> None:
     from monitor.files.edf.export import export_recording
+    from monitor.session.exported_events import exported_events
     from monitor.session.exported_stages import exported_stages
 
+    events = exported_events(file, recording, overrides, detect)
     whole = recording.with_early_signal()
     found = exported_stages(file, recording, whole, overrides, anonymous=anonymous)
     whole.markers = found.markers
@@ -119,6 +130,7 @@ def _write(
         hypnogram=found.hypnogram,
         by_model=found.by_model,
         stages_from_s=found.start_s,
+        events=[event.placed(whole.lead_in_s, 0, event.channel) for event in events],
         participant=_participant(whole),
         anonymous=anonymous,
         overwrite=overwrite,

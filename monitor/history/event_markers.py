@@ -26,15 +26,20 @@ def edited_events(history: History, scoring: Scoring, end_s: float) -> list[Slee
 
     A person's event replaces the detections of its type that it overlaps.
     """
-    events = events_between(history, 0, end_s)
-    if scoring.removed:
-        markers = list(map(_marker, events))
-        kept = set(without(markers, scoring.removed))
-        events = [event for event, marker in zip(events, markers, strict=True) if marker in kept]
+    events = not_removed(events_between(history, 0, end_s), scoring)
     for marker in scoring.added:
         for own in _events(marker, history.searched.pairs) if marker.time_s < end_s else ():
             events = [*(event for event in events if not _is_same(event, own)), own]
     return sorted(events, key=attrgetter("onset_s"))
+
+
+def not_removed(events: list[SleepEvent], scoring: Scoring) -> list[SleepEvent]:
+    """Return the detections that a person has not deleted."""
+    if not scoring.removed:
+        return events
+    markers = list(map(_marker, events))
+    kept = set(without(markers, scoring.removed))
+    return [event for event, marker in zip(events, markers, strict=True) if marker in kept]
 
 
 def _events(marker: Marker, searched: Sequence[tuple[str, str]]) -> Iterator[SleepEvent]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from monitor.errors import InputError
 from monitor.signals.streams import LIGHTS_OFF, LIGHTS_ON, Marker
+from monitor.sleep.events.event import DETECTED
 from monitor.sleep.stages import N1, N2, N3, REM, UNKNOWN, WAKE
 
 MODEL_STAGES = "Stages by sleep-monitor"
@@ -101,7 +102,9 @@ def lights(text: str) -> str | None:
 
 
 def is_arousal(text: str) -> bool:
-    """Whether an event is an arousal, and not a breathing or limb event that came with one."""
+    """Whether an event is a scorer's arousal, and not a breathing or limb event with one."""
+    if text.startswith(DETECTED):
+        return False
     name = _name(text)
     return bool(_AROUSAL.search(name)) and not re.search("with|w/|related arousal|^rera", name)
 

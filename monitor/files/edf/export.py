@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import chain, islice, repeat
@@ -24,6 +25,7 @@ from monitor.files.edf.writer import RecordFile, Records, StreamWriter, header_b
 from monitor.files.text.cells import unix_scale
 from monitor.pipeline.recording import Recording
 from monitor.signals.channels import ELECTRODE_KINDS
+from monitor.sleep.events.event import DETECTED, SleepEvent
 from monitor.sleep.stages import Hypnogram
 from monitor.timeline.assembler import NOTED_EARLY_S
 
@@ -46,6 +48,7 @@ def export_recording(
     hypnogram: Hypnogram | None = None,
     by_model: bool = True,
     stages_from_s: float = 0.0,
+    events: Sequence[SleepEvent] = (),
     participant: str = "",
     anonymous: bool = False,
     overwrite: bool = False,
@@ -85,6 +88,10 @@ def export_recording(
     start = NO_DATE if anonymous else recording.start_time or NO_DATE
     kept = anonymous_markers(recording, participant) if anonymous else recording.markers
     markers = [marker for marker in kept if marker.text]
+    if events:  # they replace those of an earlier export
+        exported = {channel.label: label for channel, label in zip(channels, labels, strict=True)}
+        markers = [marker for marker in markers if not marker.text.startswith(DETECTED)]
+        markers += [event.as_marker(exported.get(event.channel)) for event in events]
     markers += trigger_marks(recording.triggers, named=not anonymous)
     markers += filler_marks(surveys, labels, records.kept[-1][1] * record_s)
     if hypnogram is not None:

@@ -13,7 +13,7 @@ EVENT_TYPES = SPINDLE, SLOW_WAVE, AROUSAL, EYE_MOVEMENT = (
     "eye_movement",
 )
 PLURALS = {kind: f"{kind.replace('_', ' ')}s" for kind in EVENT_TYPES}
-DETECTED = "Detected"
+DETECTED = "Detected "
 """Begins the text of an event's annotation, so that it is never taken for a scorer's."""
 
 
@@ -49,7 +49,7 @@ class SleepEvent:
 
     def as_marker(self, channel: str | None = None) -> Marker:
         """Return it as an annotation such as `Detected spindle@@C4`, as EDF+ names a channel."""
-        text = f"{DETECTED} {self.type.replace('_', ' ')}"
+        text = f"{DETECTED}{self.type.replace('_', ' ')}"
         if self.type != AROUSAL and (channel := self.channel if channel is None else channel):
             text += f"@@{channel}"
         return Marker(self.onset_s, text, self.duration_s)
