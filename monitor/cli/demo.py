@@ -1,5 +1,7 @@
 """The `demo` command."""
 
+from typing import Annotated
+
 import typer
 
 from monitor.cli import options
@@ -9,6 +11,7 @@ from monitor.simulator.demo import DEMO_SPEED, demo_path
 def demo(
     context: typer.Context,
     speed: options.Speed = f"{DEMO_SPEED:g}",
+    ward: Annotated[bool, typer.Option("--ward", help="Show a ward of six beds.")] = False,
     headless: options.Headless = False,
     json: options.Json = False,
     duration: options.Duration = None,
@@ -24,6 +27,12 @@ def demo(
     sham: options.Sham = False,
 ) -> None:
     """Monitor a simulated night."""
+    if ward:
+        from monitor.cli.ward import show_simulated_ward
+
+        show_simulated_ward(context.params)
+        return
+
     from monitor.cli.launch import monitor_night
 
     monitor_night(demo_path(), context.params)

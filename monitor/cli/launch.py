@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from monitor.cli import options, terminal
-from monitor.cli.messages import say
+from monitor.cli.messages import has_window, say
 from monitor.errors import InputError
 from monitor.history.night import History
 from monitor.session.opening import Live, open_night
@@ -24,7 +24,7 @@ def monitor_night(source: Live | Path, parameters: dict[str, Any]) -> None:
     as_json, duration_s = parameters.get("json", False), parameters.get("duration")
     speed = options.parse_speed(parameters.get("speed", "max"))
     choices = options.choices_from(parameters)
-    windowed = not (parameters.get("headless") or as_json) and _has_window()
+    windowed = not (parameters.get("headless") or as_json) and has_window()
     history = History() if windowed else None
     session = open_night(
         source,
@@ -70,12 +70,6 @@ def open_start_page() -> bool:
 
     run_window(None)
     return True
-
-
-def _has_window() -> bool:
-    if problem := window_problem():
-        say(f"{problem}. Carrying on in the terminal.")
-    return not problem
 
 
 def _run_in_terminal(session: Session, *, show_status: bool) -> None:

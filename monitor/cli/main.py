@@ -16,6 +16,7 @@ from monitor.version import __version__
 COMMANDS = {
     "demo": "demo",
     "live": "live",
+    "ward": "ward",
     "replay": "replay",
     "review": "review",
     "stream": "stream",

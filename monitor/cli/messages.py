@@ -14,6 +14,15 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def has_window() -> bool:
+    """Return whether a window can open, and if not, say why."""
+    from monitor.ui.shell.availability import window_problem
+
+    if problem := window_problem():
+        say(f"{problem}. Carrying on in the terminal.")
+    return not problem
+
+
 @contextmanager
 def progress_bar(
     description: str, total: float, *, keep: bool = False

@@ -21,6 +21,8 @@ class SourceInfo:
     origin: Origin = "replay"
     past: bool = False
     """Whether it is not of the present, as in a resumed night's past. Nothing is sent then."""
+    device: tuple[str, str] = ("", "")
+    """The host and source id of a live night's first stream, which tell beds of one name apart."""
 
 
 @dataclass(frozen=True)

@@ -38,13 +38,19 @@ def write_report(
     start_time: datetime | None,
     settings: Settings,
     origin: str,
+    participant: str = "",
     scoring: Scoring = NO_SCORING,
     overwrite: bool = False,
 ) -> None:
     """Write the report of a night so far, whole or not at all."""
     night = review(history, load_model(settings.model), scoring)
     page = render_report(
-        Measures(history, night), name=name, start_time=start_time, settings=settings, origin=origin
+        Measures(history, night),
+        name=name,
+        start_time=start_time,
+        settings=settings,
+        origin=origin,
+        participant=participant,
     )
     with atomic_path(path, overwrite=overwrite) as partial:
         partial.write_text(page, encoding="utf-8")
@@ -57,6 +63,7 @@ def render_report(
     start_time: datetime | None,
     settings: Settings,
     origin: str,
+    participant: str = "",
     inspect_s: Sequence[float] = (),
 ) -> str:
     """Return the page. `inspect_s` are moments to look at closely."""
@@ -81,6 +88,7 @@ def render_report(
     environment.filters |= {"number": number, "minutes": _minutes, "clock": clock.label}
     return environment.get_template("page.html").render(
         name=name,
+        participant=participant,
         origin=origin,
         start_time=start_time,
         history=history,

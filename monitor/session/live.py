@@ -264,6 +264,7 @@ class LiveSource(Source):
         """Unless the bed has a name, the first signal names the night, and so its outlets."""
         if lead and not self._lead:
             self._lead, self.name = lead, self._bed or lead.name
+            self.device = (lead.hostname, lead.source_id)
             self.origin = "simulated" if lead.simulated else "replay" if lead.replay else "live"
 
     def _with_status(self, batch: Batch) -> Batch:

@@ -17,6 +17,7 @@ from monitor.session.sinks.callbacks import Buffered
 from monitor.session.sinks.guard import CueGuard
 from monitor.session.sinks.past import PastAnalysis
 from monitor.session.stored import StoredNight
+from monitor.session.ward.files import BedFile
 from monitor.timeline.assembler import Assembler
 
 
@@ -45,12 +46,14 @@ def open_night(
     duration_s: float | None = None,
     publish: bool = False,
     processors: Sequence[MakeProcessor] = (),
+    bed_file: BedFile | None = None,
 ) -> Session:
     """Return a session, not yet started, on `Live` streams or on what a `StoredNight` opens.
 
     The `outputs` never get a stale cue, and never hold up a live night. With a `history`, a file
     is analysed whole in the background, and the session is a `Replay`. `sinks` get every
-    result as it is, on the session's thread.
+    result as it is, on the session's thread. A night that is live or published, or is given a
+    `bed_file`, is a bed of the ward.
     """
     choices = choices or Choices()
     guarded = [CueGuard(output) for output in outputs]
@@ -62,8 +65,12 @@ def open_night(
     if not isinstance(source, Live):
         playback = Playback(StoredNight(source, choices), speed=speed)
         if history is not None:
-            return Replay(playback, history, [*sinks, *guarded], **options)
-        return Session(playback, playback.night.settings, [*sinks, *guarded], **options)
+            session: Session = Replay(playback, history, [*sinks, *guarded], **options)
+        else:
+            session = Session(playback, playback.night.settings, [*sinks, *guarded], **options)
+        if publish or bed_file:
+            session.join_ward(bed_file or BedFile(), publish=publish)
+        return session
 
     from monitor.session.live import LiveSource
     from monitor.session.resume import last_settings, unfinished_night
@@ -86,6 +93,7 @@ def open_night(
         past = live.earlier.batches(Assembler(settings.input))
         sinks.append(PastAnalysis(past, settings, history))
     session = Session(live, settings, sinks, **options)
+    session.join_ward(bed_file or BedFile(), publish=publish)
     if choices.arm:
         session.arm()
     return session

@@ -8,7 +8,6 @@ from dataclasses import replace
 from monitor.errors import InputError
 from monitor.history.night import History
 from monitor.history.reader import HistoryReader
-from monitor.pipeline.batch import SourceInfo
 from monitor.pipeline.core import check_settings
 from monitor.pipeline.fitting import Fitting
 from monitor.pipeline.processor import MakeProcessor
@@ -156,7 +155,7 @@ class Replay(Session):
             time_s,
             self.settings,
             samples_s=max(READ_S, self.settings.window) if self._publish else 0.0,
-            source=SourceInfo(source.name, source.origin, past),
+            source=source.about(past=past),
             start_time=source.start_time,
             notices=tuple(notices),
         )

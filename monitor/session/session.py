@@ -18,6 +18,8 @@ from monitor.session.sinks.guard import CueGuard
 from monitor.session.source import Source
 from monitor.session.status import Status, StatusTracker
 from monitor.session.unit_watch import UnitWatch
+from monitor.session.ward.files import BedFile
+from monitor.session.ward.reporter import BedReporter
 from monitor.settings import Settings
 from monitor.signals.streams import ARM, PAUSE
 
@@ -46,6 +48,8 @@ class Session:
         self.survived: Exception | None = None
         """The latest error in analysis or output that a recorded night carried on through."""
         self.unit_watch = UnitWatch()
+        self.reporter: BedReporter | None = None
+        """What tells the wards of it, if it is a bed."""
         self._tracker = StatusTracker()
         own = [self._tracker, self.unit_watch, *filter(None, [source.recorder])]
         self._sinks: list[Sink] = [*own, *sinks]
@@ -83,6 +87,11 @@ class Session:
     def at_end(self) -> bool:
         """Whether it stands at a file's end, and waits to be moved."""
         return False
+
+    def join_ward(self, file: BedFile, *, publish: bool) -> None:
+        """Be a bed of this computer's ward, and with `publish` of others. Call it before `run`."""
+        self.reporter = BedReporter(self, file, publish=publish)
+        self._sinks.append(self.reporter)
 
     def run(self) -> None:
         """Monitor until the source ends, the duration is reached, or `stop` is called."""

@@ -24,6 +24,7 @@ class Source(ABC):
     origin: Origin
     participant = ""
     """The code of who is asleep. It is never sent over LSL."""
+    device = ("", "")
     is_file = paused = False
     start_time: datetime | None = None
     """The local clock time of the first sample, once known."""
@@ -50,7 +51,7 @@ class Source(ABC):
 
     def about(self, *, past: bool) -> SourceInfo:
         """Return what the results, and so the outlets, say of it."""
-        return SourceInfo(self.name, self.origin, past)
+        return SourceInfo(self.name, self.origin, past, self.device)
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]:

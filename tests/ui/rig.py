@@ -13,6 +13,7 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 from monitor.files.arrays import ArrayRecording
 from monitor.history.night import History
 from monitor.pipeline.batch import Batch
+from monitor.session import health
 from monitor.session.opening import open_night
 from monitor.session.session import Session
 from monitor.session.source import Source
@@ -21,7 +22,6 @@ from monitor.signals.streams import Chunk, Marker
 from monitor.simulator.night import SimulatedNight
 from monitor.sleep.scoring import Scoring
 from monitor.ui.kit import dialogs
-from monitor.ui.night import display_status
 from monitor.ui.night import page as night_page
 from monitor.ui.night.state import Night
 from monitor.ui.shell import window
@@ -85,7 +85,7 @@ class Rig:
         for module, name in ((window, "STATUS_MS"), (night_page, "VIEW_MS")):
             monkeypatch.setattr(module, name, 30)
         for name in ("STALE_S", "BEHIND_S"):  # a loaded machine is not a frozen analysis
-            monkeypatch.setattr(display_status, name, 600)
+            monkeypatch.setattr(health, name, 600)
         self._open()
 
     def _open(self):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from pyqtgraph.Qt import QtCore, QtWidgets
 
+from monitor.session import health
 from monitor.settings import Rule, Settings
 from monitor.sleep.stages import STAGES
-from monitor.ui.night import display_status
 from tests.ui.rig import Amplifier, Key, has_colour
 
 CONTROL = QtCore.Qt.KeyboardModifier.ControlModifier
@@ -47,7 +47,7 @@ def test_a_stage_is_shown_only_while_it_is_current(rig):
 def test_a_frozen_analysis_takes_the_stage_away_and_raises_an_alarm(rig, monkeypatch):
     amplifier = rig.live(70)
     amplifier.awake.clear()
-    monkeypatch.setattr(display_status, "STALE_S", 0.1)
+    monkeypatch.setattr(health, "STALE_S", 0.1)
     rig.until(lambda: rig.display.state == "not responding")
     assert rig.session.status.stage is not None
     assert not shows_a_stage_colour(rig)
@@ -55,23 +55,23 @@ def test_a_frozen_analysis_takes_the_stage_away_and_raises_an_alarm(rig, monkeyp
 
 
 def test_a_slow_start_is_explained_and_is_an_alarm_only_if_it_never_ends(rig, monkeypatch):
-    monkeypatch.setattr(display_status, "STALE_S", 0.01)
+    monkeypatch.setattr(health, "STALE_S", 0.01)
     amplifier = Amplifier()
     amplifier.awake.clear()
     rig.show(amplifier)
     rig.until(lambda: "compiles" in rig.display.detail)
     assert not rig.window.alarms.pending
-    monkeypatch.setattr(display_status, "COMPILING_S", 0.01)
+    monkeypatch.setattr(health, "COMPILING_S", 0.01)
     rig.until(lambda: "Analysis fault" in rig.visible_text())
 
 
 def test_an_analysis_that_answers_but_falls_behind_shows_no_stage(rig, monkeypatch):
     amplifier = rig.live()
-    monkeypatch.setattr(display_status, "BEHIND_S", 0.05)
+    monkeypatch.setattr(health, "BEHIND_S", 0.05)
     rig.until(lambda: rig.display.state == "behind")
     assert rig.session.status.stage is not None and not shows_a_stage_colour(rig)
     assert "Analysis fault" in rig.visible_text()
-    monkeypatch.setattr(display_status, "BEHIND_S", 30)
+    monkeypatch.setattr(health, "BEHIND_S", 30)
     amplifier.send(100)
     rig.until(lambda: rig.display.stage)
 

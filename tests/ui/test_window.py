@@ -49,6 +49,10 @@ def test_a_live_night_from_the_start_page_to_its_report_and_back(rig, tmp_path):
     sent = sender.noise(6)
     rig.until(lambda: rig.history.duration_s > 5)
     path = rig.session.source.recording_path
+    assert "P-0042" in rig.window.windowTitle() and "P-0042" in rig.page.header.participant.text()
+    rig.window.set_bedside(True)
+    assert "P-0042" not in rig.visible_text()
+    rig.window.set_bedside(False)
 
     asked = rig.answer("Keep monitoring")
     assert not rig.window.close() and "being recorded" in asked[0] and rig.session.running
@@ -61,11 +65,13 @@ def test_a_live_night_from_the_start_page_to_its_report_and_back(rig, tmp_path):
     rig.until(lambda: "Writing" not in rig.window.offer_bar.message.text())
     assert rig.window.offer_bar.message.text() == f"Saved {report}"
     assert sender.name in report.read_text(encoding="utf-8")
+    assert "Sleep report of P-0042" in report.read_text(encoding="utf-8")
 
     rig.relaunch()
     assert b"P-0042" in path.read_bytes()
     assert rig.window.display.recent == [str(path)]
-    assert "P-0042" not in preferences.preferences_path().read_text()
+    assert path.name.endswith("-P-0042.xdf")
+    assert preferences.preferences_path().read_text().count("P-0042") == 1  # in the recent list
 
     path.write_bytes(path.read_bytes()[:-5])  # as a crash leaves it
     rig.window.show_start_page()

@@ -1,9 +1,10 @@
 """What someone across the room is told. A stage that is not current is never among it."""
 
-import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
+from monitor.session import health
+from monitor.session.health import ANALYSIS_FAULTS, ENDED, NightState, RecordingState
 from monitor.signals.quality import GRADES
 from monitor.ui.kit.clock import duration
 from monitor.ui.kit.settings_fields import name_fields
@@ -12,10 +13,6 @@ from monitor.ui.night.state import Night
 if TYPE_CHECKING:
     from monitor.session.status import Status
 
-STALE_S = 2.0
-BEHIND_S = 30.0
-# The compiled loops are first needed within this much signal, and compile within this long.
-COMPILED_BY_S, COMPILING_S = 60.0, 120.0
 STAGE_NAMES = {
     "W": "Awake",
     "N1": "Light sleep",
@@ -25,11 +22,40 @@ STAGE_NAMES = {
 }
 
 Tone = Literal["good", "warning", "danger", "muted"]
+_WITHOUT_STAGE: dict[NightState, tuple[Tone, str, str]] = {
+    "failed": ("danger", "Stopped", "by an error"),
+    "ended": ("muted", "Ended", "nothing is being monitored"),
+    "end of file": ("muted", "End of file", "click the night to look back"),
+    "not responding": ("danger", "No answer", ANALYSIS_FAULTS["not responding"]),
+    "catching up": ("warning", "Catching up", "with the night so far"),
+    "preparing": (
+        "warning",
+        "Preparing",
+        "the first launch compiles the analysis, which takes some seconds",
+    ),
+    "behind": ("danger", "Behind", ANALYSIS_FAULTS["behind"]),
+    "stalled": ("danger", "No signal", "the stream is silent"),
+    "waiting": ("warning", "Waiting", "for a signal"),
+    "silent": ("danger", "Silent", "its monitor does not answer"),
+}
+
+
+class PresentStage(Protocol):
+    """What a session's status and a bed's report have in common."""
+
+    @property
+    def stage(self) -> str | None: ...
+    @property
+    def probabilities(self) -> tuple[float, ...] | None: ...
+    @property
+    def reason(self) -> str: ...
+    @property
+    def in_stage_s(self) -> float: ...
 
 
 @dataclass(frozen=True)
 class DisplayStatus:
-    state: str
+    state: NightState
     """The state of the stream, in a word or two."""
     tone: Tone
     headline: str
@@ -44,40 +70,19 @@ class DisplayStatus:
 
     @property
     def ended(self) -> bool:
-        return self.state in ("ended", "end of file", "failed")
+        return self.state in ENDED
 
 
 def display_status(night: Night, status: "Status") -> DisplayStatus:
     """Sum up a session's state."""
-    session, replay = night.session, night.replay
-    if session.error is not None:
-        return DisplayStatus("failed", "danger", "Stopped", "by an error")
-    if status.state == "finished":
-        return DisplayStatus("ended", "muted", "Ended", "nothing is being monitored")
-    if replay is not None and replay.at_end:
-        return DisplayStatus("end of file", "muted", "End of file", "click the night to look back")
-    silent_s, catching_up = time.monotonic() - status.updated, session.source.catching_up
-    starting = catching_up or status.time_s < COMPILED_BY_S
-    if silent_s > STALE_S + COMPILING_S * starting:
-        return DisplayStatus(
-            "not responding", "danger", "No answer", "the analysis is not responding"
-        )
-    if catching_up and status.time_s:
-        return DisplayStatus("catching up", "warning", "Catching up", "with the night so far")
-    if silent_s > STALE_S or (replay is not None and status.state == "waiting"):
-        detail = "the first launch compiles the analysis, which takes some seconds"
-        return DisplayStatus("preparing", "warning", "Preparing", detail)
-    if session.source.origin == "live" and status.lag_s > BEHIND_S:
-        return DisplayStatus(
-            "behind", "danger", "Behind", "the analysis is late; try fewer channels"
-        )
-    if status.state == "stalled":
-        return DisplayStatus("stalled", "danger", "No signal", "the stream is silent")
-    if status.state == "waiting":
-        return DisplayStatus("waiting", "warning", "Waiting", "for a signal")
+    return in_words(health.night_state(night.session, status), status)
 
-    paused = replay is not None and replay.source.paused
-    state = "paused" if paused else "streaming" if replay is None else "playing"
+
+def in_words(state: NightState, status: PresentStage) -> DisplayStatus:
+    """Put a state into words, with the stage if that is current."""
+    if state in _WITHOUT_STAGE:
+        return DisplayStatus(state, *_WITHOUT_STAGE[state])
+    paused = state == "paused"
     tone: Tone = "muted" if paused else "good"
     if status.stage is None or status.probabilities is None:
         if status.reason.startswith("warming up"):
@@ -95,16 +100,20 @@ def display_status(night: Night, status: "Status") -> DisplayStatus:
 
 def recording_state(night: Night, status: "Status") -> tuple[str, Tone]:
     """Say whether a live night is being recorded. A file's text is empty."""
-    source = night.session.source
-    if night.replay is not None:
-        return "", "muted"
-    if source.alarm:
-        return "RECORDING FAULT", "danger"
-    if status.state == "finished":
-        return "recording saved" if source.recording_path else "not recorded", "muted"
-    if source.recording_path is not None and status.state != "waiting":
-        return f"● REC {duration(status.time_s)}", "good"
-    return ("will record", "muted") if source.recorded else ("NOT RECORDING", "warning")
+    return recording_in_words(health.recording_state(night.session, status), status.time_s)
+
+
+def recording_in_words(state: RecordingState, time_s: float) -> tuple[str, Tone]:
+    words: dict[RecordingState, tuple[str, Tone]] = {
+        "file": ("", "muted"),
+        "fault": ("RECORDING FAULT", "danger"),
+        "saved": ("recording saved", "muted"),
+        "not saved": ("not recorded", "muted"),
+        "on": (f"● REC {duration(time_s)}", "good"),
+        "ready": ("will record", "muted"),
+        "off": ("NOT RECORDING", "warning"),
+    }
+    return words[state]
 
 
 def sleep_so_far(status: "Status", seen: DisplayStatus) -> str:

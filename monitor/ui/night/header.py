@@ -29,7 +29,7 @@ class Badges(QtWidgets.QWidget):
 
     def show_status(self, status: "Status", display: DisplayStatus) -> None:
         self.origin.say(ORIGINS[self._night.session.source.origin], "accent")
-        state, tone = display.state, display.tone
+        state, tone = str(display.state), display.tone
         if display.flowing and (silent := len(status.stalled) + len(status.awaited)):
             state, tone = f"{state}, {silent} silent", "warning"
         elif display.flowing and status.layouts:
@@ -52,6 +52,9 @@ class Header(QtWidgets.QWidget):
         self._night, self._focus = night, focus
         self.name, self.badges = ElidedLabel(role="heading"), Badges(night)
         self.name.setMaximumWidth(300)
+        code = night.session.source.participant
+        self.participant = ElidedLabel(f"·  {code}", "heading")
+        self.participant.setMaximumWidth(160)
         self.clock = plain_label(role="heading")
         self.note = QtWidgets.QLineEdit(placeholderText="Add a note (M)", maxLength=500)
         self.note.setFocusPolicy(QtCore.Qt.FocusPolicy.ClickFocus)
@@ -63,6 +66,7 @@ class Header(QtWidgets.QWidget):
         row(
             self,
             self.name,
+            self.participant,
             self.badges,
             None,
             self.clock,
@@ -75,6 +79,7 @@ class Header(QtWidgets.QWidget):
             spacing=10,
         )
         self.layout().setContentsMargins(6, 0, 0, 0)
+        self.participant.setVisible(bool(code))
 
     def switch_triggers(self) -> None:
         session = self._night.session

@@ -1,20 +1,16 @@
 """Alarms, which stay until they are acknowledged, however soon their cause passes."""
 
-import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from monitor.session.health import faults, gist
 from monitor.ui.night.display_status import DisplayStatus
 from monitor.ui.night.state import Night
 
 if TYPE_CHECKING:
     from monitor.session.status import Status
-
-UNUSABLE_S = 60
 
 
 @dataclass(frozen=True)
@@ -46,11 +42,11 @@ class Alarms:
         self.pending = []
 
     def watch(self, night: Night, status: "Status", seen: DisplayStatus) -> None:
-        holding = self._conditions(night, status, seen)
+        holding = faults(night.session, status, seen.state)
         for title, detail in sorted(holding):
-            if _gist(detail) not in self._holding:
+            if gist(detail) not in self._holding:
                 self.add(Alarm(title, detail, night.clock.text(status.time_s)))
-        self._holding = {_gist(detail) for _, detail in holding}
+        self._holding = {gist(detail) for _, detail in holding}
 
         triggers = night.history.triggers
         first, self._triggers_seen = (
@@ -66,30 +62,3 @@ class Alarms:
                 title = "Sham trigger" if event.sham else "Trigger"
                 when = night.clock.text(event.time_s)
                 self.add(Alarm(title, f"rule {event.rule} fired", when, fault=False))
-
-    def _conditions(
-        self, night: Night, status: "Status", seen: DisplayStatus
-    ) -> set[tuple[str, str]]:
-        session = night.session
-        found = {
-            ("Recording fault" if text == session.source.alarm else "Analysis fault", text)
-            for text in status.alarms
-        }
-        if session.error is not None:
-            found.add(("Monitoring stopped", str(session.error) or repr(session.error)))
-        if night.replay is None and seen.state in ("not responding", "behind"):
-            found.add(("Analysis fault", seen.detail))
-        if night.replay is not None or seen.ended or session.source.catching_up:
-            return found
-        found |= {("Signal lost", f"{name} went silent") for name in status.stalled}
-        now_s = int(status.time_s)
-        if seen.headline == "Unknown" and night.history.staging and now_s >= 2 * UNUSABLE_S:
-            recent = night.history.probabilities(now_s - UNUSABLE_S, now_s)
-            if np.isnan(recent).all():
-                found.add(("Signal lost", "no usable EEG for a minute; check the electrodes"))
-        return found
-
-
-def _gist(detail: str) -> str:
-    """Leave out amounts, so that a filling disk is one alarm and not one for each megabyte."""
-    return re.sub(r"[\d.,]+ (MB|samples)", "", detail)

@@ -15,6 +15,7 @@ from monitor.ui.shell.garbage import collected_here
 if TYPE_CHECKING:
     from monitor.ui.night.state import Night
     from monitor.ui.shell.window import MainWindow
+    from monitor.ui.ward.window import WardWindow
 
 # Whichever this platform has. `nohup` keeps the last two ignored.
 ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
@@ -26,6 +27,7 @@ def run_window(
     night: "Night | None",
     *,
     close_at_end: bool = False,
+    minimised: bool = False,
     then: "Callable[[MainWindow], object] | None" = None,
 ) -> None:
     """Start a night's session, and show it. None opens the start page.
@@ -35,20 +37,30 @@ def run_window(
     """
     from monitor.ui.shell.window import FIRST_SIZE, MainWindow
 
-    sys.setswitchinterval(SWITCH_INTERVAL_S)
     app = application()
     window = MainWindow(close_at_end=close_at_end)
+    with running(window):
+        if night is None:
+            window.show_start_page()
+        else:
+            window.show_night(night)
+        cramped = not window.display.geometry and window.size() != FIRST_SIZE
+        if minimised:
+            window.showMinimized()
+        else:
+            (window.showMaximized if cramped else window.show)()
+        if then is not None:
+            QtCore.QTimer.singleShot(0, lambda: then(window))
+        app.exec()
+
+
+@contextmanager
+def running(window: "MainWindow | WardWindow") -> Iterator[None]:
+    """Surround a window's event loop, and shut the window down after it."""
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     with collected_here(), _guarded(window):
         try:
-            if night is None:
-                window.show_start_page()
-            else:
-                window.show_night(night)
-            cramped = not window.display.geometry and window.size() != FIRST_SIZE
-            (window.showMaximized if cramped else window.show)()
-            if then is not None:
-                QtCore.QTimer.singleShot(0, lambda: then(window))
-            app.exec()
+            yield
         finally:
             window.shutdown()
 
@@ -70,7 +82,7 @@ def application() -> QtWidgets.QApplication:
 
 
 @contextmanager
-def _guarded(window: "MainWindow") -> Iterator[None]:
+def _guarded(window: "MainWindow | WardWindow") -> Iterator[None]:
     """Close on Ctrl-C and SIGTERM, and show errors in slots, for which PyQt would abort."""
 
     def close(*_: object) -> None:

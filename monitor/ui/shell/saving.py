@@ -95,6 +95,7 @@ def _write_report(path: Path, night: Night) -> Path:
         start_time=source.start_time,
         settings=session.settings,
         origin=source.origin,
+        participant=source.participant,
         scoring=night.scoring,
         overwrite=True,  # the dialog has asked
     )

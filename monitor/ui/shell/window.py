@@ -106,7 +106,8 @@ class MainWindow(QtWidgets.QMainWindow):
             self._body.addWidget(self.page, 1)
             self.page.setFocus()
         finally:
-            night.session.start()  # last, so that its imports do not hold up the first frame
+            if not night.session.running:
+                night.session.start()  # last, so that its imports do not hold up the first frame
         self.poll()
 
     def choose_file(self) -> None:
@@ -197,13 +198,22 @@ class MainWindow(QtWidgets.QMainWindow):
                 if shown:
                     page.show_status(status, seen)
                 if not page.at_bedside:
-                    title = f"{night.session.source.name} – {TITLE}"
+                    source = night.session.source
+                    title = " – ".join(filter(None, [source.name, source.participant, TITLE]))
+                if (reporter := night.session.reporter) and reporter.asked_to_open():
+                    self.come_forward()
                 if seen.ended and not self._end_noted:
                     self._note_end(night)
         finally:
             self.alarm_bar.refresh()
             self._enable_commands()
         self.setWindowTitle(title)
+
+    def come_forward(self) -> None:
+        self.setWindowState(self.windowState() & ~QtCore.Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
 
     def quit(self) -> None:
         """Close without asking."""

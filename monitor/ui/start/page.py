@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from subprocess import Popen
 from typing import TYPE_CHECKING, Any
 
 from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.errors import InputError
+from monitor.session.ward.launch import BedPlan, start_bed, start_ward
 from monitor.settings import Settings
 from monitor.signals.overrides import Overrides
 from monitor.ui.kit.plots import plain_label, plain_tip
 from monitor.ui.kit.settings_fields import ANALYSIS, CORRECTIONS, to_text
 from monitor.ui.kit.widgets import CENTRE, ElidedLabel, button, card, column, row, set_role, table
 from monitor.ui.kit.worker import Worker
+from monitor.ui.start.beds import ONE_SLEEPER, SEVERAL_BEDS, BedsDialog, possible_beds
 
 if TYPE_CHECKING:
     from monitor.lsl.discovery import Discovery, FoundStream
@@ -55,6 +58,10 @@ class StreamList(QtWidgets.QWidget):
 
     def start(self) -> None:
         self._timer.start()
+
+    def untick(self) -> None:
+        for item in map(self.list.topLevelItem, range(self.list.topLevelItemCount())):
+            item.setCheckState(0, UNCHECKED)
 
     def shutdown(self) -> None:
         self._timer.stop()
@@ -123,6 +130,9 @@ class StartPage(QtWidgets.QWidget):
         super().__init__()
         self.message, self.summary = plain_label(wrap=True), ElidedLabel(role="muted")
         self.demo = button("Play the demo", self.demo_chosen.emit)
+        self.ward = button("Open the ward", self._open_ward, tip="Watch all beds at once")
+        self._ward: Popen | None = None
+        self._settings = Settings()
         about = "Live sleep stages from EEG. Research software, not a medical device."
         title = column(
             None, plain_label("Sleep monitor", "title"), plain_label(about, "muted"), spacing=2
@@ -135,7 +145,9 @@ class StartPage(QtWidgets.QWidget):
         right = column(None, (self._file_card(recent, choose_file), 1), demo, spacing=12)
         self.choices = QtWidgets.QWidget()
         row(self.choices, (self._live_card(), 3), (right, 2), spacing=12)
-        foot = row(None, button("Settings", open_settings), (self.summary, 1), spacing=12)
+        foot = row(
+            None, button("Settings", open_settings), (self.summary, 1), self.ward, spacing=12
+        )
         sheet = QtWidgets.QWidget()
         sheet.setMaximumSize(1100, 680)
         column(sheet, title, (self.choices, 1), self.message, foot, spacing=10)
@@ -158,7 +170,6 @@ class StartPage(QtWidgets.QWidget):
         set_role(self._resume_bar, "offer")
         row(self._resume_bar, (self._resume_text, 1), self.resume, margins=(12, 6, 6, 6))
         self._resume_bar.hide()
-        self._has_rules = False
         self.streams.changed.connect(self._check_choice)
         self.publish.toggled.connect(lambda _: self._check_choice())
         frame, heading = card(), plain_label("Live", "heading")
@@ -217,7 +228,7 @@ class StartPage(QtWidgets.QWidget):
             stages = ", ".join(rule.stage for rule in settings.rules)
             parts.append(f"{'Sham triggers' if settings.sham else 'Triggers'}: {stages}")
         self.summary.setText("  ·  ".join(parts) or "Default settings")
-        self._has_rules = bool(settings.rules)
+        self._settings = settings
         self._check_choice()
 
     def _offer_resume(self, path: Path | None) -> None:
@@ -232,19 +243,49 @@ class StartPage(QtWidgets.QWidget):
         cautions = []
         if not all(stream.local for stream in chosen):
             cautions.append("That is another computer's stream. Make sure that it is this bed's.")
-        if self._has_rules and not self.publish.isChecked():
+        if self._settings.rules and not self.publish.isChecked():
             cautions.append("Triggers will only be logged, unless they are sent over LSL.")
         self.caution.setText("\n".join(cautions))
         self.caution.setVisible(bool(cautions))
 
     def _start(self, resume: Path | None = None) -> None:
+        chosen = self.streams.chosen
+        if resume is None and len(leads := possible_beds(chosen)) > 1:
+            dialog = BedsDialog(self, leads, chosen)
+            dialog.codes[0].setText(self.participant.text().strip())
+            answer = dialog.exec()
+            dialog.deleteLater()
+            if answer == SEVERAL_BEDS:
+                how = {"record": self.record.isChecked(), "publish": self.publish.isChecked()}
+                self._start_beds(dialog.plans(settings=self._settings.to_toml(), **how))
+            if answer != ONE_SLEEPER:
+                return
+            self.participant.setText(dialog.codes[0].text())
         options = {
             "record": self.record.isChecked(),
             "publish": self.publish.isChecked(),
             "participant": self.participant.text().strip(),
             "resume": resume,
         }
-        self.live_chosen.emit([stream.selector for stream in self.streams.chosen], options)
+        self.live_chosen.emit([stream.selector for stream in chosen], options)
+
+    def _start_beds(self, plans: Sequence[BedPlan]) -> None:
+        self.streams.untick()
+        self.participant.clear()
+        for index, plan in enumerate(plans):
+            try:
+                start_bed(plan)
+            except OSError as error:
+                self.say(f"Not started: {', '.join(each.name for each in plans[index:])} ({error})")
+                break
+        else:
+            self.say(f"{len(plans)} beds have started. They go on if this window is closed.")
+            set_role(self.message, "muted")
+        self._open_ward()
+
+    def _open_ward(self) -> None:
+        if self._ward is None or self._ward.poll() is not None:
+            self._ward = start_ward()
 
 
 def _unfinished_night() -> Path | None:

@@ -1,0 +1,1 @@
+"""Several beds: what each tells a ward, and the ward that listens."""

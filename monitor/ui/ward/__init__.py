@@ -1,0 +1,1 @@
+"""The ward: a tile for each bed."""
