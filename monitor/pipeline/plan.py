@@ -143,7 +143,7 @@ def _with_evidence(
         where = "" if all(doubts) else f" on {without}"
         basis = f"Amplitude is not used{where}: {next(filter(None, doubts))}."
     if leads:
-        basis += f" Further evidence, while sound: {', '.join(c.channel.label for c in leads)}."
+        basis += f" Leads: {', '.join(c.channel.label for c in leads)}."
     calibrated = tuple(not doubt for doubt in doubts)
     return replace(plan, calibrated=calibrated, leads=tuple(leads), staging_basis=basis)
 

@@ -92,7 +92,7 @@ def amplitude_doubt(item: Derivation) -> str:
     if item.channel.unit_guessed:
         return "the unit is a guess"
     if not is_usual(label):
-        return "it is not a usual frontal or central derivation"
+        return "the derivation is unusual"
     reference = split_label(label)[2]
     if _READY_MADE.fullmatch(_site(label)) or _MASTOID_REFERENCE.match(reference):
         return ""

@@ -116,9 +116,9 @@ def test_a_chin_lead_that_is_only_an_envelope_is_not_used():
             "its reference",
             False,
         ),
-        (["AF7", "AF8"], "uV", "not a usual", True),
-        (["F3-C3"], "uV", "not a usual", True),
-        (["Pz-Oz"], "uV", "not a usual", True),
+        (["AF7", "AF8"], "uV", "unusual", True),
+        (["F3-C3"], "uV", "unusual", True),
+        (["Pz-Oz"], "uV", "unusual", True),
     ],
 )
 def test_amplitude_is_used_and_a_montage_warned_of_only_with_cause(labels, unit, doubt, warns):
