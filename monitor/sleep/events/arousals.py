@@ -4,10 +4,9 @@ The shift is to alpha, to theta or to above 16 Hz, and not to spindles. Each ban
 its median over the half minute before. The caller knows the stage, and when the chin is needed.
 """
 
-import re
-
 import numpy as np
 
+from monitor.signals.leads import NOT_CHIN
 from monitor.signals.streams import Channel
 from monitor.sleep.events.buffers import Blocks, Recent, RunningMedian, runs
 from monitor.sleep.events.event import AROUSAL, SleepEvent
@@ -25,7 +24,6 @@ _STEPS = 2  # in a second; each step's power is that of the second which it ends
 _RISE = 3.0  # Gaussian noise in the narrowest band passes it in 3% of steps, and never for 3 s
 _CHIN_RISE = 4.0  # twice the amplitude
 _MIN_CHIN_RATE = 20.0
-_ELSEWHERE = re.compile(r"leg|tib|arm|plm|flex|ext|\b[lr]at\b", re.IGNORECASE)
 
 
 class ArousalDetector:
@@ -70,8 +68,8 @@ class ArousalDetector:
 
 
 def is_chin(channel: Channel, rate: float) -> bool:
-    """Whether it is EMG, fast enough, whose label does not put it on a limb."""
-    return channel.kind == "emg" and rate >= _MIN_CHIN_RATE and not _ELSEWHERE.search(channel.label)
+    """Whether it is EMG, fast enough, whose label does not put it elsewhere."""
+    return channel.kind == "emg" and rate >= _MIN_CHIN_RATE and not NOT_CHIN.search(channel.label)
 
 
 class ChinRises:

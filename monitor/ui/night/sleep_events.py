@@ -18,7 +18,7 @@ _SHORT_NAMES = ("Sp", "SW", "Ar", "EM")
 _FULL_DENSITY = (8.0, 16.0, 1.0, 16.0)  # a minute, at which each type's strip is at its brightest
 _SERIES = (2, 4, 1, 6)  # of the theme's colours, which are not the selected trace's
 _BIN_PX = 4
-_BAR_PX = 3
+_BAR_PX, _LEAST_PX = 3, 8
 
 
 def event_colour(theme: Theme, kind: str) -> str:
@@ -69,7 +69,7 @@ def paint_marks(
     for event, row in marks:
         left, shade = x_of(event.onset_s), event_colour(theme, event.type)
         box = QtCore.QRectF(
-            left, rows.top() + row * height, max(x_of(event.end_s) - left, 2), height
+            left, rows.top() + row * height, max(x_of(event.end_s) - left, _LEAST_PX), height
         )
         if event.type == AROUSAL:  # the sleeper's, and no one channel's
             box.setTop(rows.top())
