@@ -38,7 +38,7 @@ class StageEdit(Line, tag="stage"):
     onset_s: Annotated[int, msgspec.Meta(ge=0, le=int(MAX_DURATION_S), multiple_of=EPOCH_S)]
     stage: StageName | None
     model: StageName | None = None
-    """The model's stage, if the person could see it."""
+    """The model's stage, or None if it was hidden."""
     accepted: bool = False
     """Whether they pressed Accept, and not a stage's key."""
 

@@ -72,6 +72,11 @@ class NightEdits:
         return tuple((each.scorer, each.revision) for each in self.in_use)
 
     @property
+    def problems(self) -> list[str]:
+        """A line for each file that cannot be used."""
+        return [f"Edits are left out: {problem}." for problem in self._problems.values()]
+
+    @property
     def unsaved(self) -> bool:
         """Whether there are edits that only memory holds."""
         return any(journal.done and not journal.path for journal in self.in_use)
@@ -116,9 +121,9 @@ class NightEdits:
 
     def choose(self, scorer: str) -> None:
         """Use this person's edits from now on."""
-        scorer = " ".join(scorer.split())
+        scorer = "".join(filter(str.isprintable, " ".join(scorer.split())))
         if not _key(scorer) or len(scorer) > MOST_NAME_LETTERS:
-            raise InputError(f"a name needs a letter or digit, and at most {MOST_NAME_LETTERS}")
+            raise InputError(f"give a name of 1 to {MOST_NAME_LETTERS} letters or digits")
         if _key(scorer) in _RESERVED_NAMES:
             raise InputError(f"{scorer!r} would be mistaken in the tables; give your own name")
         self.chosen, self._is_default = self._journal(scorer), False
@@ -151,7 +156,7 @@ class NightEdits:
 
     def apply(self, scoring: Scoring, recorded: Iterable[Marker]) -> Scoring:
         """Return a scoring with the edits in use. `recorded` are the recording's own markers."""
-        notices = [*scoring.notices, *(f"Edits left out: {p}." for p in self._problems.values())]
+        notices = [*scoring.notices, *self.problems]
         if self._is_default and self.chosen:
             notices += [
                 f"{other.scorer}'s edits are not used: {self.chosen.scorer} has scored as much or "

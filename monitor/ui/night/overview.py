@@ -167,7 +167,7 @@ class NightView(QtWidgets.QWidget):
 
     def _draw_backdrop(self) -> QtGui.QPixmap:
         theme, picture, boxes = self._theme, self.picture, self.boxes
-        backdrop = QtGui.QPixmap(self.size() * self.devicePixelRatioF())
+        backdrop = QtGui.QPixmap((self.size() + QtCore.QSize(1, 1)) * self.devicePixelRatioF())
         backdrop.setDevicePixelRatio(self.devicePixelRatioF())
         backdrop.fill(colour(theme.panel))
         with QtGui.QPainter(backdrop) as painter:

@@ -101,7 +101,7 @@ class EpochView(QtWidgets.QWidget):
     def _draw_signals(self) -> QtGui.QPixmap:
         theme, area, boxes, range_s = self.theme, self.area, self.boxes, self._marking.range_s
         night, traces = self._staging.night, [self._rows.traces[row] for row in boxes]
-        picture = QtGui.QPixmap(self.size() * self.devicePixelRatioF())
+        picture = QtGui.QPixmap((self.size() + QtCore.QSize(1, 1)) * self.devicePixelRatioF())
         picture.setDevicePixelRatio(self.devicePixelRatioF())
         picture.fill(colour(theme.panel))
         signals = read_traces(night.samples, traces, *range_s)
@@ -109,14 +109,14 @@ class EpochView(QtWidgets.QWidget):
             self._paint_grid(painter)
             for trace, box, shown in zip(traces, boxes.values(), signals, strict=True):
                 caption = ""
-                painter.setClipRect(area)
+                painter.setClipRect(area.adjusted(-MARGIN_PX, 0, 0, 0))
                 if isinstance(shown, Shown):
                     scale = self._rows.scale(trace)
                     caption = paint_row(painter, box, range_s, trace, shown, scale, theme)
                 else:
                     write(painter, box, shown, theme.muted, CENTRE)
                 painter.setClipping(False)
-                margin = QtCore.QRectF(12, box.top(), LEFT_PX - 16, box.height())
+                margin = QtCore.QRectF(12, box.top(), LEFT_PX - 20, box.height())
                 paint_name(painter, margin, trace, caption, theme)
             for side, edge_s in zip(range_s, (0, EPOCH_S), strict=True):
                 x = round(self.x_of(self._staging.start_s + edge_s))
@@ -151,12 +151,14 @@ class EpochView(QtWidgets.QWidget):
             text = "Unscorable" if given and code == UNKNOWN else stage_name(code) * bool(giver)
             if epoch == staging.epoch:
                 text = f"{text}  ·  {'by' if given else 'from'} {giver}" if giver else "Not scored"
+                text += "  ·  doubted" * bool(staging.doubted[epoch])
             elif given and code == UNKNOWN:
                 text = stage_name(code)
             shade = theme.stage_colour(code)
             painter.fillRect(box, colour(shade, 0.4 if given else 0.1))
             painter.fillRect(box.adjusted(0, TOP_PX - 4, 0, 0), colour(shade, 1 if giver else 0.3))
-            write(painter, box, text, theme.text if given else theme.muted, CENTRE)
+            ink = theme.warning if staging.doubted[epoch] else theme.muted
+            write(painter, box, text, theme.text if given else ink, CENTRE)
 
     def _show_chosen_row(self) -> None:
         total, chosen, area = len(self._rows.traces), self._rows.chosen, self.area

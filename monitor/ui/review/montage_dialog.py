@@ -18,7 +18,7 @@ from monitor.ui.review.rows import Rows
 FIELDS = {
     "channel": ("Channel", ""),
     "reference": ("Reference", ""),
-    "scale": ("Units a row", "automatic"),
+    "scale": ("Scale bar", "automatic"),
     "highpass": ("High-pass, Hz", "off"),
     "lowpass": ("Low-pass, Hz", "off"),
     "notch": ("Mains notch", ""),

@@ -23,8 +23,8 @@ AASM_FILTERS = {
 }
 # Its recommended EEG sites, each with its backup.
 AASM_SITES = (("f4", "f3"), ("c4", "c3"), ("o2", "o1"))
-# At these, the EEG's ±37.5 µV lines are half a row apart.
-MICROVOLTS_PER_ROW = {"eeg": 150.0, "eog": 300.0, "emg": 100.0}
+SLOW_WAVE_UV = 75.0  # its least peak-to-peak size of a slow wave
+SCALES_UV = {"eeg": SLOW_WAVE_UV, "eog": 150.0, "emg": 50.0}
 MOST_OTHER_EEG = 6
 BUILT_IN_NAMES = AASM, DEFAULT, AS_RECORDED = ("AASM", "Default", "As recorded")
 _CHIN = re.compile("chin|mental|kinn|menton", re.IGNORECASE)
@@ -38,7 +38,7 @@ class Trace(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     channel: str
     reference: str = ""
     scale: Amount = 0.0
-    """How many units a row is high. With 0 it follows the night's usual amplitude."""
+    """The size of the scale bar, which is half a row high. With 0 it is chosen from the night."""
     highpass: Amount = 0.0
     lowpass: Amount = 0.0
     notch: bool = False
@@ -66,7 +66,7 @@ def usual_trace(item: Derivation, reference: str = "") -> Trace:
     return Trace(
         channel.label,
         reference,
-        MICROVOLTS_PER_ROW.get(channel.kind, 0.0) * is_voltage,
+        SCALES_UV.get(channel.kind, 0.0) * is_voltage,
         highpass,
         lowpass,
         notch=channel.kind in ELECTRODE_KINDS,

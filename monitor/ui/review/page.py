@@ -150,7 +150,7 @@ class ReviewPage(QtWidgets.QWidget):
             try:
                 self.night.edits.choose(name)
             except InputError as error:
-                problem, name = f"{error}.\n\n", ""
+                problem, name = f"That name cannot be used: {error}.\n\n", ""
             else:
                 self.introduced = True
                 self.staging.update()

@@ -11,14 +11,13 @@ from monitor.ui.kit.scales import round_step, round_value, unit_text
 from monitor.ui.kit.theme import Theme
 from monitor.ui.kit.widgets import write
 from monitor.ui.night.state import Night
-from monitor.ui.review.montages import Montage, Trace, has_lines
+from monitor.ui.review.montages import SLOW_WAVE_UV, Montage, Trace, has_lines
 from monitor.ui.review.samples import Shown, usual_ranges
 from monitor.ui.signals.tiles import OVERSHOOT_ROWS, envelope
 
-SLOW_WAVE_UV = 75.0  # the AASM's least peak-to-peak size of a slow wave
 TALLEST_ROW_PX = 200  # above this the traces move apart, and grow no more
-SCALES = (1, 1.5, 2, 3, 5, 7)  # in each decade, as on an EEG machine's sensitivity dial
-LEAST_LEVEL_RANGE = 10.0  # so that SpO₂'s steps of 1% do not fill a row
+SCALES = (1, 1.5, 2, 3, 5, 7.5)  # in each decade, as on an EEG machine's sensitivity dial
+LEAST_LEVEL_BAR = 5.0  # so that SpO₂'s steps of 1% do not fill a row
 
 
 class Rows(QtCore.QObject):
@@ -54,7 +53,7 @@ class Rows(QtCore.QObject):
         self._change(negative_up=not self.traces[self.chosen].negative_up)
 
     def scale(self, trace: Trace) -> float:
-        """Return a row's height in units. An automatic one is chosen once, so that pages match."""
+        """Return the size of a scale bar. An automatic one is chosen once, so that pages match."""
         if trace.scale:
             return trace.scale
         # While the night is still short, it is chosen again each time that the night doubles.
@@ -64,7 +63,7 @@ class Rows(QtCore.QObject):
             new = [each for each in self.traces if not each.scale]
             sizes = usual_ranges(self._night.samples, new, self._night.readable_s)
             self._ranges = dict(zip(map(_signal, new), sizes, strict=True)) | self._ranges
-        return round_value(round_step(1.3 * self._ranges[_signal(trace)] or 1))
+        return round_value(round_step(0.65 * self._ranges[_signal(trace)] or 1))
 
     def _change(self, **changes: object) -> None:
         traces = list(self.traces)
@@ -88,9 +87,11 @@ def paint_row(
     """Paint a trace in its row, and return what to say under its name."""
     values, unit, middle = shown.values, unit_text(shown.channel), box.center().y()
     if is_level(shown.channel) and not trace.scale:
-        scale = max(scale, LEAST_LEVEL_RANGE)
+        scale = max(scale, LEAST_LEVEL_BAR)
     caption = f"{scale:g} {unit}"
-    px_per_unit = min(box.height(), TALLEST_ROW_PX) / scale
+    px_per_unit = min(box.height(), TALLEST_ROW_PX) / 2 / scale
+    bar = QtCore.QRectF(box.left() - 5, middle - scale * px_per_unit / 2, 2, scale * px_per_unit)
+    painter.fillRect(bar, colour(theme.muted))
     if has_lines(shown.channel):
         painter.setPen(QtGui.QPen(colour(theme.muted, 0.55), 0, QtCore.Qt.PenStyle.DashLine))
         for side in (-0.5, 0.5):
@@ -102,13 +103,14 @@ def paint_row(
         level = float(np.nanmedian(values))
         values = values - level
         if is_level(shown.channel):
-            caption = f"{level:.4g} ± {scale / 2:g} {unit}"
+            caption = f"{scale:g} {unit} at {level:.3g}"
     px_per_s = box.width() / (range_s[1] - range_s[0])
     x = box.left() + ((shown.start + np.arange(len(values))) / shown.rate - range_s[0]) * px_per_s
     ratio = painter.device().devicePixelRatioF()
     x, drawn = envelope(x, values[:, None], int(shown.rate / px_per_s / ratio))
     reach = OVERSHOOT_ROWS * box.height()
     y = middle + np.clip(drawn[:, 0] * px_per_unit, -reach, reach) * (2 * trace.negative_up - 1)
+    x = np.maximum(x, box.left())
     painter.setPen(QtGui.QPen(colour(theme.text), 0))
     painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
     for start, stop in runs(np.isfinite(y)):

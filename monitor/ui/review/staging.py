@@ -41,6 +41,8 @@ class Staging(QtCore.QObject):
         super().__init__()
         self.night, self.edits = night, night.edits
         self.epoch = 0
+        self._moved_on = False
+        """Whether scoring brought the user here."""
         self.blind = False
         """Whether to hide all that the model, the detectors and other scorers said."""
         self.share = SHARES[1]
@@ -105,7 +107,7 @@ class Staging(QtCore.QObject):
         return "the simulation" if filed.simulated else "the scoring file"
 
     def go_to(self, epoch: int) -> None:
-        self.epoch = epoch
+        self.epoch, self._moved_on = epoch, False
         self.update()
 
     def step(self, epochs: int) -> None:
@@ -130,9 +132,9 @@ class Staging(QtCore.QObject):
         elif self.start_s + EPOCH_S > self.night.readable_s + 1e-6:
             self.told.emit("This epoch's signal cannot be shown yet, so it cannot be scored.")
         else:
-            model = self.model[self.epoch]
-            seen = None if model == UNKNOWN else _name(model)
+            seen = None if self.blind else _name(self.model[self.epoch])
             self.edit(StageEdit(self.start_s, _name(code), seen, accepted), step=1)
+            self._moved_on = True
 
     def accept(self) -> None:
         if self.probabilities is not None:
@@ -173,7 +175,10 @@ class Staging(QtCore.QObject):
 
     def _jump(self, wanted: np.ndarray, direction: int, none: str) -> None:
         """Go to the nearest wanted epoch in a direction, round the night's end if need be."""
-        if len(epochs := np.flatnonzero(wanted)):
+        if self._moved_on and direction > 0 and wanted[self.epoch]:  # or it would be passed unseen
+            self._moved_on = False
+            self.told.emit("This epoch is the next one. Press the key again to pass over it.")
+        elif len(epochs := np.flatnonzero(wanted)):
             distances = (direction * (epochs - self.epoch) - 1) % self.pages
             self.go_to(int(epochs[distances.argmin()]))
         else:

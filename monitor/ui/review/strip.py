@@ -23,7 +23,7 @@ from monitor.ui.review.staging import Staging
 HEIGHTS = {"marks": 5, "stages": 50, "checked": 9, "other": 11, "spectrum": 30, "axis": 14}
 EXPLANATION = (
     "Click or drag to go to an epoch. Over the hypnogram are events and notes.\n"
-    "Under it, a full tick is an epoch that you scored, and a half tick one that the model doubts."
+    "Under it are the epochs that you scored, that the model doubts, and on which scorers differ."
 )
 
 
@@ -37,7 +37,6 @@ class Strip(QtWidgets.QWidget):
         self._ticks: tuple[tuple, QtGui.QImage | None] = ((), None)
         self.setToolTip(plain_tip(EXPLANATION))
         self.setAccessibleName("The night")
-        self.setAttribute(QtCore.Qt.WidgetAttribute.WA_OpaquePaintEvent)
         staging.changed.connect(self._follow)
         self._follow()
 
@@ -89,9 +88,21 @@ class Strip(QtWidgets.QWidget):
                 painter.drawImage(box.adjusted(0, 0, right - box.right() - 1, 0), image)
             painter.drawImage(boxes["marks"], self._marker_ticks())
             box = boxes["checked"]
-            self._paint_epochs(painter, staging.given, box.adjusted(0, 1, 0, -1), theme.good)
-            self._paint_epochs(painter, staging.doubted, box.adjusted(0, 1, 0, -5), theme.warning)
-            self._paint_epochs(painter, staging.disputed, box.adjusted(0, 4, 0, 0), theme.danger)
+            for line, (name, wanted, shade, tick) in enumerate(
+                [
+                    ("scored", staging.given, theme.good, box.adjusted(0, 5, 0, -1)),
+                    ("doubted", staging.doubted, theme.warning, box.adjusted(0, 1, 0, -1)),
+                    ("differing", staging.disputed, theme.danger, box.adjusted(0, 0, 0, -4)),
+                ]
+            ):
+                self._paint_epochs(painter, wanted, tick, shade)
+                if wanted.any():
+                    top = boxes["stages"].top() + 15 * line
+                    painter.fillRect(
+                        8, top + 7 - tick.height() // 2, 4, tick.height(), colour(shade)
+                    )
+                    painter.setFont(small_font(0.75))
+                    write(painter, QtCore.QRectF(16, top, 66, 14), name, theme.muted)
             self._paint_margins(painter, boxes)
             left, width = self.x_of(staging.start_s), boxes["stages"].width() / staging.pages
             here = QtCore.QRectF(left - 1, 0, width + 1, boxes["axis"].top() - 1)

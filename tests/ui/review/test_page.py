@@ -135,6 +135,14 @@ def test_d_visits_the_least_sure_epochs_and_blind_scoring_hides_the_model(rig, p
     assert (len(on_disk(path).edited), on_disk(path).aided) == (5, 4)
 
 
+def test_a_jump_after_scoring_does_not_pass_over_the_epoch_just_reached(rig, path):
+    staging = review(rig, path=path).staging
+    keys(rig, "2", "N")
+    assert staging.epoch == 1
+    keys(rig, "N")
+    assert staging.epoch == 2
+
+
 def test_events_are_dragged_out_moved_resized_deleted_and_all_undone(rig, path):
     page = review(rig, path=path)
     keys(rig, "H", "Right")
@@ -217,7 +225,7 @@ def test_a_montage_redraws_any_page_changes_no_stage_and_can_be_saved(rig, path)
     rig.relaunch()
     first, second = review(rig, path=path).rows.traces
     assert (first.reference, first.lowpass) == ("O2-M1", 15)
-    assert (second.scale, second.negative_up) == (100, False)
+    assert (second.scale, second.negative_up) == (50, False)
 
 
 def test_a_slow_wave_of_75_microvolts_reaches_from_line_to_line_with_negative_up(rig):
