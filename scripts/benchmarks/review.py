@@ -31,12 +31,12 @@ class Looped(BlockRecording):
     def __init__(self, hours: float) -> None:
         stages = ["N2"] * (LOOP_S // 60) + ["N3"] * (LOOP_S // 60)
         night = SimulatedNight(rate=RATE, eeg_channels=CHANNELS, stages=stages, physiology=False)
-        self._chunks = [chunk for batch in night.batches(30) for chunk in batch.chunks]
+        self.chunks = [chunk for batch in night.batches(30) for chunk in batch.chunks]
         self.name, self.streams, self.duration_s = "looped", night.streams, hours * 3600
 
     def _blocks(self) -> Iterator[list[Chunk]]:
         for start_s in range(0, int(self.duration_s), LOOP_S):
-            for chunk in self._chunks:
+            for chunk in self.chunks:
                 yield [Chunk(chunk.stream, chunk.start + start_s * RATE, chunk.samples)]
 
 
@@ -49,12 +49,13 @@ class Amplifier(Source):
         self._night, self._stopped = night, False
 
     def batches(self) -> Iterator[Batch]:
-        for batch in self._night.batches(30):
-            yield batch
+        yield from self._night.batches(30)
         (stream,), start = self._night.streams, round(self._night.duration_s * RATE)
         while not self._stopped:
             time.sleep(0.1)
-            yield Batch((stream,), (Chunk(stream, start, batch.chunks[0].samples[: RATE // 10]),))
+            yield Batch(
+                (stream,), (Chunk(stream, start, self._night.chunks[0].samples[: RATE // 10]),)
+            )
             start += RATE // 10
 
     def stop(self) -> None:

@@ -6,7 +6,9 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,6 +113,13 @@ def test_a_file_cut_at_any_byte_gives_its_whole_lines_and_can_be_added_to(path):
         edits = edits_by("Zoë", path, StageEdit(60, "REM"))
         assert edits.chosen.path == file
         assert list(Journal.read(file).stage_edits) == [*range(whole), 2]
+
+
+def test_a_recorded_nights_own_marker_can_be_removed(tmp_path):
+    path = shutil.copy(Path(__file__).with_name("version1.xdf"), tmp_path / "n.xdf")
+    first, *rest = open_recording(path).markers
+    edits_by("AB", path, MarkerEdit(removed=(replace(first, time_s=np.float64(first.time_s)),)))
+    assert scoring_of(path).with_markers(open_recording(path).markers) == rest
 
 
 def test_a_damaged_later_or_foreign_file_is_named_and_never_written_to(path):

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 
 from monitor.errors import InputError
 from monitor.signals.streams import MAX_DURATION_S, Marker
@@ -63,7 +64,12 @@ _LINE = msgspec.json.Decoder(Edit | Undo | Redo)
 
 
 def encode(line: Header | Line) -> bytes:
-    return msgspec.json.encode(line) + b"\n"
+    return msgspec.json.encode(line, enc_hook=_plain) + b"\n"
+
+
+def _plain(value: datetime | np.generic) -> object:
+    """Readers give NumPy's numbers, and a kind of time that knows of summer time."""
+    return value.isoformat() if isinstance(value, datetime) else value.item()
 
 
 def decode(data: bytes) -> tuple[Header | None, list[Line], bytes]:

@@ -68,10 +68,10 @@ def place_marks(
         if mark.detected and marker != selected:
             # Each type has a line of its own, as spindles often ride on slow waves.
             line = _BAR_LINES.get(_TYPES[mark.name], 0)
-            bottom = box.center().y() + min(box.height(), TALLEST_ROW_PX) / 2
+            bottom = box.bottom() - max(box.height() - TALLEST_ROW_PX, 0) / 2 * (row is not None)
             body = QtCore.QRectF(left, bottom - (line + 1) * BAR_PX, right - left, BAR_PX)
             tops = []
-            if row is None:
+            if row is None and _TYPES[mark.name] != AROUSAL:  # which is of the whole sleeper
                 continue
         options = (QtCore.QRectF(x, top, width, TAG_PX - 1) for top in tops)
         tag = next((each for each in options if not any(map(each.intersects, tags))), None)

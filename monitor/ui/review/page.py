@@ -257,7 +257,7 @@ class ReviewPage(QtWidgets.QWidget):
         self.number.setText(f"Epoch {staging.epoch + 1} of {staging.pages}")
         self.time.setText(self.night.clock.text(staging.start_s))
         self.scorer.setText(f"Scorer: {button_text(self, staging.scorer)}")
-        self.compare.say(staging.other.name if staging.other else "Compare")
+        self.compare.say(*((staging.other.name, "With ") if staging.other else ("Compare",)))
         set_role(self.blind, "primary" * staging.blind)
         where, as_expected = self.night.edits.whereabouts
         self.saved.setText(where)

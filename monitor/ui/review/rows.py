@@ -17,6 +17,7 @@ from monitor.ui.signals.tiles import OVERSHOOT_ROWS, envelope
 
 TALLEST_ROW_PX = 200  # above this the traces move apart, and grow no more
 SCALES = (1, 1.5, 2, 3, 5, 7.5)  # in each decade, as on an EEG machine's sensitivity dial
+DENSE_PX = 10  # of line in each column, above which smoothing it is slow and cannot be seen
 LEAST_LEVEL_BAR = 5.0  # so that SpO₂'s steps of 1% do not fill a row
 
 
@@ -108,11 +109,13 @@ def paint_row(
     x = box.left() + ((shown.start + np.arange(len(values))) / shown.rate - range_s[0]) * px_per_s
     ratio = painter.device().devicePixelRatioF()
     x, drawn = envelope(x, values[:, None], int(shown.rate / px_per_s / ratio))
-    reach = OVERSHOOT_ROWS * box.height()
+    # A tense muscle fills its row, and would bury its neighbours.
+    reach = box.height() * (0.5 if shown.channel.kind == "emg" else OVERSHOOT_ROWS)
     y = middle + np.clip(drawn[:, 0] * px_per_unit, -reach, reach) * (2 * trace.negative_up - 1)
     x = np.maximum(x, box.left())
     painter.setPen(QtGui.QPen(colour(theme.text), 0))
-    painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
+    is_dense = np.nansum(np.abs(np.diff(y))) > DENSE_PX * box.width()
+    painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing, not is_dense)
     for start, stop in runs(np.isfinite(y)):
         line = pg.functions.arrayToQPolygonF(x[start:stop], y[start:stop])
         for _ in range(round(ratio)):  # hairlines side by side are faster than one wide line

@@ -8,7 +8,7 @@ from monitor.sleep.doubt import SHARES
 from monitor.sleep.stages import STAGES, UNKNOWN, stage_name
 from monitor.ui.kit.plots import colour, plain_tip, small_font
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import LEFT, RIGHT, ElidedLabel, row, write
+from monitor.ui.kit.widgets import LEFT, RIGHT, ElidedLabel, row, set_role, write
 from monitor.ui.review.commands import STAGE_KEYS
 from monitor.ui.review.controls import MenuButton, key_button
 from monitor.ui.review.staging import Staging
@@ -23,7 +23,8 @@ class StageButton(QtWidgets.QAbstractButton):
             plain_tip(f"Score {STAGES[code]} ({STAGE_KEYS[code].replace(' ', ' or ')})")
         )
         self.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
-        self.setFixedSize(112, 34)
+        self.setMinimumSize(94, 34)
+        self.setMaximumSize(112, 34)
         self.clicked.connect(lambda *_: staging.score(code))
 
     def paintEvent(self, _event: QtGui.QPaintEvent) -> None:
@@ -59,13 +60,13 @@ class StageBar(QtWidgets.QWidget):
         self.accept = key_button(
             "Accept (Enter)", staging.accept, "Give the model's stage as your own"
         )
-        self.doubted = key_button("", partial(staging.next_doubted, 1), "Shift+D goes back")
+        self.doubted = key_button("", partial(staging.next_doubted, 1), "Go to the next")
         self.share = MenuButton(self._shares, "How much of the night to check")
-        self.disputed = key_button("", partial(staging.next_disputed, 1), "Shift+C goes back")
+        self.disputed = key_button("", partial(staging.next_disputed, 1), "Go to the next")
         self.other = ElidedLabel(role="muted")
         self.other.setAlignment(RIGHT)
         after = (self.accept, self.doubted, self.share, (self.other, 1), self.disputed)
-        row(self, *self.stages, *after, spacing=6)
+        row(self, *((stage, 4) for stage in self.stages), *after, spacing=6)
         staging.changed.connect(self._follow)
         self._follow()
 
@@ -80,15 +81,16 @@ class StageBar(QtWidgets.QWidget):
         staging, epoch = self._staging, self._staging.epoch
         model, comparing = staging.model[epoch], bool(staging.other) and not staging.blind
         self.accept.setEnabled(bool(model != UNKNOWN))
-        self.doubted.setText(f"Next doubted (D): {staging.doubted.sum()} left")
+        self.doubted.setText(f"{staging.doubted.sum()} doubted (D)")
         self.share.say(f"{staging.share:.0%}")
         for control in (self.accept, self.doubted, self.share):
             control.setVisible(not staging.blind)
         self.disputed.setVisible(comparing)
         text = f"{staging.given.sum()} scored"
         if comparing and staging.other:
-            self.disputed.setText(f"Next of {staging.disputed.sum()} differing (C)")
+            self.disputed.setText(f"{staging.disputed.sum()} differing (C)")
             text = f"{staging.other.name}: {stage_name(staging.theirs[epoch])}"
         self.other.setText(text)
+        set_role(self.other, "danger" if staging.disputed[epoch] else "muted")
         for stage in self.stages:
             stage.update()

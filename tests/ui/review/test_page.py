@@ -6,17 +6,20 @@ import numpy as np
 import pytest
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
+from monitor.clock import local_start
 from monitor.files.arrays import ArrayRecording
 from monitor.files.edf.export import export_recording
+from monitor.files.edits.night import NightEdits
 from monitor.files.readers import open_recording
 from monitor.files.scoring.hypnograms import read_scoring
 from monitor.settings import Settings
 from monitor.signals.streams import Marker
+from monitor.sleep.scoring import Scoring
 from monitor.sleep.stages import N1, N2, N3, REM, UNKNOWN, WAKE
 from monitor.ui.review.samples import read_traces
 from monitor.ui.shell.menus import MENUS, REVIEW_MENUS, met_needs
 from monitor.ui.shell.opening import file_night
-from tests.ui.rig import LEFT, RATE, START, Key, has_colour, pixels, simulated
+from tests.ui.rig import LEFT, RATE, START, Amplifier, Key, has_colour, pixels, simulated
 
 Modifier = QtCore.Qt.KeyboardModifier
 SHIFT, CTRL, PLAIN = Modifier.ShiftModifier, Modifier.ControlModifier, Modifier.NoModifier
@@ -254,6 +257,19 @@ def test_a_running_nights_past_is_reviewed_as_it_grows(rig):
     [shown] = read_traces(rig.page.night.samples, [trace], 0, 120)
     np.testing.assert_allclose(shown.values, simulated()[1][: 120 * RATE + 1, 0], atol=1e-3)
     assert not rig.history.markers and rig.page.night.unsaved
+
+
+def test_a_running_nights_edits_and_past_notes_go_beside_its_recording(rig, tmp_path, monkeypatch):
+    monkeypatch.setattr(Amplifier, "recording_path", tmp_path / "n.xdf")
+    monkeypatch.setattr(Amplifier, "start_time", local_start(START.timestamp()))
+    rig.live(100)
+    rig.page.focus.look_at(40)
+    rig.page.header.note.setText("coughs")
+    review(rig)
+    keys(rig, "5")
+    scoring = NightEdits(tmp_path / "n.xdf", Amplifier).apply(Scoring(), ())
+    assert scoring.hypnogram.stages.tolist() == [UNKNOWN, REM]
+    assert scoring.added == (Marker(40, "coughs", kind="note"),) and not rig.history.markers
 
 
 def test_no_key_has_two_meanings_in_review_and_none_scores_by_being_held(rig, path):
