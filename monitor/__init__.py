@@ -8,7 +8,8 @@ from monitor.version import __version__ as __version__
 _EXPORTS = {
     "InputError": "monitor.errors",
     "Settings": "monitor.settings",
-    "Rule": "monitor.settings",
+    "Rule": "monitor.protocol",
+    "Cue": "monitor.protocol",
     "Overrides": "monitor.signals.overrides",
     "Update": "monitor.pipeline.updates",
     "run": "monitor.session.api",

@@ -3,8 +3,6 @@
 import datetime
 import tomllib
 from collections import Counter
-from contextlib import suppress
-from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,68 +10,17 @@ import msgspec
 import tomli_w
 
 from monitor.errors import InputError, require_range
+from monitor.protocol import Rule as Rule
+from monitor.protocol import version_1_defaults, with_sounds_in
 from monitor.signals.overrides import Overrides
-from monitor.sleep.stages import STAGES
 from monitor.sleep.vocabulary import parse_legend
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_ORDER = 64
 AUTO_MAX_ORDER = 20
 
 # Values that are words from a fixed list, and the letter case that each list uses.
-_WORD_CASE = {"stage": str.upper, "order": str.lower, "mains": str.lower}
-
-
-class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """When cueing is allowed. Durations are in seconds; see docs/closed-loop.md."""
-
-    stage: str
-    name: str = ""
-    probability: float | None = None
-    """None becomes the stage's default."""
-    hold: float = 30.0
-    pause: float = 60.0
-    max_count: int | None = None
-    after: Any = None
-    """Seconds from the first sample, or a clock time: a `datetime.time`, or text like `1:30`."""
-    before: Any = None
-    episode: int | None = None
-    into_episode: float = 0.0
-
-    def __post_init__(self) -> None:
-        stage = str(self.stage).strip().upper()
-        if stage not in STAGES:
-            raise InputError(f"stage is {self.stage!r}; it must be one of {', '.join(STAGES)}")
-        after, before = self._moment("after"), self._moment("before")
-        settled: dict[str, Any] = {"stage": stage, "after": after, "before": before}
-        if self.probability is None:
-            settled["probability"] = 0.92 if stage == "N3" else 0.9
-        for name, value in settled.items():
-            msgspec.structs.force_setattr(self, name, value)
-        require_range("probability", self.probability, 0.5, 1)
-        for name in ("hold", "pause", "into_episode"):
-            require_range(name, getattr(self, name), 0)
-        for name in ("max_count", "episode"):
-            require_range(name, getattr(self, name), 1)
-        backwards = isinstance(after, float) and isinstance(before, float) and after > before
-        if backwards or (after is not None and after == before):
-            raise InputError(f"no time is after {after} and before {before}; widen the range")
-
-    def _moment(self, name: str) -> float | datetime.time | None:
-        value = getattr(self, name)
-        if value is None or (isinstance(value, datetime.time) and value.tzinfo is None):
-            return value
-        text = str(value).upper().replace(" ", "")
-        for form in ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I%p"):
-            with suppress(ValueError):
-                return datetime.datetime.strptime(text, form).time()
-        if isinstance(value, bool) or not isinstance(value, Real):
-            raise InputError(
-                f"{name} is {value!r}; it must be a local clock time such as '01:30', "
-                "or a number of seconds without quotes"
-            )
-        require_range(name, float(value), 0)
-        return float(value)
+_WORD_CASE = {"order": str.lower, "mains": str.lower}
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -94,7 +41,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     input: Overrides = msgspec.field(default_factory=Overrides)
     rules: tuple[Rule, ...] = ()
     sham: bool = False
-    """Log every trigger, but send no start."""
+    """Log every trigger and cue, but send no start and play nothing."""
 
     def __post_init__(self) -> None:
         if isinstance(self.order, str) and self.order != "auto":
@@ -136,7 +83,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     @staticmethod
     def load(path: str | Path) -> "Settings":
-        """Read a TOML file. A relative `model` or `hypnogram` is taken from the file's folder."""
+        """Read a TOML file. A relative model, hypnogram or sound is taken from its folder."""
         return _from_table(keys_in(path))
 
 
@@ -144,15 +91,18 @@ def keys_in(path: str | Path) -> dict[str, Any]:
     """Return the checked values of just the keys that a TOML file sets."""
     try:
         table = _table_of(Path(path).read_text(encoding="utf-8-sig"))
-        _from_table(table)
+        rules = _from_table(table).rules
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text, as TOML must be; save it so") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    folder = Path(path).absolute().parent
     if "model" in table:
-        table["model"] = str(Path(path).absolute().parent / table["model"])
+        table["model"] = str(folder / table["model"])
+    if rules:
+        table["rules"] = [with_sounds_in(rule, folder) for rule in rules]
     if scoring := table.get("input", {}).get("hypnogram"):
-        table["input"]["hypnogram"] = str(Path(path).absolute().parent / scoring)
+        table["input"]["hypnogram"] = str(folder / scoring)
     return table
 
 
@@ -162,7 +112,11 @@ def _table_of(text: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"not valid TOML: {error}") from None
     version = table.pop("version", FORMAT_VERSION)
-    if str(version) != str(FORMAT_VERSION):
+    if str(version) == "1" and isinstance(rules := table.get("rules"), list):
+        table["rules"] = [
+            version_1_defaults(rule) | rule if isinstance(rule, dict) else rule for rule in rules
+        ]
+    if str(version) not in ("1", str(FORMAT_VERSION)):
         raise InputError(f"settings format {version} is unknown; upgrade sleep-monitor")
     table.pop("display", None)  # the window's own table
     return table

@@ -15,11 +15,11 @@ from monitor import ArrayRecording, Rule, Settings, open_recording
 from monitor.files.scoring.hypnograms import read_hypnogram
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
-from monitor.pipeline.cueing import conditions_of
 from monitor.pipeline.interlocks import EegWatch
 from monitor.pipeline.recording import Recording
 from monitor.signals.streams import ARM, Marker
 from monitor.sleep.stages import EPOCH_S, N2, N3, STAGES, UNKNOWN
+from monitor.triggers.conditions import conditions_of
 from monitor.triggers.episodes import APART_S, Episodes
 from monitor.triggers.event import TriggerEvent
 from monitor.triggers.rules import RECOVER_S, Triggers
@@ -89,7 +89,9 @@ def doubts(signal: np.ndarray, rate: float) -> np.ndarray:
     batches = ArrayRecording(signal, rate, "EEG", "µV").batches(READ_S)
     stretches = [staged for batch in batches for staged in pipeline.push(batch).staged]
     watch = EegWatch(stretches[0].signal.layout)
-    return np.sort([time_s for staged in stretches for time_s, _ in watch.push(staged)])
+    return np.sort(
+        [time_s for staged in stretches for time_s, _, least in watch.push(staged) if least <= 1]
+    )
 
 
 def check_night(folder: Path) -> None:
@@ -125,7 +127,7 @@ def events_from(probabilities: np.ndarray, rules: tuple[Rule, ...]) -> list[Trig
     for now_s, row in zip(time_s.tolist(), probabilities.tolist(), strict=True):
         triggers.answer(now_s, row)
     triggers.pause(time_s[-1])
-    return triggers.take()
+    return triggers.log.take()
 
 
 def print_scores(nights: Sequence[Night]) -> None:

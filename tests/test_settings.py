@@ -28,9 +28,9 @@ def test_settings_come_back_from_toml_unchanged(settings):
 
 
 def test_the_format_has_a_version_and_a_later_one_is_refused():
-    assert Settings().to_toml().startswith("version = 1\n")
-    with pytest.raises(InputError, match="format 2 is unknown; upgrade"):
-        Settings.from_toml("version = 2")
+    assert Settings().to_toml().startswith("version = 2\n")
+    with pytest.raises(InputError, match="format 3 is unknown; upgrade"):
+        Settings.from_toml("version = 3")
 
 
 def test_letter_case_matters_only_in_labels_and_units():

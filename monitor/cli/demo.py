@@ -25,6 +25,8 @@ def demo(
     publish: options.Publish = False,
     arm: options.Arm = False,
     sham: options.Sham = False,
+    sound: options.Sound = None,
+    sound_on_replay: options.SoundOnReplay = False,
 ) -> None:
     """Monitor a simulated night."""
     if ward:
@@ -35,4 +37,4 @@ def demo(
 
     from monitor.cli.launch import monitor_night
 
-    monitor_night(demo_path(), context.params)
+    monitor_night(demo_path(), context.params, is_demo=True)

@@ -14,18 +14,25 @@ from monitor.history.night import History
 from monitor.session.opening import Live, open_night
 from monitor.session.session import Session
 from monitor.session.sinks.json_lines import JsonLines
+from monitor.session.sinks.sound import Sound
 from monitor.ui.shell.availability import window_problem
 
 STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # whichever this platform has
 
 
-def monitor_night(source: Live | Path, parameters: dict[str, Any]) -> None:
+def monitor_night(
+    source: Live | Path, parameters: dict[str, Any], *, is_demo: bool = False
+) -> None:
     """Monitor streams or a file until the end."""
     as_json, duration_s = parameters.get("json", False), parameters.get("duration")
     speed = options.parse_speed(parameters.get("speed", "max"))
     choices = options.choices_from(parameters)
     windowed = not (parameters.get("headless") or as_json) and has_window()
     history = History() if windowed else None
+    publish, device = parameters.get("publish", False), parameters.get("sound")
+    sound = None if device is None else Sound(device, parameters.get("sound_on_replay", False))
+    if is_demo and windowed:
+        choices = choices.for_demo(arm=not (publish or sound))
     session = open_night(
         source,
         choices,
@@ -33,7 +40,8 @@ def monitor_night(source: Live | Path, parameters: dict[str, Any]) -> None:
         history=history,
         speed=speed,
         duration_s=duration_s,
-        publish=parameters.get("publish", False),
+        publish=publish,
+        sound=sound,
     )
     if isinstance(source, Path) and session.source.origin == "simulated":
         say("This night is simulated.")

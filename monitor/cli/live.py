@@ -44,6 +44,8 @@ def live(
     publish: options.Publish = False,
     arm: options.Arm = False,
     sham: options.Sham = False,
+    sound: options.Sound = None,
+    sound_on_replay: options.SoundOnReplay = False,
     headless: options.Headless = False,
     json: options.Json = False,
     duration: options.Duration = None,

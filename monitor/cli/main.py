@@ -21,6 +21,7 @@ COMMANDS = {
     "review": "review",
     "stream": "stream",
     "list": "list_streams",
+    "sound": "sound",
     "info": "info",
     "analyze": "analyze",
     "export": "export",

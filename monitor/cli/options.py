@@ -48,7 +48,11 @@ Publish = Annotated[
     bool, typer.Option("--publish", help="Send results and triggers over LSL, to any listener.")
 ]
 Arm = Annotated[bool, typer.Option("--arm", help="Start with the triggers armed.")]
-Sham = Annotated[bool, typer.Option("--sham", help="Log triggers, but send no start.")]
+Sham = Annotated[bool, typer.Option("--sham", help="Log triggers and cues, but give none.")]
+Sound = Annotated[str | None, _option("--sound", "DEVICE", "Play cues here; `sound` lists them.")]
+SoundOnReplay = Annotated[
+    bool, typer.Option("--sound-on-replay", help="Let --sound play though the signal is not live.")
+]
 
 _SETTINGS = ("channels", "stage_channels", "order", "window", "hop", "model", "sham")
 _OVERRIDES = ("labels", "unit", "rate", "hypnogram", "legend", "epoch")

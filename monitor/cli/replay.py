@@ -31,6 +31,8 @@ def replay(
     publish: options.Publish = False,
     arm: options.Arm = False,
     sham: options.Sham = False,
+    sound: options.Sound = None,
+    sound_on_replay: options.SoundOnReplay = False,
 ) -> None:
     """Monitor a recording."""
     from monitor.cli.launch import monitor_night

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from monitor.cli.messages import printable, say
 from monitor.pipeline.freshness import MAX_LAG_S
 from monitor.pipeline.results import Results, Sink
+from monitor.protocol import by_name
 from monitor.session.session import Session
 from monitor.session.status import Status
 from monitor.sleep.stages import STAGES
@@ -33,9 +34,14 @@ class Messages(Sink):
             lines += [f"{name} is back." for name in self._stalled - stalled]
         self._stalled = stalled
         for event in results.triggers:
+            if event.action == "cue":  # a night has thousands
+                continue
             words: tuple[str, ...] = ("dry run" * event.dry_run, "sham" * event.sham)
             words += (event.action, event.rule, f"({event.reason})")
             lines.append(f"{clock(event.time_s)}  trigger {' '.join(filter(None, words))}")
+            rule = event.action == "alert" and by_name(results.settings.rules).get(event.rule)
+            if rule and rule.prompt:
+                lines.append(rule.prompt)
         for line in lines:
             say(line)
 
@@ -120,5 +126,5 @@ def _panel(session: Session, status: Status, block: str) -> list[str]:
         faulty = sum(quality != "good" for quality in status.quality.values())
         lines.append(f"  {len(status.quality)} channels in all, {faulty} with a fault")
     if status.armed:
-        lines.append(f"  triggers armed{', cueing' * bool(status.cueing)}")
+        lines += ["  triggers armed", *(f"    {line}" for line in status.rules)]
     return lines + [f"  ALARM: {alarm}" for alarm in status.alarms]

@@ -24,6 +24,7 @@ from monitor.sleep.events.search import Searched, SearchedSeconds
 from monitor.sleep.stages import EPOCH_S, STAGES
 from monitor.sleep.staging.measured import Measured
 from monitor.triggers.event import TriggerEvent
+from monitor.triggers.waiting import RULE_STATES
 
 FIT_INTERVAL_S = 5.0
 
@@ -147,7 +148,7 @@ class History(Sink):
     def forget_triggers(self) -> None:
         """Drop the triggers' record, which is about to be written afresh."""
         with self._lock:
-            self.records[TRIGGERS] = []
+            self.records[TRIGGERS], self.records[RULE_STATES] = [], []
             self.revision += 1
 
     @property

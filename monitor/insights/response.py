@@ -13,9 +13,12 @@ from monitor.pipeline.results import Layout
 from monitor.signals.quality import FLAT, LOOSE, RAILED
 
 MOST_SITES = 32
+CUES, SHAM_CUES = "cue (rules)", "sham cue (rules)"
+"""What the rules' cues are called among the markers."""
 NO_MARKERS = Unavailable("There are no markers yet. They come from the source, or your notes.")
 
 _FAST_S, _SLOW_S = (-0.2, 1.0), (-5.0, 20.0)
+_CUE_S = (-1.0, 2.5)  # the slow wave that a cue met, and the two after it
 _FAST_FROM_HZ, _FASTEST_RATE, _SLOW_RATE = 20.0, 100.0, 4.0
 _TRIAL_WAIT_S = 2.0  # a trial waits this long for its signal and its grades
 _SPOILT_SHARE = 0.2
@@ -40,9 +43,17 @@ class Response:
 
 
 def marker_counts(history: History) -> dict[str, int]:
-    """How often each text has been marked, the commonest first."""
+    """How often each text has been marked, the rules' cues and then the commonest first."""
     texts = (marker.text for marker in list(history.markers) if marker.kind != "control")
-    return dict(Counter(texts).most_common())
+    cues = {name: len(times) for name in (CUES, SHAM_CUES) if (times := _times(history, name))}
+    return cues | dict(Counter(texts).most_common())
+
+
+def _times(history: History, text: str) -> set[float]:
+    if text in (CUES, SHAM_CUES):
+        cues = (event for event in list(history.triggers) if event.action == "cue")
+        return {cue.time_s for cue in cues if cue.sham == (text == SHAM_CUES)}
+    return {marker.time_s for marker in list(history.markers) if marker.text == text}
 
 
 class Responses:
@@ -50,19 +61,20 @@ class Responses:
 
     def __init__(self, history: History, marker: str, label: str) -> None:
         self._history, self.marker, self.label = history, marker, label
-        self._source: tuple[int, Layout] | None = None
+        self._source: tuple[int, int, Layout] | None = None
 
     def update(self) -> Response | Unavailable:
         history = self._history
         if self.label not in history.channels:
             return NO_SIGNAL
-        if (source := (history.generation, history.layout_of(self.label))) != self._source:
+        source = (history.generation, history.revision, history.layout_of(self.label))
+        if source != self._source:
             self._source = source
-            self._plan(source[1])
+            self._plan(source[-1])
         ready_s = (
             history.duration_s - self._time_s[-1] - SETTLING_SAMPLES / self._rate - _TRIAL_WAIT_S
         )
-        marked = {each.time_s for each in list(history.markers) if each.text == self.marker}
+        marked = _times(history, self.marker)
         while due := sorted(time_s for time_s in marked - self._seen if time_s <= ready_s):
             for time_s in due:
                 self._add(time_s)
@@ -89,7 +101,8 @@ class Responses:
         chosen = self._history.channels[self.label]
         fast = layout.rate >= _FAST_FROM_HZ and chosen.kind not in ("resp", "other")
         self._rate = min(layout.rate, _FASTEST_RATE if fast else _SLOW_RATE)
-        before, after = (round(edge * self._rate) for edge in (_FAST_S if fast else _SLOW_S))
+        fast_s = _CUE_S if self.marker in (CUES, SHAM_CUES) else _FAST_S
+        before, after = (round(edge * self._rate) for edge in (fast_s if fast else _SLOW_S))
         self._time_s = np.arange(min(before, -1), max(after, 1) + 1) / self._rate
         alike = [
             channel.label

@@ -12,7 +12,14 @@ from monitor.insights.electrodes import NightElectrodes, electrodes_of_night
 from monitor.insights.heart import Heart
 from monitor.insights.mains import Mains, mains_of_night
 from monitor.insights.regimes import JointRegimes, Regimes
-from monitor.insights.response import NO_MARKERS, Response, Responses, marker_counts
+from monitor.insights.response import (
+    CUES,
+    NO_MARKERS,
+    SHAM_CUES,
+    Response,
+    Responses,
+    marker_counts,
+)
 from monitor.insights.rhythms import NO_EEG, Rhythm, Rhythms
 from monitor.insights.roles import belt_label, eeg_label
 from monitor.insights.track import Track
@@ -77,7 +84,8 @@ def _coupling(history: History, heart: Heart) -> Coupling | Unavailable:
 
 
 def _responses(history: History, label: str) -> tuple[Response, ...] | Unavailable:
-    if not (counts := marker_counts(history)):
+    counts = {k: n for k, n in marker_counts(history).items() if k not in (CUES, SHAM_CUES)}
+    if not counts:
         return NO_MARKERS
     repeated = [text for text, count in counts.items() if count >= _FEWEST_TRIALS]
     results = (Responses(history, text, label).update() for text in repeated[:_MOST_RESPONSES])

@@ -4,28 +4,40 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import datetime
+from functools import partial
 from operator import itemgetter
-from typing import Any, cast
+from typing import Any
 
-from monitor.clock import DAY_S, DailyRange, seconds_until
+from monitor.pipeline.cue_timing import PhaseWatch, is_overdue
+from monitor.pipeline.detection import SPINDLE_STATES
 from monitor.pipeline.freshness import LATE
 from monitor.pipeline.interlocks import ChinWatch, EegWatch
 from monitor.pipeline.outputs import TRIGGERS, Records
 from monitor.pipeline.processor import Processor
 from monitor.pipeline.results import Output, Results
-from monitor.settings import Rule, Settings
-from monitor.signals.streams import ARM, BACK_IN_BED, OUT_OF_BED, PAUSE, Marker
-from monitor.sleep.stages import STAGES
+from monitor.settings import Settings
+from monitor.signals.streams import (
+    ARM,
+    BACK_IN_BED,
+    LIGHTS_OFF,
+    LIGHTS_ON,
+    OUT_OF_BED,
+    PAUSE,
+    Marker,
+)
+from monitor.sleep.staging.measures import RATE
+from monitor.sleep.vocabulary import lights
+from monitor.triggers.conditions import conditions_of, needs_clock
+from monitor.triggers.cues import Player
 from monitor.triggers.episodes import Episodes
 from monitor.triggers.event import TriggerEvent, TriggerState
-from monitor.triggers.rules import Condition, Triggers
-
-_JUST_PAST_S = 6 * 3600.0  # a clock time up to this long before the start is past, not tomorrow's
+from monitor.triggers.rules import Triggers
+from monitor.triggers.waiting import RULE_STATES, RuleState, Wait
 
 # What happens at one moment is taken in this order. A step is a time, a rank, a method of the
 # triggers, and its further arguments.
-_INTERLOCK, _ANSWER, _MARKER = range(3)
+_SIGNAL, _INTERLOCK, _ANSWER, _MARKER, _SPINDLE, _PHASE = range(6)
 _Step = tuple[float, int, Callable[..., None], tuple[Any, ...]]
 
 
@@ -40,49 +52,55 @@ class Cueing(Processor):
         self._state = TriggerState()
         self._configured: tuple[Settings, datetime | None] | None = None
         self._eeg: EegWatch | None = None
-        self._chin = ChinWatch()
+        self._chin, self._phases = ChinWatch(), PhaseWatch()
         self._time_s = 0.0
-        self._clock_zero: float | None = None
-        self._said_no_clock = False
+        self._said: set[str] = set()
+
+    def play_through(self, player: Player) -> None:
+        """Have a player give the cues that have sounds, and log what it says became of them."""
+        self._triggers.cues.player = player
 
     def push(self, results: Results) -> Iterator[Output | str]:
-        triggers = self._triggers
+        triggers, cues = self._triggers, self._triggers.cues
         self._start_time = results.start_time or self._start_time
-        self._configure(results.settings)
         if results.lead:
-            triggers.rate = results.lead.stream.rate
-        triggers.is_late = results.is_late
+            triggers.log.rate = results.lead.stream.rate
+        if results.clock_zero is not None:
+            triggers.log.clock_zero = results.clock_zero
+        triggers.is_late, cues.is_late = results.is_late, partial(is_overdue, results)
+        cues.collect()
+        self._configure(results.settings)
         if triggers.running and results.is_late():
             triggers.interrupt(self._time_s, LATE)
         for staged in results.staged:
             self._episodes.push(staged.stages.time_s, staged.stages.probabilities)
         steps: list[_Step] = [(m.time_s, _MARKER, self._obey, (m,)) for m in results.markers]
         if results.settings.rules:
-            steps += self._signal_steps(results)
-            yield from self._clock_notice(results)
+            steps += self._signal_steps(results) + self._cue_steps(results)
+            yield from self._notices(results)
         for time_s, _, method, arguments in sorted(steps, key=itemgetter(0, 1)):
+            cues.advance(time_s)
             method(time_s, *arguments)
         if results.lead_stalled:
             triggers.interrupt(results.time_s, "stall")
         self._time_s = results.time_s
-        yield from self._outputs(results)
+        yield from self._outputs()
 
     def finish(self, results: Results) -> Iterator[Output]:
         """Stop whatever is running."""
         self._triggers.interrupt(results.time_s, "monitoring ended")
-        return self._outputs(results)
+        return self._outputs()
 
     def restart(self) -> None:
         """The analysis begins again: stop, but keep the arming and each rule's count."""
-        self._eeg, self._chin = None, ChinWatch()
+        self._eeg, self._chin, self._phases = None, ChinWatch(), PhaseWatch()
+        self._triggers.cues.forget_spindles()
         self._triggers.reset(self._time_s, "analysis restarted")
 
-    def _outputs(self, results: Results) -> Iterator[Output]:
-        if results.clock_zero is not None:
-            self._clock_zero = results.clock_zero
-        if events := self._triggers.take():
-            if (zero := self._clock_zero) is not None:
-                events = [replace(event, lsl_time=zero + event.time_s) for event in events]
+    def _outputs(self) -> Iterator[Output]:
+        if states := self._triggers.take_states():
+            yield Records(RULE_STATES, states)
+        if events := self._triggers.log.take():
             if self._dry_run:
                 events = [replace(event, dry_run=True) for event in events]
             self._state = self._state.after(events)
@@ -118,8 +136,26 @@ class Cueing(Processor):
         until_s = self._eeg.judged_s if self._eeg and not late else math.inf
         interlocks += late + self._chin.push(results.signals, until_s)
         return steps + [
-            (time_s, _INTERLOCK, triggers.interrupt, (why,)) for time_s, why in interlocks
+            (time_s, _INTERLOCK, triggers.interrupt, (why, least))
+            for time_s, why, least in interlocks
         ]
+
+    def _cue_steps(self, results: Results) -> list[_Step]:
+        cues, steps = self._triggers.cues, list[_Step]()
+        for state in results.records(SPINDLE_STATES):
+            steps.append((state.time_s, _SPINDLE, cues.spindle, (state.channel, state.in_progress)))
+        if results.staging is None or results.source.past:
+            return steps
+        cues.channel = results.staging.labels[0]
+        for chunk in results.raw:
+            if chunk.stream == results.staging.stream:
+                start_s = chunk.start / chunk.stream.rate
+                # The interlocks run up to one conditioned sample ahead of the raw ones.
+                steps.append((start_s, _SIGNAL, cues.cover, (chunk.end_s + 1 / RATE,)))
+                steps.append((chunk.end_s, _SIGNAL, cues.advance, ()))
+        for known_s, name, decided_s in self._phases.push(results, self._triggers.conditions):
+            steps.append((known_s, _PHASE, cues.offer, (name, decided_s)))
+        return steps
 
     def _drop_montage(self) -> list[_Step]:
         watch, self._eeg = self._eeg, None
@@ -129,23 +165,27 @@ class Cueing(Processor):
     def _obey(self, time_s: float, marker: Marker) -> None:
         text = " ".join(marker.text.lower().replace("_", " ").replace("-", " ").split())
         if text == OUT_OF_BED:
-            self._triggers.leave_bed(time_s)
+            self._triggers.suspend(time_s, OUT_OF_BED)
         elif text == BACK_IN_BED:
-            self._triggers.return_to_bed(time_s)
+            self._triggers.release(time_s, OUT_OF_BED, BACK_IN_BED)
+        elif lights(marker.text) == LIGHTS_ON:
+            self._triggers.suspend(time_s, LIGHTS_ON)
+        elif lights(marker.text) == LIGHTS_OFF:
+            self._triggers.release(time_s, LIGHTS_ON, LIGHTS_OFF)
         elif marker.kind == "control" and text == ARM:
             self._triggers.arm(time_s)
         elif marker.kind == "control" and text == PAUSE:
             self._triggers.pause(time_s)
 
-    def _clock_notice(self, results: Results) -> Iterator[str]:
-        if self._start_time or self._said_no_clock or not results.staged:
-            return
-        if any(map(_needs_clock, results.settings.rules)):
-            self._said_no_clock = True
-            yield (
+    def _notices(self, results: Results) -> Iterator[str]:
+        notices, rules = set(self._phases.notices), results.settings.rules
+        if results.staged and not self._start_time and any(map(needs_clock, rules)):
+            notices.add(
                 "The night has no start time, so a rule with a clock time will never start; "
                 "give its `after` and `before` in seconds."
             )
+        yield from sorted(notices - self._said)
+        self._said |= notices
 
 
 class RecordedTriggers(Processor):
@@ -172,50 +212,16 @@ class RecordedTriggers(Processor):
             events.append(self._events.popleft())
         if events:
             self._state = self._state.after(events)
+            yield Records(RULE_STATES, list(_recorded_states(events)))
             yield Records(TRIGGERS, events)
         yield self._state
 
 
-def conditions_of(rules: tuple[Rule, ...], start_time: datetime | None) -> list[Condition]:
-    """Give each rule a name of its own, and put its times on the night's timeline."""
-    conditions: dict[str, Condition] = {}
-    for rule in rules:
-        name, copies = rule.name or rule.stage, 1
-        while name in conditions:
-            copies += 1
-            name = f"{rule.name or rule.stage} ({copies})"
-        timeless = start_time is None and _needs_clock(rule)
-        conditions[name] = Condition(
-            name,
-            STAGES.index(rule.stage),
-            cast(float, rule.probability),
-            rule.hold,
-            rule.pause,
-            rule.max_count,
-            after_s=math.inf if timeless else _seconds(rule.after, start_time, -math.inf),
-            before_s=_seconds(rule.before, start_time, math.inf),
-            daily=_daily(rule, start_time),
-            episode=rule.episode,
-            into_episode_s=rule.into_episode,
-        )
-    return list(conditions.values())
-
-
-def _needs_clock(rule: Rule) -> bool:
-    return isinstance(rule.after, time) or isinstance(rule.before, time)
-
-
-def _daily(rule: Rule, start_time: datetime | None) -> DailyRange | None:
-    if start_time and isinstance(rule.after, time) and isinstance(rule.before, time):
-        return DailyRange(start_time, rule.after, rule.before)
-    return None
-
-
-def _seconds(moment: float | time | None, start_time: datetime | None, otherwise: float) -> float:
-    if not isinstance(moment, time):
-        return otherwise if moment is None else moment
-    if start_time is None:
-        return otherwise
-    ahead = datetime.combine(start_time, moment, start_time.tzinfo) - start_time
-    ahead_s = (ahead.total_seconds() + _JUST_PAST_S) % DAY_S - _JUST_PAST_S
-    return seconds_until(start_time, start_time + timedelta(seconds=ahead_s))
+def _recorded_states(events: Sequence[TriggerEvent]) -> Iterator[RuleState]:
+    """A record says only why each rule last stopped."""
+    for event in events:
+        if event.action == "start":
+            yield RuleState(event.time_s, event.rule, None)
+        elif event.action in ("stop", "alert"):
+            text = f"stopped ({event.reason})" if event.action == "stop" else "alerted"
+            yield RuleState(event.time_s, event.rule, Wait(text, event.time_s))

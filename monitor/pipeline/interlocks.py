@@ -1,19 +1,24 @@
 """Watches the signals for reasons to stop cueing that the stage is too slow to show."""
 
-import re
+from typing import NamedTuple
 
 import numpy as np
 
 from monitor.pipeline.results import Conditioned, Layout, Staged
 from monitor.signals.quality import GOOD, GRADES, MAINS
+from monitor.sleep.events.arousals import is_chin
 from monitor.triggers.arousal import CHIN, MISSING, SIGNS, STEP_S, ChinArousals, EegArousals
 
-Interlock = tuple[float, str]
-"""When an interlock opened, and why."""
-
 _OVERDUE_S = 2.0  # how far other streams may run ahead of the staged one
-_MIN_CHIN_RATE = 50.0  # a slower EMG is an envelope
-_ELSEWHERE = re.compile(r"leg|tib|arm|plm|flex|ext|\b[lr]at\b", re.IGNORECASE)
+
+
+class Interlock(NamedTuple):
+    """When an interlock opened, and why."""
+
+    time_s: float
+    reason: str
+    least: int = 0
+    """The index of the lowest sensitivity that it stops."""
 
 
 class EegWatch:
@@ -40,17 +45,18 @@ class EegWatch:
             verdicts = self._detector.push(signal.samples)
             time_s = (self._first + verdicts.end) / self.layout.rate
             self.judged_s = float(time_s.max(initial=self.judged_s))
-            signs = (verdicts.signs * used[np.searchsorted(stages.time_s, time_s)]).max(axis=1)
-            interlocks += [
-                (float(time_s[step]), SIGNS[signs[step]]) for step in np.flatnonzero(signs)
-            ]
+            watched = used[np.searchsorted(stages.time_s, time_s), :, None]
+            signs = (verdicts.signs * watched).max(axis=1)
+            for step in np.flatnonzero(signs[:, -1]):
+                least = int(np.flatnonzero(signs[step])[0])
+                interlocks.append(Interlock(float(time_s[step]), SIGNS[signs[step, least]], least))
         graded_s = signal.quality_time_s
         notched = (signal.quality == MAINS) & signal.usable  # the hum is gone, and EEG is left
         watched = used[np.searchsorted(stages.time_s, graded_s)] & ~notched
         grades = np.where(watched, signal.quality, GOOD)
         for second, channel in np.argwhere(grades != GOOD):
             fault = GRADES[grades[second, channel]]
-            interlocks.append((float(graded_s[second]), f"bad signal: {fault}"))
+            interlocks.append(Interlock(float(graded_s[second]), f"bad signal: {fault}"))
         return interlocks
 
     def overdue(self, time_s: float) -> list[Interlock]:
@@ -58,7 +64,7 @@ class EegWatch:
         return [self._gap()] if time_s > self.judged_s + _OVERDUE_S else []
 
     def _gap(self) -> Interlock:
-        return self.judged_s + STEP_S, SIGNS[MISSING]
+        return Interlock(self.judged_s + STEP_S, SIGNS[MISSING])
 
 
 class ChinWatch:
@@ -75,7 +81,7 @@ class ChinWatch:
             if name not in self._streams or not self._streams[name].continues_with(signal):
                 self._streams[name] = _ChinStream(signal)
             self._waiting_s += self._streams[name].push(signal)
-        due = [(time_s, SIGNS[CHIN]) for time_s in self._waiting_s if time_s <= until_s]
+        due = [Interlock(time_s, SIGNS[CHIN]) for time_s in self._waiting_s if time_s <= until_s]
         self._waiting_s = [time_s for time_s in self._waiting_s if time_s > until_s]
         return due
 
@@ -89,10 +95,9 @@ class _ChinStream:
         self._columns = [
             column
             for column, channel in enumerate(layout.channels)
-            if channel.kind == "emg" and not _ELSEWHERE.search(channel.label)
+            if is_chin(channel, layout.rate)
         ]
-        usable = self._columns and layout.rate >= _MIN_CHIN_RATE
-        self._detector = ChinArousals(len(self._columns), layout.rate) if usable else None
+        self._detector = ChinArousals(len(self._columns), layout.rate) if self._columns else None
 
     def continues_with(self, signal: Conditioned) -> bool:
         return signal.layout is self._layout and signal.start == self._next
@@ -102,6 +107,6 @@ class _ChinStream:
         if self._detector is None:
             return []
         verdicts = self._detector.push(signal.samples[:, self._columns])
-        ends = self._first + verdicts.end[verdicts.signs.any(axis=1)]
+        ends = self._first + verdicts.end[verdicts.signs.any(axis=(1, 2))]
         # A step's grace, as this stream's chunks need not end where the EEG's do.
         return (ends / self._layout.rate + STEP_S).tolist()

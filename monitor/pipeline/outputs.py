@@ -13,7 +13,7 @@ TRIGGERS = "triggers"
 # Fields of a JSON line, and roles of the built-in outlets and recorded streams.
 _RESERVED = frozenset(
     {"time_s", "status", "stage", "stages", "probabilities", "reason", "staged_from", "channels"}
-    | {"markers", "outputs", "coefficients", "noise", "heartbeat", "log"}
+    | {"markers", "outputs", "coefficients", "noise", "heartbeat", "cues", "log"}
 )
 _ENCODER = msgspec.json.Encoder(enc_hook=lambda value: value.tolist())  # NumPy's values
 

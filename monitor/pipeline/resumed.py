@@ -45,7 +45,7 @@ class ResumedCueing(Cueing):
             "",
             None,
             INTERRUPTED,
-            round(time_s * self._triggers.rate),
+            round(time_s * self._triggers.log.rate),
             None if zero is None else zero + time_s,
             self._recorded[-1].sham,
         )

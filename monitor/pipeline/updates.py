@@ -15,6 +15,7 @@ from monitor.signals.quality import GRADES, MISSING
 from monitor.signals.streams import Gap, Marker
 from monitor.sleep.stages import STAGES
 from monitor.triggers.event import TriggerEvent
+from monitor.triggers.waiting import RULE_STATES
 
 _ANSWER_INTERVAL_S = 1.0
 _EPSILON_S = 1e-6
@@ -82,7 +83,8 @@ class Updates:
     def push(self, results: Results) -> Iterator[Update]:
         self._markers += results.markers
         for records in results.of_kind(Records):
-            self._records[records.key] += records.items
+            if records.key != RULE_STATES:
+                self._records[records.key] += records.items
         for series in results.of_kind(Series):
             for time_s, values in zip(series.time_s.tolist(), series.values.tolist(), strict=True):
                 latest = dict(zip(series.labels, values, strict=True))

@@ -28,6 +28,7 @@ from monitor.signals.quality import GRADES
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN
 from monitor.sleep.vocabulary import is_stage_marker
+from monitor.triggers.event import allowed_spans
 
 HEIGHTS = np.array([4, 2, 1, 0, 3])  # by stage code: wake at the top, then REM
 HEAT_STOPS = ("#0d0826", "#3b0f70", "#8c2981", "#de4968", "#fe9f6d", "#fcfdbf")
@@ -197,14 +198,9 @@ def _spectrogram(history: History, label: str, unit: str, clock: Clock) -> list[
 
 
 def _events(history: History, every_marker: Sequence[Marker], clock: Clock) -> list[Figure]:
-    started: dict[str, float] = {}
-    cueing = []
-    for event in history.triggers:
-        if event.action == "start":
-            started[event.rule] = event.time_s
-        elif event.action == "stop" and event.rule in started:
-            cueing.append((started.pop(event.rule), event.time_s))
-    cueing += [(start_s, history.duration_s) for start_s in started.values()]
+    cueing = [
+        s for own in allowed_spans(history.triggers, history.duration_s).values() for s in own
+    ]
     markers = [
         marker
         for marker in every_marker

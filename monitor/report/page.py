@@ -13,8 +13,10 @@ from monitor.history.night import History
 from monitor.history.review import review
 from monitor.insights.roles import eeg_label
 from monitor.insights.summary import summarise
+from monitor.protocol import with_sounds_in
 from monitor.report import model_figures, night_figures
 from monitor.report.charts import STAGE_COLOURS, Clock
+from monitor.report.cue_sections import cue_sections
 from monitor.report.event_sections import event_sections
 from monitor.report.measures import Measures
 from monitor.report.moments import moment_sections
@@ -25,6 +27,7 @@ from monitor.sleep.scoring import NO_SCORING, Scoring
 from monitor.sleep.stages import EPOCH_S, STAGES
 from monitor.sleep.staging.stager import load_model
 from monitor.sleep.vocabulary import is_stage_marker
+from monitor.triggers.event import CUE_ACTIONS
 from monitor.version import __version__
 
 MAX_LISTED = 200  # markers, gaps and trigger events; the charts show all
@@ -77,6 +80,7 @@ def render_report(
     ]
     bed = night.bed
     by_stage = stage_sections(measures, clock) | event_sections(measures, clock)
+    by_stage |= cue_sections(history, night.stages)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -106,6 +110,7 @@ def render_report(
         sections=model_figures.sections(summarise(history, hypnogram=night.scored), clock)
         | moment_sections(history, label or "", settings, clock, inspect_s),
         markers=markers,
+        triggers=[event for event in history.triggers if event.action not in CUE_ACTIONS],
         max_listed=MAX_LISTED,
         settings=_without_folders(settings).to_toml(),
         model_hash=load_model(settings.model).sha256,
@@ -118,7 +123,8 @@ def _without_folders(settings: Settings) -> Settings:
     model, scoring = (
         path and Path(path).name for path in (settings.model, settings.input.hypnogram)
     )
-    return settings.changed(model=model, input={"hypnogram": scoring})
+    rules = [with_sounds_in(rule, None) for rule in settings.rules]
+    return settings.changed(model=model, rules=rules, input={"hypnogram": scoring})
 
 
 def _minutes(value: float) -> str:

@@ -12,7 +12,8 @@ from monitor.triggers.event import TriggerEvent
 FORMAT_VERSION = 2
 COLUMNS = (
     *("time_s", "clock_time", "lsl_time", "sample"),
-    *("action", "rule", "stage", "reason", "sham", "dry_run", "format_version"),
+    *("action", "rule", "stage", "reason", "sham", "dry_run"),
+    *("sound", "volume_db", "played", "phase_deg", "channel", "format_version"),
 )
 
 
@@ -40,5 +41,10 @@ def _row(event: TriggerEvent, start_time: datetime | None) -> tuple[object, ...]
         as_text(event.reason),
         str(event.sham).lower(),
         str(event.dry_run).lower(),
+        as_text(event.sound),
+        "" if event.volume_db is None else f"{event.volume_db:.2f}",
+        str(event.played).lower() if event.action == "cue" else "",
+        "" if event.phase_deg is None else f"{event.phase_deg:g}",
+        as_text(event.channel),
         FORMAT_VERSION,
     )

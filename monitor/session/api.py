@@ -15,6 +15,7 @@ from monitor.session.choices import Choices
 from monitor.session.offline import analyse
 from monitor.session.opening import Live, open_night
 from monitor.session.sinks.callbacks import Callbacks
+from monitor.session.sinks.sound import Sound
 from monitor.session.stored import StoredNight
 from monitor.session.unit_watch import unit_fault
 from monitor.settings import Settings
@@ -32,6 +33,8 @@ def run(
     record: str | Path | bool = True,
     publish: bool = False,
     arm: bool = False,
+    sound: str | None = None,
+    sound_on_replay: bool = False,
     speed: float = math.inf,
     duration: float | None = None,
     processors: Sequence[MakeProcessor] = (),
@@ -42,6 +45,8 @@ def run(
     LSL `streams` are monitored (by default this computer's one EEG stream) and recorded, and the
     recording's path is returned. Live callbacks run on threads of their own, so a slow one delays
     nothing else, and an error in one is raised only once the night is over and saved.
+
+    `sound` names the device that plays a live night's cues. Others need `sound_on_replay` too.
     """
     if source is None:
         source = Live(streams or (), record if isinstance(record, bool) else Path(record))
@@ -53,6 +58,7 @@ def run(
         duration_s=duration,
         publish=publish,
         processors=processors,
+        sound=None if sound is None else Sound(sound, sound_on_replay),
     )
     session.start()
     try:

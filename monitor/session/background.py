@@ -12,6 +12,7 @@ from monitor.pipeline.results import Results
 from monitor.session.offline import all_results
 from monitor.session.stored import StoredNight
 from monitor.signals.streams import Marker
+from monitor.triggers.waiting import RULE_STATES
 
 
 class BackgroundAnalysis:
@@ -89,5 +90,6 @@ class BackgroundAnalysis:
             markers = tuple(marker for marker in results.markers if marker not in added)
             self._history.write(replace(results, markers=markers))
         else:
-            self._history.add_records(Records(TRIGGERS, results.triggers))
+            for key in (TRIGGERS, RULE_STATES):
+                self._history.add_records(Records(key, results.records(key)))
         self.reached_s = results.time_s

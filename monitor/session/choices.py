@@ -1,12 +1,13 @@
 """What the user asks of a night, and the one order in which settings override each other."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from monitor.settings import Settings
+from monitor.triggers.protocols import PROTOCOLS, SLOW_WAVES
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,13 @@ class Choices:
     def of(settings: Settings | None, *, arm: bool = False) -> "Choices":
         """Take the values in which some settings differ from the built-in ones."""
         return Choices(differences(settings or Settings(), Settings()), arm=arm)
+
+    def for_demo(self, *, arm: bool) -> "Choices":
+        """Add a ready protocol, unless there are rules. Only `arm` it if cues can go nowhere."""
+        if self.over().rules:
+            return self
+        changes = self.changes | {"rules": PROTOCOLS[SLOW_WAVES]}
+        return replace(self, changes=changes, arm=self.arm or arm)
 
     def over(self, recorded: Settings | None = None) -> Settings:
         """Return the settings to use. A recorded model that has gone gives way to the shipped."""

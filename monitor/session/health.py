@@ -81,10 +81,8 @@ def recording_state(session: "Session", status: "Status") -> RecordingState:
 def faults(session: "Session", status: "Status", state: NightState) -> set[tuple[str, str]]:
     """Return the title and detail of each fault that holds. A title names no file or person."""
     source = session.source
-    found = {
-        ("Recording fault" if text == source.alarm else "Analysis fault", text)
-        for text in status.alarms
-    }
+    titles = {source.alarm: "Recording fault", session.speaker.alarm: "Sound fault"}
+    found = {(titles.get(text, "Analysis fault"), text) for text in status.alarms}
     if session.error is not None:
         found.add((STOPPED, str(session.error) or repr(session.error)))
     if source.is_file:

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from monitor.errors import InputError
 from monitor.history.night import History
 from monitor.pipeline.processor import MakeProcessor
 from monitor.pipeline.results import Sink
@@ -16,6 +18,7 @@ from monitor.session.session import Session
 from monitor.session.sinks.callbacks import Buffered
 from monitor.session.sinks.guard import CueGuard
 from monitor.session.sinks.past import PastAnalysis
+from monitor.session.sinks.sound import Sound, Speaker
 from monitor.session.stored import StoredNight
 from monitor.session.ward.files import BedFile
 from monitor.timeline.assembler import Assembler
@@ -47,6 +50,7 @@ def open_night(
     publish: bool = False,
     processors: Sequence[MakeProcessor] = (),
     bed_file: BedFile | None = None,
+    sound: Sound | None = None,
 ) -> Session:
     """Return a session, not yet started, on `Live` streams or on what a `StoredNight` opens.
 
@@ -63,11 +67,15 @@ def open_night(
         "processors": processors,
     }
     if not isinstance(source, Live):
+        if sound and not (sound.on_replay and speed == 1):
+            raise InputError("a file's cues sound only with --sound-on-replay and --speed 1")
         playback = Playback(StoredNight(source, choices), speed=speed)
         if history is not None:
             session: Session = Replay(playback, history, [*sinks, *guarded], **options)
         else:
             session = Session(playback, playback.night.settings, [*sinks, *guarded], **options)
+        if sound:
+            session.speaker.open(sound, session.settings)
         if publish or bed_file:
             session.join_ward(bed_file or BedFile(), publish=publish)
         return session
@@ -79,20 +87,25 @@ def open_night(
     if source.resume:
         earlier = source.record if isinstance(source.record, Path) else unfinished_night()
     settings = choices.over(last_settings(earlier) if earlier else None)
-    live = LiveSource(
-        source.streams,
-        settings,
-        record=source.record,
-        participant=source.participant,
-        bed=source.bed,
-        resume=source.resume,
-        duration_s=duration_s,
-    )
-    sinks = [*filter(None, [history]), *sinks, *map(Buffered, guarded)]
-    if history is not None and live.earlier:
-        past = live.earlier.batches(Assembler(settings.input))
-        sinks.append(PastAnalysis(past, settings, history))
-    session = Session(live, settings, sinks, **options)
+    with ExitStack() as undo:
+        undo.callback((speaker := Speaker()).close)
+        if sound:  # first, so that a mistake in it leaves no recording behind
+            speaker.open(sound, settings)
+        live = LiveSource(
+            source.streams,
+            settings,
+            record=source.record,
+            participant=source.participant,
+            bed=source.bed,
+            resume=source.resume,
+            duration_s=duration_s,
+        )
+        sinks = [*filter(None, [history]), *sinks, *map(Buffered, guarded)]
+        if history is not None and live.earlier:
+            past = live.earlier.batches(Assembler(settings.input))
+            sinks.append(PastAnalysis(past, settings, history))
+        session = Session(live, settings, sinks, speaker=speaker, **options)
+        undo.pop_all()
     session.join_ward(bed_file or BedFile(), publish=publish)
     if choices.arm:
         session.arm()

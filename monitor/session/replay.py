@@ -45,7 +45,7 @@ class Replay(Session):
             source.night, history, end_s=duration_s, processors=processors
         )
         self.length_s = min(source.recording.duration_s, duration_s or math.inf)
-        self._history, self._publish = history, publish
+        self._history = history
         history.cursor_s = 0.0
         self._added: list[Marker] = []
         self._lock = threading.Lock()  # the cursor's thread against the user's
@@ -85,6 +85,7 @@ class Replay(Session):
         if settings.input != self.settings.input:
             raise InputError("labels, units and rate are fixed; open the file again to change them")
         check_settings(settings, night.recording.streams)
+        self.speaker.prepare(settings)
         if changes := differences(settings, self.settings):
             with self._lock:
                 self.source.night = night.with_changes(changes)

@@ -11,10 +11,15 @@ from functools import partial
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline, check_settings
+from monitor.pipeline.cue_timing import samples_to_next_cue
+from monitor.pipeline.cueing import Cueing
 from monitor.pipeline.fitting import samples_to_next_fit
-from monitor.pipeline.processor import MakeProcessor
+from monitor.pipeline.processor import MakeProcessor, Processor
 from monitor.pipeline.results import Results, Sink
+from monitor.session.playback import Playback
+from monitor.session.rule_lines import Outputs
 from monitor.session.sinks.guard import CueGuard
+from monitor.session.sinks.sound import Speaker
 from monitor.session.source import Source
 from monitor.session.status import Status, StatusTracker
 from monitor.session.unit_watch import UnitWatch
@@ -40,8 +45,9 @@ class Session:
         duration_s: float | None = None,
         publish: bool = False,
         processors: Sequence[MakeProcessor] = (),
+        speaker: Speaker | None = None,
     ) -> None:
-        self.source = source
+        self.source, self._publish = source, publish
         self.settings = settings
         self.error: Exception | None = None
         """What ended a session that ran on its own thread."""
@@ -50,12 +56,16 @@ class Session:
         self.unit_watch = UnitWatch()
         self.reporter: BedReporter | None = None
         """What tells the wards of it, if it is a bed."""
-        self._tracker = StatusTracker()
+        self.speaker = speaker or Speaker()
+        """It is silent until it is opened."""
+        if isinstance(source, Playback):
+            self.speaker.at_real_speed = lambda: source.speed == 1
+        self._tracker = StatusTracker(self._outputs)
         own = [self._tracker, self.unit_watch, *filter(None, [source.recorder])]
-        self._sinks: list[Sink] = [*own, *sinks]
+        self._sinks: list[Sink] = [CueGuard(self.speaker), *own, *sinks]
         self._closing = threading.Lock()
         self._make_pipeline = partial(
-            Pipeline, end_s=duration_s, triggers=source.triggers, processors=processors
+            Pipeline, end_s=duration_s, triggers=self._triggers, processors=processors
         )
         try:
             if duration_s is not None and not duration_s > 0:
@@ -76,7 +86,7 @@ class Session:
     @property
     def status(self) -> Status:
         """The present state, for any thread."""
-        alarms = tuple(alarm for alarm in (self.source.alarm, self._failure) if alarm)
+        alarms = tuple(filter(None, (self.source.alarm, self.speaker.alarm, self._failure)))
         return replace(self._tracker.status, alarms=alarms)
 
     @property
@@ -139,7 +149,19 @@ class Session:
     def change_settings(self, settings: Settings) -> None:
         """Analyse differently from now on. Raises `InputError` if the streams do not allow it."""
         check_settings(settings, self._pipeline.streams)
+        self.speaker.prepare(settings)
         self.source.change_settings(settings)
+
+    def _triggers(self) -> Processor:
+        """Only rules that run on a signal as it comes may hand cues to the speaker."""
+        triggers = self.source.triggers()
+        if isinstance(triggers, Cueing) and not self.source.is_file:
+            triggers.play_through(self.speaker)
+        return triggers
+
+    def _outputs(self) -> Outputs:
+        recorded = isinstance(self.source, Playback) and not self.source.night.dry_run
+        return Outputs(self._publish, self.speaker.active, recorded)
 
     def _run_keeping_error(self) -> None:
         try:
@@ -158,7 +180,8 @@ class Session:
             for piece in replace(batch, source=about).by_streams():
                 results = self._analyse(piece)
                 self.settings = results.settings
-                source.wanted_samples = samples_to_next_fit(results) or source.wanted_samples
+                wanted = samples_to_next_cue(results) or samples_to_next_fit(results)
+                source.wanted_samples = wanted or source.wanted_samples
                 yield results
             if self._pipeline.ended:
                 break

@@ -1,6 +1,7 @@
 """The night as it stands now, for the terminal and the window."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from monitor.pipeline.present import Answer, Present
 from monitor.pipeline.results import SILENT_S, Fitted, Layout, Results, Sink, Staged
+from monitor.session.rule_lines import Outputs, RuleLine, RuleLines
 from monitor.signals.quality import GRADES, MISSING
 from monitor.sleep.stages import UNKNOWN, WAKE, likeliest
 
@@ -41,6 +43,8 @@ class Status:
     """How old the newest live signal was once it had been analysed."""
     armed: bool = False
     cueing: tuple[str, ...] = ()
+    """The rules that allow cueing, whether or not anything is being sent."""
+    rules: tuple[RuleLine, ...] = ()
     alarms: tuple[str, ...] = ()
     """Faults of the recording or the analysis that hold at present."""
     updated: float = field(default_factory=time.monotonic)
@@ -50,13 +54,14 @@ class Status:
 class StatusTracker(Sink):
     """Keeps `status` up to date."""
 
-    def __init__(self) -> None:
+    def __init__(self, outputs: Callable[[], Outputs] = Outputs) -> None:
+        self._outputs = outputs
         self.status = Status()
         self.rewind()
 
     def rewind(self) -> None:
         """Forget the night so far. `status` stands until the next results."""
-        self._present = Present()
+        self._present, self._rules = Present(), RuleLines()
         self._fitted: dict[Layout, Fitted] = {}
         self._stage = UNKNOWN
         self._stage_since_s = self._in_stage_s = 0.0
@@ -109,11 +114,14 @@ class StatusTracker(Sink):
             lag_s=live.age_s() if live else 0.0,
             armed=results.armed,
             cueing=results.cueing,
+            rules=self._rules.push(results, self._outputs()),
         )
 
     def close(self) -> None:
         ended = vars(Answer("finished"))
-        self.status = replace(self.status, **ended, state="finished", in_stage_s=0.0, cueing=())
+        self.status = replace(
+            self.status, **ended, state="finished", in_stage_s=0.0, cueing=(), rules=()
+        )
 
     def _count_stages(self, staged: Staged) -> None:
         time_s, codes = staged.stages.time_s, likeliest(staged.stages.probabilities)

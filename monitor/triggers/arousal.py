@@ -2,7 +2,7 @@
 
 Every measure is judged against its own recent level, so none depends on the gain. Spindles,
 K-complexes and slow waves raise neither the noise level and fast power together, nor alpha alone.
-A large, slow spindle, under 12 Hz, cannot be told from alpha in the time there is, and counts.
+Only its length tells a slow spindle, under 12 Hz, from alpha, and that is what sensitivity trades.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor.bayes.ar_fits import ARFits
 from monitor.bayes.sliding_ar import SlidingAR
+from monitor.protocol import SENSITIVITIES
 from monitor.sleep.staging.measures import RATE
 
 STEP_S = 0.25
@@ -28,10 +29,10 @@ _TO_BANDS = np.transpose([(low < _FREQUENCIES) & (high > _FREQUENCIES) for low, 
 
 # The recent level follows the median, by at most this much of a log power in each step.
 _DRIFT = 0.005
-# Ratios of power, and the steps for which each must last.
-_FAST_RISE, _FAST_STEPS = 2.2, 3
-_SURPRISE, _SUDDEN_RISE = 10.0, 4.0
-_ALPHA_RISE, _ALPHA_STEPS = 6.5, 2
+# Ratios of power, and the steps for which each must last. Those in threes are by sensitivity.
+_FAST_RISE, _FAST_STEPS = np.array([3.0, 2.2, 2.2]), np.array([4, 3, 3])
+_SURPRISE, _SUDDEN_RISE = 10.0, np.array([6.0, 4.0, 4.0])
+_ALPHA_RISE, _ALPHA_STEPS = 6.5, np.array([8, 4, 2])
 _ALPHA_LEAD = 1.5  # over theta and over the spindles' band
 _CHIN_RISE, _CHIN_STEPS = 4.0, 4  # longer than a heartbeat or a twitch
 
@@ -43,7 +44,12 @@ class Verdicts:
     end: np.ndarray
     """`(k,)`: the samples seen at each step's end."""
     signs: np.ndarray
-    """`(k, channels)`: indices into `SIGNS`."""
+    """`(k, channels, sensitivities)`: indices into `SIGNS`. A higher one misses no more."""
+
+
+def is_arousal(reason: str) -> bool:
+    """Whether a reason for stopping says that the sleeper stirred. Muscle is graded as movement."""
+    return reason.startswith("arousal") or reason == "bad signal: movement"
 
 
 class EegArousals:
@@ -62,7 +68,7 @@ class EegArousals:
     def push(self, samples: np.ndarray) -> Verdicts:
         """Take `(n, channels)`, NaN where missing."""
         ends, steps = self._steps.push(samples)
-        signs = np.empty(steps.shape[:2], int)
+        signs = np.empty((*steps.shape[:2], len(SENSITIVITIES)), np.int8)
         for first in range(0, len(steps), _BLOCK // _HOP):
             part = slice(first, first + _BLOCK // _HOP)
             signs[part] = self._judge(steps[part])
@@ -73,11 +79,11 @@ class EegArousals:
         fits = self._fitter.push(fresh.swapaxes(1, 2).reshape(-1, steps.shape[1]))
         theta, alpha, sigma, fast = np.moveaxis(fits.spectrum(_FREQUENCIES, RATE) @ _TO_BANDS, 2, 0)
         rises = self._levels.rises(np.stack([fits.noise_variance, fast, alpha], axis=2))
-        broad = np.minimum(rises[..., 0], rises[..., 1])
+        broad = np.minimum(rises[..., 0], rises[..., 1])[..., None]
         rhythmic = (rises[..., 2] > _ALPHA_RISE) & (alpha > _ALPHA_LEAD * np.maximum(theta, sigma))
-        sudden = (self._surprise(steps, fits) > _SURPRISE) & (broad > _SUDDEN_RISE)
+        sudden = (self._surprise(steps, fits) > _SURPRISE)[..., None] & (broad > _SUDDEN_RISE)
 
-        signs = np.where(self._alpha.push(rhythmic), ALPHA, QUIET)
+        signs = np.where(self._alpha.push(rhythmic[..., None]), ALPHA, QUIET)
         signs[self._fast.push(broad > _FAST_RISE) | sudden] = FAST
         signs[np.isnan(fresh).any(axis=2)] = MISSING
         return signs
@@ -98,12 +104,14 @@ class ChinArousals:
     def __init__(self, n_channels: int, rate: float) -> None:
         self._steps = _Steps(n_channels, round(STEP_S * rate), 1)
         self._levels = _Levels(n_channels)
-        self._tense = _Lasting(n_channels, _CHIN_STEPS)
+        self._tense = _Lasting(n_channels, np.full(len(SENSITIVITIES), _CHIN_STEPS))
 
     def push(self, samples: np.ndarray) -> Verdicts:
         ends, steps = self._steps.push(samples)
         rises = self._levels.rises(np.square(np.diff(steps)).mean(axis=2))
-        return Verdicts(ends, np.where(self._tense.push(rises > _CHIN_RISE), CHIN, QUIET))
+        return Verdicts(
+            ends, np.where(self._tense.push(rises[..., None] > _CHIN_RISE), CHIN, QUIET)
+        )
 
 
 class _Steps:
@@ -124,17 +132,17 @@ class _Steps:
 
 
 class _Lasting:
-    """Whether a flag has been up for some steps in a row."""
+    """Whether flags, `(k, channels, sensitivities)`, have been up for each sensitivity's steps."""
 
-    def __init__(self, n_channels: int, steps: int) -> None:
-        self._before = np.zeros((steps, n_channels), bool)
+    def __init__(self, n_channels: int, steps: np.ndarray) -> None:
+        self._steps, self._run = steps, np.zeros((n_channels, len(steps)), int)
 
     def push(self, flags: np.ndarray) -> np.ndarray:
-        steps = len(self._before)
-        joined = np.concatenate([self._before, flags])
-        self._before = joined[-steps:]
-        totals = joined.cumsum(axis=0)
-        return totals[steps:] - totals[:-steps] == steps
+        step = np.arange(1, len(flags) + 1)[:, None, None]
+        runs = step - np.maximum.accumulate(np.where(flags, -self._run, step))
+        if len(runs):
+            self._run = runs[-1]
+        return runs >= self._steps
 
 
 class _Levels:

@@ -1,11 +1,13 @@
-"""Numbers each stage's episodes as the night goes on, as in "the second REM period"."""
+"""Numbers the episodes of any stages as the night goes on, as in "the second REM period"."""
 
-from bisect import bisect_right
+import math
+from array import array
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.sleep.stages import STAGES, UNKNOWN
+from monitor.sleep.stages import STAGES
 
 SURE = 0.7
 CONFIRM_S = 90.0
@@ -13,43 +15,47 @@ CONFIRM_S = 90.0
 APART_S = 900.0
 """A run that comes to count this long after the last one ended begins a new episode."""
 
+_WIDTH = 1 + len(STAGES)
+
 
 @dataclass
-class _Episode:
-    onset_s: float
-    confirmed_s: float
-    last_s: float
+class _Count:
+    read: int = 0
+    run_since_s: float | None = None
+    number: int = 0
+    onset_s: float = 0.0
+    last_s: float = -math.inf
 
 
 class Episodes:
-    """What `at` says of a time depends on no answer that came after it."""
+    """Keeps every answer, since a rule for other stages may be added later in the night."""
 
     def __init__(self) -> None:
-        self._episodes: list[list[_Episode]] = [[] for _ in STAGES]
-        self._stage, self._since_s = UNKNOWN, 0.0
+        self._answers = array("d")
+        self._counts: dict[tuple[str, ...], _Count] = defaultdict(_Count)
 
     def push(self, time_s: np.ndarray, probabilities: np.ndarray) -> None:
         """Take the stager's next answers."""
-        if not len(time_s):
-            return
-        stages = np.where(probabilities.max(axis=1) >= SURE, probabilities.argmax(axis=1), UNKNOWN)
-        starts = [0, *(np.flatnonzero(stages[1:] != stages[:-1]) + 1).tolist()]
-        for start, end in zip(starts, [*starts[1:], len(stages)], strict=True):
-            if stages[start] != self._stage:
-                self._stage, self._since_s = int(stages[start]), float(time_s[start])
-            last_s, confirmed_s = float(time_s[end - 1]), self._since_s + CONFIRM_S
-            if self._stage == UNKNOWN or last_s < confirmed_s:
-                continue
-            episodes = self._episodes[self._stage]
-            if episodes and confirmed_s <= episodes[-1].last_s + APART_S:
-                episodes[-1].last_s = last_s
-            else:
-                episodes.append(_Episode(self._since_s, confirmed_s, last_s))
+        if len(time_s):
+            self._answers.frombytes(
+                np.column_stack([time_s, probabilities]).astype(float).tobytes()
+            )
 
-    def at(self, stage: int, time_s: float) -> tuple[int, float] | None:
-        """Return the number of the stage's episode at a time, from 1, and the seconds into it."""
-        episodes = self._episodes[stage]
-        number = bisect_right(episodes, time_s, key=lambda episode: episode.confirmed_s)
-        if not number or time_s > episodes[number - 1].last_s + APART_S:
-            return None
-        return number, time_s - episodes[number - 1].onset_s
+    def at(self, stages: tuple[str, ...], time_s: float) -> tuple[int, float] | None:
+        """Return the number of the stages' episode, from 1, and when it began.
+
+        Ask in the order of time. No answer that came after `time_s` counts.
+        """
+        count, answers = self._counts[stages], self._answers
+        columns = [1 + STAGES.index(stage) for stage in stages]
+        while count.read < len(answers) and (now_s := answers[count.read]) <= time_s:
+            if not sum(answers[count.read + column] for column in columns) >= SURE:
+                count.run_since_s = None
+            elif count.run_since_s is None:
+                count.run_since_s = now_s
+            elif now_s >= (confirmed_s := count.run_since_s + CONFIRM_S):
+                if confirmed_s > count.last_s + APART_S:
+                    count.number, count.onset_s = count.number + 1, count.run_since_s
+                count.last_s = now_s
+            count.read += _WIDTH
+        return (count.number, count.onset_s) if time_s <= count.last_s + APART_S else None

@@ -139,7 +139,7 @@ def test_lag_stops_cueing_on_every_output_whatever_the_stamps(
     )
     with monitoring(name, settings=settings, sinks=sinks, publish=True) as (session, seen):
         sender.noise(10, zero)
-        triggers = listen(name, 8)["triggers"]
+        triggers = listen(name, 9)["triggers"]
         seconds = itertools.count(10)
 
         def send_second():
@@ -167,7 +167,7 @@ def start_whenever_armed(triggers, time_s, *_):
     """Noise has no stage to wait for."""
     if triggers.armed and not triggers.running and not triggers.is_late(time_s):
         triggers.running.append("N2")
-        triggers._log(time_s, "start", "N2", "")
+        triggers.log.note(time_s, "start", "N2", "")
 
 
 def test_a_labs_own_outputs_are_published_and_recorded(name):

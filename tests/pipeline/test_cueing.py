@@ -10,10 +10,10 @@ import pytest
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
-from monitor.pipeline.cueing import conditions_of
 from monitor.settings import Rule, Settings
 from monitor.signals.streams import Chunk, Marker
 from monitor.simulator.night import SimulatedNight
+from monitor.triggers.conditions import conditions_of
 from tests.nights import always_n3
 
 RATE = 128
@@ -135,6 +135,7 @@ def test_a_gap_stops_even_if_another_stream_goes_on(settings, cuts):
         (Batch(stalled=("Simulated EEG",)), "stall"),
         (Batch(markers=(Marker(TROUBLE_S, "PAUSE", kind="control"),)), "paused"),
         (Batch(markers=(Marker(TROUBLE_S, " Out_of_bed"),)), "out of bed"),
+        (Batch(markers=(Marker(TROUBLE_S, "Lights On"),)), "lights on"),
         ({"stage_channels": ["O2"]}, "montage changed"),
         ({"model": None}, "model changed"),
         ({"rules": []}, "rule changed"),

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from monitor.protocol import SENSITIVITIES
 from monitor.simulator.night import SimulatedNight
 from monitor.triggers.arousal import ALPHA, CHIN, FAST, MISSING, ChinArousals, EegArousals
 
@@ -16,10 +17,10 @@ def sleep(stage, seconds=120):
     return next(SimulatedNight(seconds, rate=100, stages=[stage]).batches(1e9)).chunks[0].samples
 
 
-def flagged(detector, samples):
+def flagged(detector, samples, sensitivity="normal"):
     verdicts = detector.push(samples)
-    steps = np.flatnonzero(verdicts.signs[:, 0])
-    return verdicts.end[steps] / 100, verdicts.signs[steps, 0]
+    signs = verdicts.signs[:, 0, SENSITIVITIES.index(sensitivity)]
+    return verdicts.end[signs > 0] / 100, signs[signs > 0]
 
 
 @pytest.mark.parametrize("stage", ["N2", "N3", "REM"])
@@ -40,6 +41,14 @@ def test_spindles_k_complexes_and_slow_waves_are_no_arousal(stage):
     moving = np.flatnonzero(abs(samples[:, 4]) > 50) / 100
     time_s, _ = flagged(EegArousals(1), samples[:, 1:2])
     assert [t for t in time_s if not (abs(moving - t) < 3).any()] == []
+
+
+def test_a_higher_sensitivity_finds_all_that_a_lower_does_and_shorter_alpha_too():
+    eeg = sleep("N3", 400)[:, 1:2]
+    for first, count in zip(range(3000, 40000, 1000), range(40, 400, 10), strict=False):
+        eeg[first : first + count, 0] += 0.7 * BURSTS[ALPHA][:count] * np.hanning(count)
+    low, normal, high = ({*flagged(EegArousals(1), eeg, each)[0] // 10} for each in SENSITIVITIES)
+    assert set() < low < normal < high
 
 
 def test_a_missing_sample_is_reported_at_once():

@@ -159,15 +159,17 @@ def test_alarms_are_silent_until_a_test_was_heard(rig, monkeypatch):
     assert not rig.window.alarm_bar.sound
 
 
-def test_triggers_start_disarmed_and_a_start_is_an_alarm(rig):
+def test_triggers_start_disarmed_and_a_start_is_no_alarm(rig):
     rules = (Rule(stage=stage, probability=0.5, hold=0) for stage in STAGES)
     amplifier = rig.live(settings=Settings(rules=tuple(rules)))
     switch = rig.page.header.arm
     assert switch.text() == "Arm triggers"
     rig.click(switch)
-    rig.until(lambda: switch.text() == "ARMED")
+    rig.until(lambda: switch.text() == "ARMED · LOGGED ONLY")
     amplifier.send(900)
-    rig.until(lambda: rig.window.alarm_bar.title.text().startswith("Trigger"))
+    rig.until(lambda: any(line.running for line in rig.session.status.rules))
+    rig.until(lambda: "running for" in rig.visible_text())
+    assert not rig.window.alarms.pending and "CUEING" not in switch.text()
     rig.press(Key.Key_T, CONTROL)
     rig.until(lambda: switch.text() == "Arm triggers")
     assert [rig.history.triggers[0].action, rig.session.status.armed] == ["arm", False]

@@ -1,15 +1,18 @@
 """The settings dialog, and what is remembered."""
 
 import datetime
+from pathlib import Path
 
 import pytest
 
+from monitor.protocol import Cue
 from monitor.settings import Rule, Settings
 from monitor.signals.overrides import Overrides
 from monitor.ui.kit import preferences
-from monitor.ui.kit.settings_fields import ANALYSIS, CORRECTIONS, RULE
+from monitor.ui.kit.settings_fields import ALERT, ANALYSIS, CORRECTIONS, CUE, RULE, VOLUME
 from tests.ui.rig import Key
 
+BELL = str(Path("a bell, loud.wav").absolute())
 EVERYTHING = Settings(
     channels=("C3-M2", "ECG"),
     stage_channels=("C3-M2",),
@@ -20,7 +23,9 @@ EVERYTHING = Settings(
     input=Overrides(labels=("C3", "M2"), units={"ECG": "mV"}, kinds={"X": "eog"}, rate=250.5),
     rules=(
         Rule(stage="REM", episode=2, into_episode=300, after=datetime.time(1, 30), before=9000),
-        Rule(stage="N3", name="cue", max_count=3),
+        Rule(stage="N3", name="cue", max_count=3, cue=Cue(phase=0, block_on=2, volume_db=-40)),
+        Rule(stage=("N2", "N3"), cue=Cue(sounds=(BELL, "click"), count=(2, 3), shuffle=True)),
+        Rule(stage=("N2", "REM"), alert=True, draw=True, prompt="And?", sensitivity="low"),
     ),
     sham=True,
 )
@@ -36,7 +41,8 @@ def test_the_forms_hold_every_setting(rig):
         Settings.__struct_fields__
     )
     assert {field.name for field in CORRECTIONS} == set(Overrides.__struct_fields__)
-    assert {field.name for field in RULE} == set(Rule.__struct_fields__)
+    assert {field.name for field in RULE + ALERT} | {"cue"} == set(Rule.__struct_fields__)
+    assert {field.name for field in CUE + VOLUME} == set(Cue.__struct_fields__)
     dialog = rig.window.open_settings()
     dialog.fill(EVERYTHING)
     assert dialog.check() == EVERYTHING
@@ -45,15 +51,15 @@ def test_the_forms_hold_every_setting(rig):
 def test_a_mistake_is_explained_beside_its_field(rig):
     dialog = rig.window.open_settings()
     dialog.add_rule(Rule(stage="N3"))
-    rule = dialog.rules.currentWidget()
+    rule = dialog.rules.currentWidget().when
     for form, name, wrong, explanation, right in (
         (dialog.analysis, "order", "six", "whole number or auto", "AUTO"),
         (dialog.analysis, "window", "0.1", "too short", "2,5"),
         (dialog.analysis, "analysis_rate", "1,000", "without the comma", "100"),
         (dialog.analysis, "mains", "55", "50, 60", "Off"),
         (dialog.corrections, "units", "mV", "label=value", "ECG = mV"),
-        (rule, "stage", "deep", "one of W", "rem"),
-        (rule, "probability", "90", "0.5 to 1", "0.9"),
+        (rule, "stage", "deep", "one or more of W", "rem"),
+        (rule, "probability", "90", "0.5 to 1", "0.95"),
         (rule, "after", "25:00", "23:30", "1:30"),
     ):
         retype(rig, form, name, wrong)
@@ -61,7 +67,7 @@ def test_a_mistake_is_explained_beside_its_field(rig):
         retype(rig, form, name, right)
         assert dialog.apply_button.isEnabled() and not dialog.mistake.text()
     assert dialog.check().window == 2.5
-    assert dialog.check().rules == (Rule(stage="REM", after=datetime.time(1, 30)),)
+    assert dialog.check().rules == (Rule(stage="REM", probability=0.95, after="1:30"),)
 
 
 def test_settings_change_a_running_night_unless_its_streams_forbid_it(rig):

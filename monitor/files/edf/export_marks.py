@@ -48,7 +48,8 @@ def trigger_marks(events: Iterable[TriggerEvent], *, named: bool) -> list[Marker
         Marker(
             event.time_s,
             f"{'Sham trigger' if event.sham else 'Trigger'} {event.action}"
-            + (f": {event.rule}" if named and event.rule else ""),
+            + (f": {event.rule}" if named and event.rule else "")
+            + (f", {event.sound}" if named and event.sound else ""),
         )
         for event in events
         if event.action not in (ARM, PAUSE)

@@ -1,11 +1,13 @@
 """The one guard between the triggers and anything that may act on them."""
 
+from collections.abc import Container
 from dataclasses import replace
 
+from monitor.pipeline.cue_timing import is_overdue
 from monitor.pipeline.freshness import LATE
 from monitor.pipeline.outputs import TRIGGERS, Records
 from monitor.pipeline.results import Results, Sink
-from monitor.triggers.event import TriggerEvent, TriggerState
+from monitor.triggers.event import TOO_LATE, TriggerEvent, TriggerState
 
 
 class CueGuard(Sink):
@@ -13,7 +15,8 @@ class CueGuard(Sink):
 
     A start that has grown old on its way is held back, and a rule that the sink believes to be
     running is stopped. Once the results are current again, a rule that still runs starts afresh.
-    Of the past, the sink gets only the notices.
+    A cue or alert that can no longer be acted on in time becomes a drop. Of the past, the sink
+    gets only the notices.
     """
 
     def __init__(self, sink: Sink) -> None:
@@ -32,9 +35,13 @@ class CueGuard(Sink):
 
     def _guarded(self, results: Results) -> Results:
         late = results.is_late()
-        events = [event for event in results.triggers if self._passes(event, results)]
         starts = [start for state in results.of_kind(TriggerState) for start in state.starts]
         running = {} if late else {start.rule: start for start in starts if not start.sham}
+        events = [
+            event.dropped(TOO_LATE) if _is_stale(event, results, running) else event
+            for event in results.triggers
+            if self._passes(event, results)
+        ]
         for rule in sorted(self._told.keys() - running.keys()):
             reason = LATE if late else "playback moved or paused"
             events.append(
@@ -59,6 +66,15 @@ class CueGuard(Sink):
                 return False
             self._told[event.rule] = event
         return event.action != "stop" or self._told.pop(event.rule, None) is not None
+
+
+def _is_stale(event: TriggerEvent, results: Results, running: Container[str]) -> bool:
+    """A cue that the monitor has played is a fact, which nobody is asked to act on."""
+    if event.action == "alert":
+        return results.is_late(event.time_s)
+    if event.action != "cue" or event.played or event.sham or results.freshness is None:
+        return False
+    return event.rule not in running or is_overdue(results, event)
 
 
 def _moved(event: TriggerEvent, results: Results) -> TriggerEvent:

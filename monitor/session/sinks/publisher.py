@@ -15,10 +15,14 @@ from monitor.lsl.outlets import open_outlet
 from monitor.pipeline.batch import SourceInfo
 from monitor.pipeline.outputs import TRIGGERS, Records, Series, to_json
 from monitor.pipeline.results import Layout, Results, Sink
+from monitor.protocol import Rule, by_name
 from monitor.sleep.stages import STAGES
+from monitor.triggers.event import CUE_ACTIONS
+from monitor.triggers.waiting import RULE_STATES
 
 _BEAT_S = 0.09
 _LAST_WORDS_S = 0.2  # closing an outlet drops what it has not sent
+_ALLOWED = [{"label": "cueing allowed", "unit": "boolean", "type": "Heartbeat"}]
 
 
 class Publisher(Sink):
@@ -35,7 +39,10 @@ class Publisher(Sink):
         self._fit_outlets: dict[str, tuple[object, Any, Any]] = {}
         self._fitting: tuple[object, ...] = ()
         self._keyed_outlets: dict[tuple[str, Sequence[str]], Any] = {}
-        self._allowed = self._stalled = False
+        self._rules: tuple[Rule, ...] = ()
+        self._rule_beats: dict[str, Any] = {}
+        self._cueing: tuple[str, ...] = ()
+        self._stalled = False
         self._beat_at = -math.inf
 
     def write(self, results: Results) -> None:
@@ -43,6 +50,7 @@ class Publisher(Sink):
             if not results.layouts:
                 return
             self._open(results.source)
+        self._follow_rules(results.settings.rules)
         now = lsl_clock()
 
         def stamps(time_s: Any) -> Any:
@@ -51,10 +59,13 @@ class Publisher(Sink):
             return np.full_like(time_s, now, float) if zero is None else np.add(time_s, zero)
 
         for event in results.triggers:
-            if not (event.sham and event.action == "start"):
+            stamp = float(stamps(event.time_s))
+            if event.action != "drop" and not (event.sham and event.action in ("start", "cue")):
                 text = f"{event.action} {event.rule}".strip()
-                self._outlets["triggers"].push_sample([text], float(stamps(event.time_s)))
-        self._beat(bool(results.cueing), now)
+                self._outlets["triggers"].push_sample([text], stamp)
+            if event.action in CUE_ACTIONS and "cues" in self._outlets:
+                self._outlets["cues"].push_sample([to_json(event).decode()], stamp)
+        self._beat(results.cueing, now)
         if results.source.past:  # consumers can reconnect while a resumed night catches up
             return
 
@@ -80,7 +91,7 @@ class Publisher(Sink):
             if len(series.time_s):
                 outlet.push_chunk(series.values, stamps(series.time_s).tolist())
         for records in results.of_kind(Records):
-            if records.key != TRIGGERS:
+            if records.key not in (TRIGGERS, RULE_STATES):
                 outlet = self._keyed_outlet(records)
                 for item in records.items:
                     outlet.push_sample([to_json(item).decode()], float(stamps(item.time_s)))
@@ -88,15 +99,31 @@ class Publisher(Sink):
     def close(self) -> None:
         if self._outlets:
             self._beat_at = -math.inf
-            self._beat(False, lsl_clock())
+            self._beat((), lsl_clock())
             time.sleep(_LAST_WORDS_S)
-        for outlets in (self._outlets, self._fit_outlets, self._keyed_outlets):
+        for outlets in (self._outlets, self._rule_beats, self._fit_outlets, self._keyed_outlets):
             outlets.clear()
 
-    def _beat(self, allowed: bool, now: float) -> None:
-        if allowed != self._allowed or now - self._beat_at >= _BEAT_S:
-            self._allowed, self._beat_at = allowed, now
-            self._outlets["heartbeat"].push_sample([float(allowed)], now)
+    def _beat(self, cueing: tuple[str, ...], now: float) -> None:
+        if cueing != self._cueing or now - self._beat_at >= _BEAT_S:
+            self._cueing, self._beat_at = cueing, now
+            self._outlets["heartbeat"].push_sample([float(bool(cueing))], now)
+            for name, outlet in self._rule_beats.items():
+                outlet.push_sample([float(name in cueing)], now)
+
+    def _follow_rules(self, rules: tuple[Rule, ...]) -> None:
+        """Keep a heartbeat for each rule but the alerts, and an outlet for any cues."""
+        if rules == self._rules:
+            return
+        self._rules, kept = rules, self._rule_beats
+        self._rule_beats = {
+            name: kept.get(name) or self._outlet(f"heartbeat {name}", "RuleHeartbeat", _ALLOWED)
+            for name, rule in by_name(rules).items()
+            if not rule.alert
+        }
+        if "cues" not in self._outlets and any(rule.cue for rule in rules):
+            channels = [{"label": "cue", "type": "JSON"}]
+            self._outlets["cues"] = self._outlet("cues", "Cues", channels, value_format="string")
 
     def _keyed_outlet(self, output: Series | Records) -> Any:
         """Return an output's outlet, opening it the first time."""
@@ -116,12 +143,11 @@ class Publisher(Sink):
         self._source = source
         stages = [{"label": name, "unit": "probability", "type": "SleepStage"} for name in STAGES]
         marker = [{"label": "marker", "type": "Marker"}]
-        allowed = [{"label": "cueing allowed", "unit": "boolean", "type": "Heartbeat"}]
         self._outlets = {
             "stage": self._outlet("stage", "SleepStage", stages, rate=1.0),
             "markers": self._outlet("markers", "Markers", marker, value_format="string"),
             "triggers": self._outlet("triggers", "Markers", marker, value_format="string"),
-            "heartbeat": self._outlet("heartbeat", "Heartbeat", allowed),
+            "heartbeat": self._outlet("heartbeat", "Heartbeat", _ALLOWED),
         }
 
     def _follow_layouts(self, results: Results) -> None:
@@ -161,9 +187,11 @@ class Publisher(Sink):
         self, role: str, content: str, channels: Sequence[Mapping[str, object]], **options: Any
     ) -> Any:
         name, origin = f"{self._source.name} {role}", self._source.origin
-        # The host keeps a consumer from recovering to another bed, and the channels from
+        # The host and device keep a consumer from recovering to another bed, and the channels from
         # recovering to other labels. liblsl puts the id in a query, so it must hold no quote.
-        identity = repr((socket.gethostname(), name, origin, channels)).encode()
+        identity = repr(
+            (socket.gethostname(), name, origin, self._source.device, channels)
+        ).encode()
         return open_outlet(
             name,
             content,

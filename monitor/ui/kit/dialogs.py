@@ -41,6 +41,13 @@ def file_to_open(parent: QtWidgets.QWidget, title: str, kinds: str) -> Path | No
     return Path(name) if name else None
 
 
+def recording_to_open(parent: QtWidgets.QWidget) -> Path | None:
+    from monitor.files.readers import SUFFIXES
+
+    kinds = f"Recordings ({' '.join(f'*{suffix}' for suffix in SUFFIXES)})"
+    return file_to_open(parent, "Open a recording", kinds)
+
+
 def file_to_save(parent: QtWidgets.QWidget, suggestion: str, kinds: str) -> Path | None:
     """Ask where to save. The dialog itself asks before replacing a file."""
     dialog = QtWidgets.QFileDialog(parent, "Save", suggestion, kinds)

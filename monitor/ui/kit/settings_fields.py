@@ -4,9 +4,11 @@ import datetime
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from monitor.errors import InputError
+from monitor.protocol import CLICK
 
 
 def _words(text: str) -> list[str]:
@@ -38,6 +40,20 @@ def _whole_or(*words: str) -> Callable[[str], int | str]:
         return int(text)
 
     return parse
+
+
+def _counts(text: str) -> Any:
+    counts = tuple(map(_whole_or(), _words(text)))
+    return counts[0] if len(counts) == 1 else counts
+
+
+def _sounds(text: str) -> list[str]:
+    """Only a comma after a whole name ends it, as a file's name may hold one."""
+    names = re.split(rf"(?i)(?:(?<=\.wav)|(?<={CLICK}))\s*[,;]\s*", text)
+    return [
+        CLICK if name.lower() == CLICK else str(Path(name).expanduser().absolute())
+        for name in filter(None, names)
+    ]
 
 
 def _moment(text: str) -> float | datetime.time:
@@ -82,22 +98,50 @@ CORRECTIONS = (
     Field("epoch", "Epoch", _number, "Seconds in each epoch of a scoring", "from the file"),
 )
 RULE = (
-    Field("stage", "Stage", str.upper, "W, N1, N2, N3 or REM"),
-    Field("name", "Name", str, "What the start and stop markers are called", "the stage"),
+    Field("stage", "Stage", str.upper, "W, N1, N2, N3 or REM; or several, as in N2, N3"),
+    Field("name", "Name", str, "What its markers are called", "the stage"),
     Field("probability", "Probability", _number, "The least, from 0.5 to 1"),
     Field("hold", "Hold", _number, "Seconds that it must have held, on good signal"),
-    Field("pause", "Pause", _number, "Seconds between firings"),
-    Field("max_count", "At most", _whole_or(), "Firings in a night", "no limit"),
+    Field("pause", "Pause", _number, "Seconds from a stop or an alert to the next"),
+    Field("sensitivity", "Sensitivity", str, "To arousals: low, normal or high"),
+    Field("max_count", "At most", _whole_or(), "Starts or alerts in a night", "no limit"),
     Field("after", "After", _moment, "A time such as 23:30, or seconds from the start", "any time"),
     Field("before", "Before", _moment, "As above", "any time"),
     Field("episode", "Episode", _whole_or(), "2 means the stage's second period", "any"),
     Field("into_episode", "Into episode", _number, "Seconds from the episode's start"),
+    Field("seed", "Seed", _whole_or(), "Fixes the random draws", "new each night"),
+)
+CUE = (
+    Field("sounds", "Sounds", _sounds, "WAV files, or click for pink noise", "none: only send"),
+    Field("shuffle", "Shuffle", bool, "Each round of the sounds has a new order"),
+    Field("count", "Count", _counts, "The most cues of each sound, or a list", "no limit"),
+    Field("interval", "Interval", _number, "The least seconds between cues"),
+    Field("jitter", "Jitter", _number, "Up to so many seconds more, at random"),
+    Field("phase", "Phase", _number, "Degrees of the slow wave; 0 is its positive peak", "any"),
+    Field("confidence", "Confidence", _number, "The least chance of being within 45° of it"),
+    Field("channel", "Channel", str, "Whose slow wave", "the first staged"),
+    Field("latency", "Latency", _number, "Seconds from the last sample used to the ear"),
+    Field("after_spindle", "After a spindle", _number, "Seconds to hold off", "ignore spindles"),
+    Field("block_on", "On block", _whole_or(), "Cues that are given, and then…", "no blocks"),
+    Field("block_off", "Off block", _whole_or(), "…cues that are only logged, as sham"),
+)
+VOLUME = (
+    Field("volume_db", "Start at", _number, "dB; 0 plays a file as it is, and -20 at a tenth"),
+    Field("ceiling_db", "Ceiling", _number, "dB; no cue is ever louder", "the start"),
+    Field("ramp_db", "Ramp", _number, "dB more with each cue"),
+    Field("step_down_db", "Step down", _number, "dB less after a cue that an arousal follows"),
+)
+ALERT = (
+    Field("alert", "Alert", bool, "Tell the experimenter, and allow no cueing"),
+    Field("draw", "Draw", bool, "Wait for one of the stages, drawn at random each time"),
+    Field("prompt", "Prompt", str, "A question, whose answer is kept as a note", "none"),
 )
 
 
 def name_fields(message: str) -> str:
     """Reword a remedy that names an option of the commands, for someone who has only the window."""
     message = message.replace("with --stage-channels", "in Settings ▸ Stage from")
+    message = message.replace("--sound-on-replay plays it", "turn it off and on again to hear it")
     for field in CORRECTIONS[-3:]:  # a scoring's, whose remedies may give a value
         place = f"in Settings ▸ Corrections ▸ {field.title}"
         message = re.sub(rf'with --{field.name} (?=[\d"])', f"{place}, as ", message)
@@ -109,7 +153,7 @@ def to_text(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{label}={item}" for label, item in value.items())
     if isinstance(value, tuple):
-        return ", ".join(value)
+        return ", ".join(map(str, value))
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return "" if value is None else str(value)

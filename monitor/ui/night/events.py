@@ -20,12 +20,17 @@ _TIME = attrgetter("time_s")
 @dataclass(frozen=True)
 class Event:
     time_s: float
-    kind: Literal["marker", "note", "trigger", "gap"]
+    kind: Literal["marker", "note", "trigger", "cue", "gap"]
     text: str
     duration_s: float = 0.0
 
     def colour(self, theme: Theme) -> str:
-        by_kind = {"note": theme.accent, "trigger": theme.warning, "gap": theme.danger}
+        by_kind = {
+            "note": theme.accent,
+            "trigger": theme.warning,
+            "cue": theme.good,
+            "gap": theme.danger,
+        }
         return by_kind.get(self.kind, theme.muted)
 
 
@@ -100,6 +105,10 @@ def _event(item: Marker | TriggerEvent | Gap) -> Event | None:
             return None
         kind: Literal["note", "marker"] = "note" if item.kind == "note" else "marker"
         return Event(item.time_s, kind, item.text, item.duration_s)
+    if item.action == "cue":
+        volume = f"{item.volume_db:.1f} dB" if item.volume_db is not None and not item.sham else ""
+        words = ("sham" * item.sham, item.sound or "cue", volume)
+        return Event(item.time_s, "cue", " ".join(filter(None, words)))
     text = {"arm": "triggers armed", "pause": "triggers paused"}.get(item.action)
     if text is None:
         how = "dry-run " * item.dry_run + "sham " * item.sham

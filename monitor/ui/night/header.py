@@ -124,4 +124,7 @@ def trigger_state(night: Night, status: "Status", display: DisplayStatus) -> str
         return ""
     if night.session.settings.sham:
         return "ARMED · SHAM"
-    return "ARMED · CUEING" if status.cueing and display.flowing else "ARMED"
+    if display.flowing and any(rule.cueing for rule in status.rules):
+        return "ARMED · CUEING"
+    unsent = {rule.route for rule in status.rules} - {"alert"} == {"logged only"}
+    return "ARMED · LOGGED ONLY" if unsent else "ARMED"

@@ -32,6 +32,7 @@ class LogView(QtWidgets.QWidget):
         listed = (self._events.version, len(history.notices), theme)
         if listed == self._listed:
             return
+        events = [event for event in events if event.kind != "cue"]  # they would hide the rest
         self._listed, place = listed, self.list.verticalScrollBar().value()
         self.list.clear()
         for notice in reversed(history.notices[-MOST_ROWS:]):

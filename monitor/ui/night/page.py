@@ -17,6 +17,7 @@ from monitor.ui.night.focus import Focus
 from monitor.ui.night.header import Header
 from monitor.ui.night.log_view import LogView
 from monitor.ui.night.overview import NightView
+from monitor.ui.night.rules_bar import RulesBar
 from monitor.ui.night.side_panel import SidePanel
 from monitor.ui.night.state import Night
 from monitor.ui.night.transport import Transport
@@ -41,6 +42,7 @@ class NightPage(QtWidgets.QStackedWidget):
         self.night, self.focus, self.events = night, Focus(night), Events(night)
         shared = (night, self.focus, self.events, theme)
         self.header = Header(night, self.focus, open_settings)
+        self.rules = RulesBar(night)
         self.side = SidePanel(night, self.focus, theme)
         self.review: ReviewPage | None = None
         self._theme = theme
@@ -94,7 +96,7 @@ class NightPage(QtWidgets.QStackedWidget):
         body = row(None, side, (self.splitter, 1), spacing=6)
         desk.setFocusPolicy(QtCore.Qt.FocusPolicy.StrongFocus)
         self.setFocusProxy(desk)
-        column(desk, self.header, (body, 1), footer, margins=(8, 4, 8, 6), spacing=6)
+        column(desk, self.header, self.rules, (body, 1), footer, margins=(8, 4, 8, 6), spacing=6)
         return desk
 
     @property
@@ -172,6 +174,7 @@ class NightPage(QtWidgets.QStackedWidget):
             self.bedside.show_status(status, display)
             return
         self.header.show_status(status, display)
+        self.rules.show_status(status, display)
         self.side.show_status(status, display)
         self.side.vitals.setVisible(display.flowing or display.state == "paused")
         if self.transport is not None:

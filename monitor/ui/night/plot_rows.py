@@ -137,7 +137,7 @@ def event_marks(canvas: Canvas, height: int, events: Sequence[Event]) -> QtGui.Q
     """Draw a tick for each event, and a bar for as long as it lasts."""
     image = canvas.blank(height)
     pixels = _pixels(image)
-    for kind in ("marker", "gap", "trigger", "note"):
+    for kind in ("cue", "marker", "gap", "trigger", "note"):
         chosen = [event for event in events if event.kind == kind]
         if not chosen:
             continue
@@ -147,7 +147,7 @@ def event_marks(canvas: Canvas, height: int, events: Sequence[Event]) -> QtGui.Q
         begun, ended = np.bincount(starts, minlength=count), np.bincount(stops, minlength=count)
         shade = _packed([chosen[0].colour(canvas.theme)])
         pixels[-math.ceil(3 * canvas.ratio) :, np.cumsum(begun - ended)[1:-1] > 0] = shade
-        pixels[len(pixels) // 2 if kind == "marker" else 0 :, begun[1:-1] > 0] = shade
+        pixels[len(pixels) // 2 if kind in ("cue", "marker") else 0 :, begun[1:-1] > 0] = shade
     return image
 
 

@@ -6,11 +6,14 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from monitor.session.health import faults, gist
+from monitor.triggers.event import TriggerEvent
 from monitor.ui.night.display_status import DisplayStatus
 from monitor.ui.night.state import Night
 
 if TYPE_CHECKING:
     from monitor.session.status import Status
+
+RECENT_S = 60.0  # an older alert is one that a replay was moved past
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class Alarms:
     def acknowledge(self) -> None:
         self.pending = []
 
-    def watch(self, night: Night, status: "Status", seen: DisplayStatus) -> None:
+    def watch(self, night: Night, status: "Status", seen: DisplayStatus) -> list[TriggerEvent]:
+        """Raise what is new, and return the rules' alerts among it."""
         holding = faults(night.session, status, seen.state)
         for title, detail in sorted(holding):
             if gist(detail) not in self._holding:
@@ -53,12 +57,13 @@ class Alarms:
             self._triggers_seen,
             bisect_right(triggers, status.time_s, key=attrgetter("time_s")),
         )
-        for event in triggers[first : self._triggers_seen]:
-            if (
-                event.action == "start"
-                and (event.sham or event.rule in status.cueing)
-                and seen.flowing
-            ):
-                title = "Sham trigger" if event.sham else "Trigger"
-                when = night.clock.text(event.time_s)
-                self.add(Alarm(title, f"rule {event.rule} fired", when, fault=False))
+        alerts = [
+            event
+            for event in triggers[first : self._triggers_seen]
+            if event.action == "alert" and not night.session.source.catching_up
+            if status.time_s - event.time_s < RECENT_S
+        ]
+        for alert in alerts:
+            when = night.clock.text(alert.time_s)
+            self.add(Alarm("Alert", f"{alert.rule}: {alert.reason}", when, fault=False))
+        return alerts

@@ -29,15 +29,24 @@ def shown_night(session: Session, history: History) -> Night:
 
 def file_night(path: Path, settings: Settings, *, speed: float = 1.0) -> Night:
     """Replay a file. One that this monitor recorded keeps the settings of its night."""
-    history = History()
-    session = open_night(path, Choices(defaults=settings), history=history, speed=speed)
-    return shown_night(session, history)
+    return _replay(path, Choices(defaults=settings), speed)
 
 
 def demo_night(settings: Settings) -> Night:
     """Play the simulated night, without whatever was chosen for another source's channels."""
     general = Settings().changed(order=settings.order, rules=settings.rules, sham=settings.sham)
-    return file_night(demo_path(), general, speed=DEMO_SPEED)
+    return _replay(demo_path(), Choices(defaults=general).for_demo(arm=True), DEMO_SPEED)
+
+
+def rehearsal(path: Path, settings: Settings) -> Night:
+    """Replay a file with the settings' rules armed, as a dry run."""
+    changes = {"rules": settings.rules, "sham": settings.sham}
+    return _replay(path, Choices(changes, settings, arm=True), DEMO_SPEED)
+
+
+def _replay(path: Path, choices: Choices, speed: float) -> Night:
+    history = History()
+    return shown_night(open_night(path, choices, history=history, speed=speed), history)
 
 
 def live_night(

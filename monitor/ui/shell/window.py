@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
@@ -111,15 +111,20 @@ class MainWindow(QtWidgets.QMainWindow):
         self.poll()
 
     def choose_file(self) -> None:
-        from monitor.files.readers import SUFFIXES
-
-        kinds = f"Recordings ({' '.join(f'*{suffix}' for suffix in SUFFIXES)})"
-        if path := dialogs.file_to_open(self, "Open a recording", kinds):
+        if path := dialogs.recording_to_open(self):
             self.open_file(path)
 
     def open_file(self, path: Path) -> None:
         if self._may_end():
             self._open("file_night", path.name, path.absolute())
+
+    def rehearse(self, path: Path, settings: Settings) -> None:
+        """Try some settings' rules on a file, and remember them for the night to come."""
+        if self._may_end():
+            rules: dict[str, Any] = {"rules": settings.rules, "sham": settings.sham}
+            self.settings = (self.settings if self.page else settings).changed(**rules)
+            self._remember(self.settings)
+            self._open("rehearsal", path.name, path.absolute())
 
     def leave_night(self) -> None:
         if self._may_end():
@@ -135,7 +140,16 @@ class MainWindow(QtWidgets.QMainWindow):
             self.page.store_layout(self.display)
             settings, layouts = self.page.night.session.settings, self.page.night.history.layouts
             labels = [channel.label for layout in layouts for channel in layout.stream.channels]
-        dialog = SettingsDialog(self, settings, self.display, self._apply_settings, labels=labels)
+        night = self.page.night if self.page is not None else None
+        dialog = SettingsDialog(
+            self,
+            settings,
+            self.display,
+            self._apply_settings,
+            labels=labels,
+            rehearse=None if night and night.irreplaceable else self.rehearse,
+            armed=bool(night and night.irreplaceable and night.session.status.armed),
+        )
         dialog.open()
         return dialog
 
@@ -193,7 +207,8 @@ class MainWindow(QtWidgets.QMainWindow):
                     self.isVisible() and not self.isMinimized(),
                 )
                 page.show_stage(seen)  # first, so that no error can leave an old one standing
-                self.alarms.watch(night, status, seen)
+                for alert in self.alarms.watch(night, status, seen):
+                    page.rules.ask(alert)
                 page.set_drawing(shown)
                 if shown:
                     page.show_status(status, seen)
@@ -249,6 +264,8 @@ class MainWindow(QtWidgets.QMainWindow):
         if self.page is None:
             return True
         self.page.header.add_note()  # one that is typed but not yet entered
+        if self.page.rules.answer.text():
+            self.page.rules.keep_answer()
         night = self.page.night
         answer = confirm_end(self, night)
         if answer == "report":

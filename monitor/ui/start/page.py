@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.errors import InputError
+from monitor.protocol import by_name
 from monitor.session.ward.launch import BedPlan, start_bed, start_ward
 from monitor.settings import Settings
 from monitor.signals.overrides import Overrides
@@ -225,7 +226,7 @@ class StartPage(QtWidgets.QWidget):
             if getattr(values, field.name) != getattr(defaults, field.name)
         ]
         if settings.rules:
-            stages = ", ".join(rule.stage for rule in settings.rules)
+            stages = ", ".join(by_name(settings.rules))
             parts.append(f"{'Sham triggers' if settings.sham else 'Triggers'}: {stages}")
         self.summary.setText("  ·  ".join(parts) or "Default settings")
         self._settings = settings
@@ -244,7 +245,9 @@ class StartPage(QtWidgets.QWidget):
         if not all(stream.local for stream in chosen):
             cautions.append("That is another computer's stream. Make sure that it is this bed's.")
         if self._settings.rules and not self.publish.isChecked():
-            cautions.append("Triggers will only be logged, unless they are sent over LSL.")
+            cautions.append(
+                "Triggers will only be logged, unless they are sent over LSL or played."
+            )
         self.caution.setText("\n".join(cautions))
         self.caution.setVisible(bool(cautions))
 

@@ -44,7 +44,7 @@ class ResponsePage(Page):
         self.stretch(3, 2)
 
     def choice(self) -> str | None:
-        """The user's marker, or else the commonest."""
+        """The user's marker, or else the rules' cues, or else the commonest."""
         counts = marker_counts(self.history)
         marker = self._picked if self._picked in counts else next(iter(counts), None)
         self.chooser.say("Marker" if marker is None else f"Marker: {marker}")

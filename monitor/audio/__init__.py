@@ -1,0 +1,1 @@
+"""Sound output: files, the sound card, and the sound server."""
