@@ -1,6 +1,8 @@
-"""Makes the README's picture of the window, from the simulated demo.
+"""Makes the manual's pictures of the window and of Review, from the simulated demo.
 
 Usage: python scripts/screenshots.py [OUT.png]
+
+The second is `review.png`, in the same folder.
 
 It needs no display. Fonts are this computer's, so the picture differs a little between systems.
 """
@@ -23,6 +25,7 @@ from monitor.ui.shell.window import MainWindow
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "window.png"
 SIZE = (1280, 800)
 MOMENT_S = 3130.0
+REVIEWED_EPOCH = 32
 
 
 def wait_until(condition: Callable[[], object]) -> None:
@@ -52,6 +55,14 @@ def main() -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         if night.session.error or not window.grab().save(str(path)):
             sys.exit(f"{path} was not written: {night.session.error or 'check the folder'}")
+        window.start_review("AB")
+        review = window.page.review
+        wait_until(lambda: not review.busy)
+        review.staging.go_to(REVIEWED_EPOCH - 3)
+        for _ in range(3):
+            review.staging.accept()
+        wait_until(lambda: not review.busy)
+        window.grab().save(str(path.with_name("review.png")))
     finally:
         window.shutdown()
 

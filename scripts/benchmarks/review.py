@@ -123,6 +123,7 @@ def _turns(app: Any, night: Any, name: str, length_s: float) -> list[Row]:
             Row(job, float(np.median(walls)), target="50 ms"),
             Row("… slowest", max(walls)),
             Row("… CPU time", float(np.median(used))),
+            Row("… most CPU time", max(used)),
         ]
     window.shutdown()
     window.hide()

@@ -136,7 +136,7 @@ def test_a_damaged_later_or_foreign_file_is_named_and_never_written_to(path):
         with pytest.raises(InputError, match=cause):
             edits_by("ab", path)
         scoring = scoring_or_notice(path, open_recording(path))
-        assert scoring.hypnogram is None and cause in scoring.notices[0]
+        assert scoring.unreadable and scoring.hypnogram is None and cause in scoring.notices[0]
         assert file.read_text() == text
 
 
@@ -169,6 +169,13 @@ def test_edits_move_whole_to_the_other_place_when_their_folder_goes(original, tm
     edits.add(StageEdit(30, "N2"))
     assert Journal.read(edits.chosen.path).stages().tolist() == [N1, N2]
     assert not (tmp_path / "stick").exists() and not edits.unsaved
+
+    (tmp_path / "stick").mkdir()  # it comes back, with an edit that was made elsewhere
+    path = shutil.copy(original, tmp_path / "stick" / "n.edf")
+    header, first, _ = edits.chosen.path.read_text().splitlines(keepends=True)
+    path.with_name(edits.chosen.path.name).write_text(header + first.replace("N1", "N3"))
+    scoring = scoring_of(path)
+    assert scoring.hypnogram.stages.tolist() == [N1, N2] and "has others" in scoring.notices[0]
 
 
 def test_of_two_scorers_the_fuller_is_used_and_the_other_can_be_named(path):

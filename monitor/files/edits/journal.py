@@ -59,6 +59,10 @@ class Journal:
         codes[list(given)] = list(given.values())
         return codes
 
+    def continues(self, earlier: "Journal") -> bool:
+        """Whether it holds every line of another copy."""
+        return self._data.startswith(earlier._data)
+
     def add(self, line: Line) -> None:
         """Make an edit, an undo or a redo. It survives the program's death once this returns."""
         if not self._data:

@@ -90,8 +90,8 @@ class NightEdits:
             if not journal.path:
                 return f"The edits are NOT saved: {journal.problem}.", False
             if len(journal.places) > 1 and journal.path == journal.places[-1]:
-                where = f"The edits are in {journal.path}"
-                return f"{where}, as the recording's folder could not be written.", False
+                cause = "The recording's folder could not be written"
+                return f"{cause}, so the edits are in {journal.path}", False
         saved = [journal.path for journal in self.in_use if journal.path]
         return (f"Saved in {saved[-1].name}" if saved else ""), True
 
@@ -101,6 +101,7 @@ class NightEdits:
         files = [file for place in self._places("") for file in place.parent.glob(f"*{SUFFIX}")]
         busy = {key for key, journal in self._journals.items() if journal in self.in_use}
         self._problems = {}
+        copies: dict[str, Journal] = {}
         for file in sorted(filter(Path.is_file, files), key=lambda file: file.stat().st_size):
             found = re.fullmatch(pattern, file.name.removesuffix(SUFFIX))
             if not found or (key := _key(found[1] or "")) in busy:
@@ -109,6 +110,8 @@ class NightEdits:
                 if journal := Journal.read(file):
                     self._check_night(journal)
                     self._keep(key, journal)
+                    if not journal.continues(shorter := copies.setdefault(key, journal)):
+                        raise InputError(f"{shorter.path} has others than {file}, which is used")
             except InputError as error:
                 self._problems[key] = str(error)
 
@@ -156,7 +159,7 @@ class NightEdits:
 
     def apply(self, scoring: Scoring, recorded: Iterable[Marker]) -> Scoring:
         """Return a scoring with the edits in use. `recorded` are the recording's own markers."""
-        notices = [*scoring.notices, *self.problems]
+        notices = [*self.problems, *scoring.notices]
         if self._is_default and self.chosen:
             notices += [
                 f"{other.scorer}'s edits are not used: {self.chosen.scorer} has scored as much or "
@@ -166,6 +169,8 @@ class NightEdits:
             ]
         added, removed = self.marker_changes()
         scoring = replace(scoring, added=added, removed=removed, notices=tuple(notices))
+        if self._problems and not self.chosen:
+            scoring = replace(scoring, unreadable=True)
         scoring = replace(scoring, artefacts=tuple(_artefacts(scoring.with_markers(recorded))))
         return _with_stages(scoring, self.chosen) if self.chosen else scoring
 
@@ -212,6 +217,7 @@ class NightEdits:
 
 
 def is_edits_file(name: str | Path | None) -> bool:
+    """Whether a name is an edits file's, and not another program's scoring."""
     return str(name).lower().endswith(Path(SUFFIX).suffix)
 
 

@@ -25,6 +25,8 @@ WHEEL_NOTCH = 120  # Qt's eighths of a degree
 
 
 class EpochView(QtWidgets.QWidget):
+    """The signals are drawn once for each page, and everything else over them."""
+
     drawn = QtCore.Signal(float, float, str)
     """A span was dragged out: its start and end, and its channel's suffix if it is for one."""
     opened = QtCore.Signal()

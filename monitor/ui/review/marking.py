@@ -28,6 +28,8 @@ STEP_S, SHORTEST_S = 0.5, 0.1
 
 @dataclass(frozen=True)
 class Mark:
+    """A marker on the page."""
+
     marker: Marker
     detected: bool = False
     """Whether a detector gave it, and not a person or a device."""
@@ -42,6 +44,8 @@ class Mark:
 
 
 class Marking(QtCore.QObject):
+    """Follows the epoch in view. Its edits go through `Staging`, which can undo them."""
+
     changed = QtCore.Signal()
 
     def __init__(self, staging: Staging) -> None:

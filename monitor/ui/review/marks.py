@@ -27,6 +27,8 @@ _BAR_LINES = {SPINDLE: 1, AROUSAL: 2}
 
 @dataclass(frozen=True)
 class Placed:
+    """A mark, with the part of the page that it covers."""
+
     mark: Mark
     body: QtCore.QRectF
     tag: QtCore.QRectF | None

@@ -32,6 +32,8 @@ class _Number(QtWidgets.QDoubleSpinBox):
 
 
 class MontageDialog(QtWidgets.QDialog):
+    """Cancelling restores the montage as it was."""
+
     def __init__(
         self,
         parent: QtWidgets.QWidget,
@@ -114,7 +116,8 @@ class MontageDialog(QtWidgets.QDialog):
             editor.toggled.connect(change)
         elif isinstance(value, str):
             editor = QtWidgets.QComboBox()
-            editor.addItems(dict.fromkeys([*[""] * (field == "reference"), *self._channels, value]))
+            labels = [*[""] * (field == "reference"), *self._channels, value]
+            editor.addItems(list(dict.fromkeys(labels)))
             editor.setCurrentText(value)
             editor.currentTextChanged.connect(change)
         else:

@@ -52,6 +52,8 @@ class Trace(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Montage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Traces, from the top of the page down."""
+
     name: str
     traces: tuple[Trace, ...]
 

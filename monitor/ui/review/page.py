@@ -44,6 +44,8 @@ LEAST_WIDTH_PX = 800
 
 
 class ReviewPage(QtWidgets.QWidget):
+    """Its keys are in `commands`. Call `refresh` now and then while it is in view."""
+
     def __init__(
         self, night: Night, focus: Focus, theme: Theme, leave: Callable[[], object]
     ) -> None:
@@ -65,6 +67,7 @@ class ReviewPage(QtWidgets.QWidget):
         self.blind = key_button("Blind (H)", self.switch_blind, "Hide the model and other scorers")
         self.message, self.saved = ElidedLabel(role="muted"), ElidedLabel(role="muted")
         self.saved.setAlignment(RIGHT)
+        self.message.setMinimumWidth(LEAST_WIDTH_PX // 2)
         self._model_worker, self._disk_worker = Worker("hindsight"), Worker("edits")
         self._analysed: tuple = ()
         self._grown_to = (0.0, 0)

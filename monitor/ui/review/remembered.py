@@ -13,6 +13,8 @@ VERSION = 1
 
 
 class Remembered(msgspec.Struct, kw_only=True):
+    """What `review.toml` holds."""
+
     version: int = VERSION
     scorer: str = ""
     montage: str = ""

@@ -22,6 +22,8 @@ LEAST_LEVEL_BAR = 5.0  # so that SpO₂'s steps of 1% do not fill a row
 
 
 class Rows(QtCore.QObject):
+    """A montage as it is being changed, with its automatic scales."""
+
     changed = QtCore.Signal()
 
     def __init__(self, night: Night, montage: Montage) -> None:
@@ -110,11 +112,12 @@ def paint_row(
     ratio = painter.device().devicePixelRatioF()
     x, drawn = envelope(x, values[:, None], int(shown.rate / px_per_s / ratio))
     # A tense muscle fills its row, and would bury its neighbours.
-    reach = box.height() * (0.5 if shown.channel.kind == "emg" else OVERSHOOT_ROWS)
+    is_emg = shown.channel.kind == "emg"
+    reach = box.height() * (0.5 if is_emg else OVERSHOOT_ROWS)
     y = middle + np.clip(drawn[:, 0] * px_per_unit, -reach, reach) * (2 * trace.negative_up - 1)
     x = np.maximum(x, box.left())
-    painter.setPen(QtGui.QPen(colour(theme.text), 0))
     is_dense = np.nansum(np.abs(np.diff(y))) > DENSE_PX * box.width()
+    painter.setPen(QtGui.QPen(colour(theme.trace if is_emg else theme.text), 0))
     painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing, not is_dense)
     for start, stop in runs(np.isfinite(y)):
         line = pg.functions.arrayToQPolygonF(x[start:stop], y[start:stop])

@@ -15,6 +15,8 @@ from monitor.ui.review.staging import Staging
 
 
 class StageButton(QtWidgets.QAbstractButton):
+    """A stage's key, name and probability. It is filled if the scorer gave that stage."""
+
     def __init__(self, staging: Staging, code: int, theme: Theme) -> None:
         super().__init__()
         self._staging, self._code, self.theme = staging, code, theme
@@ -53,13 +55,14 @@ class StageButton(QtWidgets.QAbstractButton):
 
 
 class StageBar(QtWidgets.QWidget):
+    """Blind, it has only the stages."""
+
     def __init__(self, staging: Staging, theme: Theme) -> None:
         super().__init__()
         self._staging = staging
         self.stages = [StageButton(staging, code, theme) for code in range(len(STAGES))]
-        self.accept = key_button(
-            "Accept (Enter)", staging.accept, "Give the model's stage as your own"
-        )
+        self.accept = key_button("", staging.accept, "Give the model's stage as your own")
+        self.accept.setMinimumWidth(self.fontMetrics().horizontalAdvance("Accept REM (Enter)") + 28)
         self.doubted = key_button("", partial(staging.next_doubted, 1), "Go to the next")
         self.share = MenuButton(self._shares, "How much of the night to check")
         self.disputed = key_button("", partial(staging.next_disputed, 1), "Go to the next")
@@ -80,6 +83,7 @@ class StageBar(QtWidgets.QWidget):
     def _follow(self) -> None:
         staging, epoch = self._staging, self._staging.epoch
         model, comparing = staging.model[epoch], bool(staging.other) and not staging.blind
+        self.accept.setText(f"Accept {stage_name(model)} (Enter)")
         self.accept.setEnabled(bool(model != UNKNOWN))
         self.doubted.setText(f"{staging.doubted.sum()} doubted (D)")
         self.share.say(f"{staging.share:.0%}")

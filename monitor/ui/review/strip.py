@@ -28,6 +28,8 @@ EXPLANATION = (
 
 
 class Strip(QtWidgets.QWidget):
+    """A click or a drag goes to an epoch."""
+
     def __init__(self, staging: Staging, marking: Marking, focus: Focus, theme: Theme) -> None:
         super().__init__()
         self._staging, self._marking, self._focus, self.theme = staging, marking, focus, theme
