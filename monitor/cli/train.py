@@ -44,7 +44,8 @@ def train(
     present = load_model(settings.model)
     base = present if fine_tune or model else None
     with atomic_path(out, overwrite=overwrite) as partial:  # refuses a bad path before the work
-        nights = read_nights(paths, settings, say)
+        # The starting model may ignore leads that its successor should learn from.
+        nights = read_nights(paths, settings.changed(model=None), say)
         fold = evaluation.hold_out(nights, HELD_OUT, base)
         groups = [nights] if fold is None else [nights, fold.training]
         with progress_bar("Training", 1, keep=True) as advance:

@@ -5,6 +5,7 @@ So leads are hidden at random, and a `bias` that applies either way takes up the
 apart for nights with an eye lead, a chin lead or both, and is then thrown away.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from monitor.training.nights import ScoredNight
 _WIDTH = 32
 _BATCH_EPOCHS = 512
 _HIDDEN_SHARE = 0.35
+_LEAST_VARIANTS = 40  # or a few nights would be learnt by heart
 _CHIN_PASSES = 8  # nights with a chin lead are far fewer than those with an eye lead
 
 
@@ -61,7 +63,9 @@ def fit_leads(
     from monitor.training import descent
 
     with_chin = [night for night in nights if np.isfinite(night.measured.leads[:, CHIN]).any()]
-    parts = _examples(TrainingSet([*nights, *with_chin * (_CHIN_PASSES - 1)]), model, random)
+    repeated = [*nights, *with_chin * (_CHIN_PASSES - 1)]
+    repeated *= math.ceil(_LEAST_VARIANTS / len(repeated))
+    parts = _examples(TrainingSet(repeated), model, random)
     examples = LeadExamples(*map(np.concatenate, zip(*parts, strict=True)))
     if not len(examples.stages):
         return model.leads

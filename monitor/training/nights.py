@@ -132,8 +132,7 @@ def measure_recording(
     recording: Recording, settings: Settings, epochs: int
 ) -> tuple[Measured, list[str]]:
     """Run the pipeline, and return the measures of the first epochs and the notices."""
-    # A model may ignore leads that its successor should learn from; the shipped one takes them.
-    pipeline = Pipeline(settings.changed(model=None), stage_interval_s=EPOCH_S, stage_only=True)
+    pipeline = Pipeline(settings, stage_interval_s=EPOCH_S, stage_only=True)
     measures, staged_any = EpochMeasures(), False
     notices, note = list(recording.notices), ""
     for batch in recording.batches(_STEP_S):
