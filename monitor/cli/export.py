@@ -13,7 +13,6 @@ from monitor.errors import InputError
 if TYPE_CHECKING:
     from monitor.pipeline.recording import Recording
     from monitor.session.choices import Choices
-    from monitor.signals.overrides import Overrides
 
 
 def export(
@@ -49,30 +48,28 @@ def export(
 ) -> None:
     """Convert a recording to EDF+, BDF+ or BIDS, with its gaps, markers, triggers and stages."""
     from monitor.files.edf.export import check_target
-    from monitor.files.readers import open_recording
 
-    overrides = options.settings_from(context.params).input
-    detect = options.choices_from(context.params) if events else None
+    choices = options.choices_from(context.params)
     if out.exists() and file.exists() and out.samefile(file):
         raise InputError(f"{out} is the recording itself; choose another name")
     if bids or out.is_dir() or not out.suffix:
-        _to_bids(file, out, overrides, participant, session, anonymous, overwrite, detect)
+        _to_bids(file, out, choices, participant, session, anonymous, overwrite, events)
         return
     if participant or session:
         raise InputError("--participant and --session are for BIDS; give a folder as OUT")
     check_target(out, overwrite=overwrite)
-    _write(file, open_recording(file, overrides), out, overrides, anonymous, overwrite, detect)
+    _write(file, out, choices, anonymous, overwrite, events)
 
 
 def _to_bids(
     source: Path,
     root: Path,
-    overrides: "Overrides",
+    choices: "Choices",
     participant: str,
     session: str,
     anonymous: bool,
     overwrite: bool,
-    detect: "Choices | None",
+    detect: bool,
 ) -> None:
     """Export each night. Where a participant has several, they are sessions 1, 2 and so on."""
     from monitor.files import bids
@@ -85,6 +82,7 @@ def _to_bids(
     files = find_recordings([source])
     if source.is_dir():  # the data set may lie inside it
         files = [file for file in files if not file.resolve().is_relative_to(root.resolve())]
+    overrides = choices.over().input
     require_one_recording(overrides, len(files))
     subjects = [
         bids.label(participant or _participant(open_recording(file, overrides)) or named)
@@ -101,28 +99,28 @@ def _to_bids(
         targets.append(bids.signal_path(root, subject, name))
         bids.check_free(targets[-1], overwrite=overwrite)
     for file, target in zip(files, targets, strict=True):
-        _write(
-            file, open_recording(file, overrides), target, overrides, anonymous, overwrite, detect
-        )
+        _write(file, target, choices, anonymous, overwrite, detect)
         bids.describe(root, target)
 
 
 def _write(
     file: Path,
-    recording: "Recording",
     out: Path,
-    overrides: "Overrides",
+    choices: "Choices",
     anonymous: bool,
     overwrite: bool,
-    detect: "Choices | None",
+    detect: bool,
 ) -> None:
     from monitor.files.edf.export import export_recording
+    from monitor.files.readers import open_recording
     from monitor.session.exported_events import exported_events
     from monitor.session.exported_stages import exported_stages
 
-    events = exported_events(file, recording, overrides, detect)
+    overrides = choices.over().input
+    recording = open_recording(file, overrides)
+    events = exported_events(file, recording, overrides, choices if detect else None)
     whole = recording.with_early_signal()
-    found = exported_stages(file, recording, whole, overrides, anonymous=anonymous)
+    found = exported_stages(file, recording, whole, choices, anonymous=anonymous)
     whole.markers = found.markers
     notices = export_recording(
         whole,

@@ -10,7 +10,7 @@ from monitor.files.blocks import runs
 from monitor.files.scoring.hypnograms import scoring_or_notice
 from monitor.files.xdf.reader import XdfRecording
 from monitor.pipeline.recording import Recording
-from monitor.signals.overrides import Overrides
+from monitor.session.choices import Choices
 from monitor.signals.streams import Marker
 from monitor.sleep.scoring import Scoring
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, Hypnogram
@@ -21,6 +21,8 @@ NAMELESS = "a person"
 
 @dataclass(frozen=True)
 class ExportedStages:
+    """What `export_recording` needs, and what the user should be told."""
+
     markers: tuple[Marker, ...]
     notices: tuple[str, ...]
     hypnogram: Hypnogram | None = None
@@ -32,12 +34,13 @@ class ExportedStages:
 
 
 def exported_stages(
-    path: Path, analysed: Recording, whole: Recording, overrides: Overrides, *, anonymous: bool
+    path: Path, analysed: Recording, whole: Recording, choices: Choices, *, anonymous: bool
 ) -> ExportedStages:
     """Return the night's scoring with its edits, or else the stages that were shown live.
 
     `whole` is the `analysed` recording with its early signal, and times count from its start.
     """
+    overrides = choices.over().input
     scoring, start_s = scoring_or_notice(path, analysed, overrides), whole.lead_in_s
     if scoring.edited or scoring.added or scoring.removed:  # they were made on the analysed night
         moved = {
@@ -62,7 +65,7 @@ def exported_stages(
     by_model = False
     if scoring.corrects_model:
         givers.append((NAMELESS, ~edited & (hypnogram.stages != UNKNOWN)))
-        hypnogram, by_model = _completed(analysed, scoring)
+        hypnogram, by_model = _completed(analysed, choices, scoring)
     markers += [
         Marker(start_s + first * EPOCH_S, SCORED_BY + name, (stop - first) * EPOCH_S)
         for name, epochs in givers
@@ -72,13 +75,13 @@ def exported_stages(
     return ExportedStages(tuple(markers), scoring.notices, hypnogram, by_model, start_s)
 
 
-def _completed(recording: Recording, scoring: Scoring) -> tuple[Hypnogram, bool]:
+def _completed(recording: Recording, choices: Choices, scoring: Scoring) -> tuple[Hypnogram, bool]:
     """Stage the night, for the epochs that nobody scored. Say whether there were any."""
     from monitor.history.review import review
     from monitor.session.offline import analyse
     from monitor.session.stored import StoredNight
     from monitor.sleep.staging.model import load_model
 
-    stored = StoredNight(recording)
+    stored = StoredNight(recording, choices)
     night = review(analyse(stored, stage_only=True), load_model(stored.settings.model), scoring)
     return Hypnogram(night.stages), night.stages_from == "corrected"

@@ -27,6 +27,8 @@ from monitor.history.review import review
 from monitor.report.event_table import event_rows
 from monitor.report.measures import Measures
 from monitor.report.night_tables import write_hypnogram
+from monitor.session.choices import Choices
+from monitor.session.exported_stages import exported_stages
 from monitor.session.offline import analyse
 from monitor.settings import Settings
 from monitor.signals.overrides import Overrides
@@ -234,6 +236,15 @@ def test_an_export_has_the_corrected_night_and_credits_each_epoch(path, history,
     again = scoring_of(out)
     assert again.corrects_model
     assert np.flatnonzero(again.hypnogram.stages != UNKNOWN).tolist() == [5, 6]
+
+
+def test_edits_keep_their_place_in_an_export_that_begins_earlier(path):
+    edits_by("AB", path, StageEdit(60, "N1"), MarkerEdit(added=(Marker(70.0, "Arousal", 3.0),)))
+    analysed, whole = open_recording(path), open_recording(path)
+    whole.lead_in_s = 2.5
+    found = exported_stages(path, analysed, whole, Choices(), anonymous=False)
+    assert {Marker(62.5, "Scored by AB", 30), Marker(72.5, "Arousal", 3)} <= set(found.markers)
+    assert (found.start_s, found.by_model, found.hypnogram.stages[2]) == (2.5, True, N1)
 
 
 def test_moved_lights_artefacts_and_edited_detections_reach_the_figures(path, history):

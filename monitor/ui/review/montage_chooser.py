@@ -15,7 +15,7 @@ from monitor.ui.review.rows import Rows
 
 
 class MontageChooser:
-    """It begins with the montage last in use, if this night has its channels."""
+    """It begins with the AASM's, or with a saved one that was last in use and fits this night."""
 
     def __init__(self, page: QtWidgets.QWidget, night: Night, say: Callable[[str], None]) -> None:
         self._page, self._night, self._say = page, night, say
@@ -24,7 +24,7 @@ class MontageChooser:
             self.remembered = remembered.recall()
         except InputError as error:
             self.problem = f"Saved montages are left out: {error}"
-        fitting = [each for each in self.all if self._fits(each)]
+        fitting = [each for each in self.remembered.montages if each.traces and self._fits(each)]
         last = (each for each in fitting if each.name == self.remembered.montage)
         self.rows = Rows(night, next(last, self.all[0]))
         self.button = MenuButton(self._choices, "The next montage (V), or edit this one (Ctrl+M)")
