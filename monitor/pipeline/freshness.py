@@ -29,7 +29,8 @@ class Freshness:
 
     def after(self, reached_s: float, arrival: float) -> "Freshness":
         """Take the next delivery."""
-        passed_s = max(0.0, min(reached_s - self.reached_s, arrival - self.arrival))
+        # A long wait is no drift, and must not make what piled up in it look younger.
+        passed_s = max(0.0, min(reached_s - self.reached_s, arrival - self.arrival, MAX_LAG_S))
         zero = min(self.zero, self.arrival - self.reached_s)
         drift = _CRYSTAL_DRIFT if arrival - reached_s - zero > MAX_LAG_S else _MAX_DRIFT
         return Freshness(reached_s, arrival, zero + drift * passed_s)

@@ -19,6 +19,7 @@ from monitor.triggers.waiting import RULE_STATES
 
 _ANSWER_INTERVAL_S = 1.0
 _EPSILON_S = 1e-6
+_PROMPT_HOP_S = 0.5  # with a longer hop, a live trigger does not wait for the next window
 _TIME = attrgetter("time_s")
 
 
@@ -77,7 +78,7 @@ class Updates:
         self._records: dict[str, list] = defaultdict(list)
         self._rows: dict[str, dict[str, float]] = {}
         self._coming_rows: list[_Row] = []
-        self._time_s = 0.0
+        self._time_s = self._seen_s = 0.0
         self._stalled = False
 
     def push(self, results: Results) -> Iterator[Update]:
@@ -108,6 +109,7 @@ class Updates:
         gaps = [gap for gap in results.gaps if gap.stream != lead.stream.name]
 
         for time_s, rank, part, row in events:
+            self._seen_s = time_s
             if isinstance(part, Staged):
                 self._present.take_stage(part, row)
             elif any(_covers(gap, part.layout, time_s) for gap in gaps):
@@ -120,6 +122,8 @@ class Updates:
                 yield self._update(time_s, results)
         if results.lead_stalled and not self._stalled:
             yield self._stall(lead, results)
+        elif results.freshness and self._is_urgent(results):
+            yield self._between_windows(lead, results)
         self._stalled = results.lead_stalled
 
     def _take_fits(self, fitted: Fitted, row: int) -> None:
@@ -163,6 +167,20 @@ class Updates:
             records.pop(TRIGGERS, []),
             records | self._rows,
         )
+
+    def _is_urgent(self, results: Results) -> bool:
+        """Whether a waiting event would be stale by the time that the next window ends."""
+        long_hop = results.settings.hop > _PROMPT_HOP_S
+        return any(
+            (long_hop and event.rule) or (event.action == "cue" and not event.played)
+            for event in self._records.get(TRIGGERS, ())
+        )
+
+    def _between_windows(self, lead: Layout, results: Results) -> Update:
+        """One update with all waiting trigger events, dated before the next window's end."""
+        moment_s = 0.5 / lead.rate
+        update = self._update(max(self._time_s + _EPSILON_S, self._seen_s - moment_s), results)
+        return replace(update, triggers=update.triggers + self._records.pop(TRIGGERS, []))
 
     def _stall(self, lead: Layout, results: Results) -> Update:
         """One update that says so, a moment after the last, since no further window has ended."""

@@ -47,3 +47,7 @@ def test_a_sender_that_falls_behind_stays_late_until_it_catches_up(ages):
 def test_the_start_of_a_late_burst_is_old_but_not_that_of_a_fast_replay(ages):
     assert ages([(1, 101), (2, 102), (10, 110)], back_s=6)[-1] > MAX_LAG_S
     assert ages([(1, 101), (2, 102), (10, 102.1)], back_s=6)[-1] == 0
+
+
+def test_a_monitor_that_was_frozen_knows_how_old_its_backlog_is(ages):
+    assert ages([(1, 101), (2, 102), (122, 222)], back_s=3)[-1] == pytest.approx(3, abs=0.1)

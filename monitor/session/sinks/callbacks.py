@@ -8,13 +8,14 @@ from dataclasses import replace
 
 from monitor.pipeline.results import Results, Sink
 from monitor.pipeline.updates import Update, Updates
+from monitor.session.sinks.guard import CueGuard, TriggerSink
 from monitor.triggers.event import TriggerEvent
 
 MAX_BACKLOG_S = 600.0
 
 
-class Callbacks(Sink):
-    """Hands each update, and each trigger event, to a function."""
+class Callbacks(TriggerSink):
+    """Hands each update, and each event that its `CueGuard` passes, to a function."""
 
     def __init__(
         self,
@@ -24,10 +25,11 @@ class Callbacks(Sink):
         self._on_update, self._on_trigger = on_update, on_trigger
         self._updates = Updates()
 
-    def write(self, results: Results) -> None:
+    def act(self, event: TriggerEvent) -> None:
         if self._on_trigger:
-            for event in results.triggers:
-                self._on_trigger(event)
+            self._on_trigger(event)
+
+    def write(self, results: Results) -> None:
         if self._on_update:
             for update in self._updates.push(results):
                 self._on_update(update)
@@ -52,6 +54,8 @@ class Buffered(Sink):
         self._thread.start()
 
     def write(self, results: Results) -> None:
+        if isinstance(self._sink, CueGuard):
+            self._sink.newest = results
         with self._changed:
             while self._queue:
                 patience_s = self._queue[0][0] + MAX_BACKLOG_S - time.monotonic()
