@@ -1,8 +1,10 @@
 """Finds mains hum at 50 or 60 Hz in the raw signal, before the notch removes it."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +13,13 @@ from monitor.bayes.harmonic import harmonic_design
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.pipeline.plan import MAINS
 from monitor.signals.channels import ELECTRODE_KINDS
+from monitor.signals.montage import Derivation
 from monitor.signals.streams import Chunk
 
 NO_HUM = Unavailable("No hum stands out at 50 or 60 Hz.")
 
 _SEARCH_HZ = 1.0  # on either side
+_LINE_HZ, _BESIDE_HZ = 1.5, 5.0  # over 2 s, a Hann taper spreads a line by 1 Hz to either side
 _LEAST_LOG_ODDS = 5.0
 _SHORTEST_S = 0.5
 _LOUD_SHARE = 0.15
@@ -37,6 +41,14 @@ class Mains:
     label: str
     share: float = 1.0
     """Of the excerpts that were examined, those that held it."""
+
+
+class Hum(NamedTuple):
+    """One electrode's hum."""
+
+    rms: float
+    """In the channel's `shown_unit`."""
+    nominal: int
 
 
 def find_mains(chunks: Sequence[Chunk]) -> Mains | Unavailable:
@@ -74,6 +86,35 @@ def mains_of_night(excerpts: Sequence[Sequence[Chunk]]) -> Mains | Unavailable:
     return replace(
         typical, share=sum(hum.nominal == typical.nominal for hum in found) / len(chosen)
     )
+
+
+def hum_levels(chunks: Sequence[Chunk], derivations: Sequence[Derivation]) -> dict[str, Hum]:
+    """By label, the hum in each electrode that is whole in these raw pieces, and fast enough."""
+    levels = {}
+    for chunk, item in itertools.product(chunks, derivations):
+        if item.stream != chunk.stream or item.channel.kind not in ELECTRODE_KINDS:
+            continue
+        values, channels = np.zeros(len(chunk.samples)), chunk.stream.channels
+        for sign, column in ((1, item.column), (-1, item.reference)):
+            if column is not None:
+                values += sign * channels[column].scale * chunk.samples[:, column].astype(float)
+        if np.isfinite(values).all() and (hum := _loudest_line(values, chunk.stream.rate)):
+            levels[item.channel.label] = hum
+    return levels
+
+
+def _loudest_line(values: np.ndarray, rate: float) -> Hum | None:
+    """Sum the periodogram about each mains frequency, less the background beside it."""
+    taper = np.hanning(len(values))
+    spectrum = np.fft.rfft((values - values.mean()) * taper)
+    power = 2 * np.abs(spectrum) ** 2 / (len(values) * np.square(taper).sum())
+    lines = []
+    for nominal in (each for each in MAINS if each + _LINE_HZ < rate / 2):
+        apart = np.abs(np.fft.rfftfreq(len(values), 1 / rate) - nominal)
+        line, beside = apart <= _LINE_HZ, (apart > _LINE_HZ) & (apart <= _BESIDE_HZ)
+        excess = power[line].sum() - line.sum() * power[beside].mean()
+        lines.append(Hum(float(np.sqrt(max(excess, 0))), nominal))
+    return max(lines, default=None)
 
 
 def _clearest(chunk: Chunk) -> list[tuple[float, int, int, Chunk]]:

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from monitor.lsl.library import load_lsl
+from monitor.lsl.library import PRIVATE_SESSION, load_lsl
 
 # How the `source_id` of the monitor's own outlets begins. A description's other marks arrive only
 # after connecting.
@@ -75,6 +75,8 @@ class Discovery:
     def __init__(self, *, results: bool = False, where: str = "true()") -> None:
         if not results:
             where = f"({where}) and not(starts-with(source_id,'{RESULT_ID}'))"
+        # liblsl puts `session_id='…' and` in front, which binds more tightly than `or`.
+        where = f"({where}) or session_id='{PRIVATE_SESSION}' and ({where})"
         self._resolver = load_lsl().ContinuousResolver(pred=where, forget_after=_FORGET_S)
         self._known: dict[str, FoundStream] = {}
 

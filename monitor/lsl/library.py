@@ -1,5 +1,7 @@
 """Loads liblsl when it is first needed, and settles its configuration."""
 
+import hashlib
+import socket
 from types import ModuleType
 
 from monitor.errors import InputError
@@ -18,6 +20,9 @@ ListenAddress = 127.0.0.1
 Interfaces = {{127.0.0.1}}
 """
 
+PRIVATE_SESSION = f"sleep-monitor-{hashlib.sha256(socket.gethostname().encode()).hexdigest()[:16]}"
+"""An LSL session that only this computer's monitors search. Its outlets answer no other search."""
+
 _loaded: ModuleType | None = None
 
 
@@ -26,25 +31,46 @@ def load_lsl(*, network: bool = True) -> ModuleType:
 
     liblsl reads its configuration once, so the first call decides. The user's own file always wins.
     """
+    if _loaded is not None:
+        return _loaded
+    if (config := user_config()) is None:
+        return _load(_ANY_COMPUTER if network else _THIS_COMPUTER)
+    read_config(config)
+    return _load(None)
+
+
+def load_private_lsl() -> ModuleType:
+    """Load pylsl with its outlets in `PRIVATE_SESSION`. Nothing may have loaded it before.
+
+    The rest of the user's own configuration holds, since the monitor searches by it.
+    """
+    assert _loaded is None
+    text = _THIS_COMPUTER
+    if (config := user_config()) is not None:
+        text = ""
+        for key, value in read_config(config).items():
+            section, _, name = key.partition(".")
+            if section and key != "lab.SessionID":
+                text += f"[{section}]\n{name} = {value}\n"
+    return _load(f"{text}[lab]\nSessionID = {PRIVATE_SESSION}\n")
+
+
+def _load(config_text: str | None) -> ModuleType:
     global _loaded
-    if _loaded is None:
-        config = user_config()
-        if config is not None:
-            read_config(config)
+    try:
+        import pylsl
+    except (ImportError, RuntimeError, OSError):
+        raise InputError(
+            "liblsl, which live streams need, could not be loaded; install it with "
+            "`conda install -c conda-forge liblsl`, or set PYLSL_LIB to the library's file"
+        ) from None
+    if config_text is not None:
         try:
-            import pylsl
-        except (ImportError, RuntimeError, OSError):
-            raise InputError(
-                "liblsl, which live streams need, could not be loaded; install it with "
-                "`conda install -c conda-forge liblsl`, or set PYLSL_LIB to the library's file"
-            ) from None
-        if config is None:
-            try:
-                pylsl.set_config_content(_ANY_COMPUTER if network else _THIS_COMPUTER)
-            except NotImplementedError:
-                raise InputError("liblsl is too old; install version 1.17.7 or later") from None
-        _loaded = pylsl
-    return _loaded
+            pylsl.set_config_content(config_text)
+        except NotImplementedError:
+            raise InputError("liblsl is too old; install version 1.17.7 or later") from None
+    _loaded = pylsl
+    return pylsl
 
 
 def lsl_clock() -> float:

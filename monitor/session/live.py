@@ -15,6 +15,7 @@ from monitor.errors import InputError
 from monitor.lsl.acquisition import Acquisition
 from monitor.lsl.device import Device, Receipt
 from monitor.lsl.discovery import Discovery
+from monitor.lsl.headsets.bridge import Headsets
 from monitor.lsl.library import lsl_clock
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.processor import MakeProcessor
@@ -60,6 +61,9 @@ class LiveSource(Source):
     ) -> None:
         if not all(name.strip() for name in names):
             raise InputError("a stream's name is empty; `sleep-monitor list` shows the names")
+        self._notices: deque[str] = deque()
+        self._headsets = Headsets(names, self._notices.append)
+        names = [self._headsets.stream_name(name) for name in names]
         self.name, self.origin = ", ".join(names) or "LSL", "live"
         self.catching_up = resume
         self._end_s = math.inf if duration_s is None else duration_s
@@ -68,7 +72,6 @@ class LiveSource(Source):
         self._backlog = Backlog()
         self._suspends = SuspendWatch(lsl_clock)
         self._order = threading.Lock()  # the recording and the analysis see one order of events
-        self._notices: deque[str] = deque()
         self._early_marks: list[tuple[float, str, MarkerKind]] = []
         self._failure: str | None = None
         self._stalled: set[str] = set()
@@ -107,6 +110,8 @@ class LiveSource(Source):
             earlier=self.earlier.streams if self.earlier else None,
         )
         self._acquisition.start()
+        earlier = self.earlier.streams.by_label.values() if self.earlier else ()
+        self._headsets.start(description.source_id for description in earlier)
 
     @property
     def triggers(self) -> MakeProcessor:
@@ -146,6 +151,7 @@ class LiveSource(Source):
             if self.recorder:
                 self.recorder.close()
                 self.recording_path = self.recorder.path
+            self._headsets.close()
             self._awake.close()
 
     def _receive(self, packets: Sequence[Packet], receipt: Receipt | None) -> None:

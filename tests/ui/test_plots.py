@@ -89,7 +89,7 @@ def test_the_night_shows_the_stages_and_reads_out_the_fits(rig):
     assert (read["Time"], read["Scorer"], read["Marker"]) == ("22:38:22", "N2", "tone")
     assert read["Stage"].split()[0] == STAGES[likeliest(history.probabilities(502, 503))[0]]
     assert [float(a) for a in read["Coefficients"].split()] == pytest.approx(fit.mean[0], abs=0.006)
-    noise = [float(number) for number in re.findall(r"[\d.]+", read["Noise level"])]
+    noise = [float(number) for number in re.findall(r"[\d.]+", read["Unpredicted"])]
     assert noise == pytest.approx(np.r_[fit.noise_std, fit.noise_low, fit.noise_high], rel=0.006)
 
     ours = likeliest(history.epoch_probabilities())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from monitor.session import health
 from monitor.session.health import ANALYSIS_FAULTS, ENDED, NightState, RecordingState
 from monitor.signals.quality import GRADES
+from monitor.sleep.stages import STAGES
 from monitor.ui.kit.clock import duration
 from monitor.ui.kit.settings_fields import name_fields
 from monitor.ui.night.state import Night
@@ -13,10 +14,11 @@ from monitor.ui.night.state import Night
 if TYPE_CHECKING:
     from monitor.session.status import Status
 
+UNSURE_PERCENT = 50  # up to this, the likeliest stage is as likely to be wrong as right
 STAGE_NAMES = {
     "W": "Awake",
-    "N1": "Light sleep",
-    "N2": "Stable sleep",
+    "N1": "Dozing",
+    "N2": "Light sleep",
     "N3": "Deep sleep",
     "REM": "REM sleep",
 }
@@ -92,9 +94,13 @@ def in_words(state: NightState, status: PresentStage) -> DisplayStatus:
             state, tone, "Unknown", "bad signal: " * faults + name_fields(status.reason)
         )
     # Rounding must not claim certainty.
-    sure = f"{min(max(status.probabilities), 0.99):.0%}"
-    headline = "Paused" if paused else STAGE_NAMES[status.stage]
-    detail = f"{sure} · for {duration(status.in_stage_s)}"
+    percent = min(round(100 * max(status.probabilities)), 99)
+    headline, detail = STAGE_NAMES[status.stage], f"{percent}% · for {duration(status.in_stage_s)}"
+    if percent <= UNSURE_PERCENT:
+        shares = zip(status.probabilities, STAGES, strict=True)
+        share, rival = max(pair for pair in shares if pair[1] != status.stage)
+        headline, detail = "Unsure", f"{percent}% · or {rival} {share:.0%}"
+    headline = "Paused" if paused else headline
     return DisplayStatus(state, tone, headline, detail, status.stage, status.probabilities)
 
 

@@ -40,10 +40,16 @@ ROWS = {
         "Spectrum", "Power by frequency, from an autoregression on each 10 s. Bright is strong.", 5
     ),
     "coefficients": RowKind(
-        "Coefficients", "The weights of the last samples (up to eight), with 95% bands.", 5.5
+        "Coefficients",
+        "How the model predicts the signal from the instants just before.\n"
+        "They describe its rhythms, and shift as sleep deepens. The pale bands are 95% intervals.",
+        5.5,
     ),
     "noise": RowKind(
-        "Noise level", "The deviation of what the model cannot predict, with its 95% band.", 3.4
+        "Unpredicted",
+        "The model's noise level: how far its predictions miss, with a pale 95% interval.\n"
+        "It follows fast brain and muscle activity. For the electrodes, see Channels.",
+        3.4,
     ),
 }
 
@@ -127,7 +133,7 @@ def read_out(picture: Picture, time_s: float, height: float, scorer: str) -> lis
         lines.append(("Coefficients", " ".join(weights)))
     if "noise" in known:
         level, low, high = known["noise"]
-        lines.append(("Noise level", f"{level:.3g} {rows['noise'].unit} ({low:.3g} to {high:.3g})"))
+        lines.append(("Unpredicted", f"{level:.3g} {rows['noise'].unit} ({low:.3g} to {high:.3g})"))
     return lines
 
 

@@ -24,6 +24,7 @@ MOST_GAIN = 12
 WHEEL_PER_ROW = 40  # three rows a notch
 AXIS_PX, PAD_PX = 18, 8
 LEAST_ROW_PX, NARROW_ROW_PX = 18, 60
+FIT_WINDOW = "fit's window"
 EXPLANATION = (
     "The filtered signal. Artefacts are shaded, and events barred. + and − change the gain."
 )
@@ -221,8 +222,7 @@ class SignalView(QtWidgets.QWidget):
         if self._focus.moment_s is not None:
             right = self._x(self._focus.time_s)
             left = self._x(self._focus.time_s - self._night.session.settings.window)
-            window = QtCore.QRectF(left, plot.top(), right - left, plot.height())
-            painter.fillRect(window, colour(theme.accent, 0.1))
+            self._paint_fit_window(painter, round(left), round(right))
             painter.fillRect(round(right), plot.top(), 1, plot.height(), colour(theme.accent))
         if self._cursor_s is not None:
             x = round(self._x(self._cursor_s))
@@ -237,6 +237,17 @@ class SignalView(QtWidgets.QWidget):
                 painter.fillRect(box.adjusted(-3, 0, 0, 0), colour(theme.panel, 0.85))
                 write(painter, box, event.text, shade)
                 free_x = box.right()
+
+    def _paint_fit_window(self, painter: QtGui.QPainter, left: int, right: int) -> None:
+        """Draw a bracket, since shading means an artefact."""
+        theme, bottom = self._theme, self._plot.bottom()
+        painter.fillRect(left, bottom - 2, right - left, 2, colour(theme.accent))
+        painter.fillRect(left, bottom - 2 * PAD_PX, 2, 2 * PAD_PX, colour(theme.accent))
+        width = painter.fontMetrics().horizontalAdvance(FIT_WINDOW) + 8
+        if width + 4 < right - left:
+            box = QtCore.QRectF(left + 3, bottom - 2 * PAD_PX - 1, width, 2 * PAD_PX - 1)
+            painter.fillRect(box, colour(theme.panel, 0.85))
+            write(painter, box, FIT_WINDOW, theme.accent, CENTRE)
 
     def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
         self.setToolTip(plain_tip(self._explain(pointer(event).toPoint())))

@@ -1,0 +1,1 @@
+"""Headsets with no LSL sender of their own, which BrainFlow connects."""
