@@ -5,17 +5,22 @@ import signal
 import sys
 import threading
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from monitor.cli import options, terminal
 from monitor.cli.messages import has_window, say
 from monitor.errors import InputError
 from monitor.history.night import History
+from monitor.session.choices import Choices
 from monitor.session.opening import Live, open_night
 from monitor.session.session import Session
 from monitor.session.sinks.json_lines import JsonLines
 from monitor.session.sinks.sound import Sound
+from monitor.settings import Settings
 from monitor.ui.shell.availability import window_problem
+
+if TYPE_CHECKING:
+    from monitor.ui.night.state import Night
 
 STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # whichever this platform has
 
@@ -33,25 +38,47 @@ def monitor_night(
     sound = None if device is None else Sound(device, parameters.get("sound_on_replay", False))
     if is_demo and windowed:
         choices = choices.for_demo(arm=not (publish or sound))
-    session = open_night(
-        source,
-        choices,
-        [terminal.Messages(), *([JsonLines()] if as_json else [])],
-        history=history,
-        speed=speed,
-        duration_s=duration_s,
-        publish=publish,
-        sound=sound,
-    )
-    if isinstance(source, Path) and session.source.origin == "simulated":
-        say("This night is simulated.")
+    sessions: list[Session] = []
+
+    def begin(choices: Choices) -> Session:
+        session = open_night(
+            source,
+            choices,
+            [terminal.Messages(), *([JsonLines()] if as_json else [])],
+            history=history,
+            speed=speed,
+            duration_s=duration_s,
+            publish=publish,
+            sound=sound,
+        )
+        sessions.append(session)
+        if isinstance(source, Path) and session.source.origin == "simulated":
+            say("This night is simulated.")
+        return session
+
+    checked = source if isinstance(source, Live) and parameters.get("hookup") else None
     if history is not None:
         from monitor.ui.shell.app import run_window
-        from monitor.ui.shell.opening import shown_night
+        from monitor.ui.shell.opening import hookup_check, shown_night
 
-        run_window(shown_night(session, history), close_at_end=duration_s is not None)
+        def after_check(settings: Settings) -> "Night":
+            return shown_night(begin(Choices(defaults=settings, arm=choices.arm)), history)
+
+        if checked:
+            night = hookup_check(checked, choices, after_check)
+        else:
+            night = shown_night(begin(choices), history)
+        run_window(night, close_at_end=duration_s is not None)
+    elif checked:
+        raise InputError("--hookup needs the window; the terminal shows grades with --no-record")
     else:
-        _run_in_terminal(session, show_status=not as_json)
+        _run_in_terminal(begin(choices), show_status=not as_json)
+    for session in sessions[-1:]:
+        _sum_up(session)
+
+
+def _sum_up(session: Session) -> None:
+    """Say where the night is, and raise whatever went wrong with it."""
     shortfall = session.source.recorder and session.source.recorder.shortfall
     # Standard error may be the very pipe that has stopped the session from ending.
     if not (session.running and os.path.sameopenfile(1, 2)):

@@ -31,7 +31,8 @@ def list_streams(json: options.Json = False) -> None:
     elif streams:
         _print_table(streams)
     else:
-        print("No LSL stream was found. Start the device's LSL sender.", file=sys.stderr)
+        remedy = "Start the device's LSL sender, or connect a headset with `live --device`."
+        print(f"No LSL stream was found. {remedy}", file=sys.stderr)
 
 
 def _print_table(streams: "list[FoundStream]") -> None:

@@ -7,6 +7,7 @@ import typer
 
 from monitor.cli import options
 from monitor.errors import InputError
+from monitor.lsl.headsets.boards import BOARDS, PREFIX
 
 
 def live(
@@ -19,6 +20,17 @@ def live(
             help="A stream, as `list` shows it. Repeatable. [default: this computer's one EEG]",
         ),
     ] = None,
+    device: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--device",
+            metavar="BOARD:ADDRESS",
+            help=f"A headset with no LSL sender, as in cyton:COM3. Boards: {', '.join(BOARDS)}.",
+        ),
+    ] = None,
+    hookup: Annotated[
+        bool, typer.Option("--hookup", help="Check the electrodes in the window before recording.")
+    ] = False,
     record: Annotated[
         Path | None,
         typer.Option(
@@ -63,9 +75,12 @@ def live(
     """Monitor LSL streams, and record them."""
     if no_record and (record or resume):
         raise InputError("--no-record cannot go with --record or --resume; leave one out")
+    if hookup and resume:
+        raise InputError("--hookup cannot go with --resume; press H in the window instead")
 
     from monitor.cli.launch import monitor_night
     from monitor.session.opening import Live
 
-    source = Live(stream or (), record or not no_record, participant.strip(), resume, bed.strip())
+    names = [*(PREFIX + text for text in device or ()), *(stream or ())]
+    source = Live(names, record or not no_record, participant.strip(), resume, bed.strip())
     monitor_night(source, context.params)

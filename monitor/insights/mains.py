@@ -46,7 +46,7 @@ class Mains:
 class Hum(NamedTuple):
     """One electrode's hum."""
 
-    rms: float
+    amplitude: float
     """In the channel's `shown_unit`."""
     nominal: int
 
@@ -113,7 +113,7 @@ def _loudest_line(values: np.ndarray, rate: float) -> Hum | None:
         apart = np.abs(np.fft.rfftfreq(len(values), 1 / rate) - nominal)
         line, beside = apart <= _LINE_HZ, (apart > _LINE_HZ) & (apart <= _BESIDE_HZ)
         excess = power[line].sum() - line.sum() * power[beside].mean()
-        lines.append(Hum(float(np.sqrt(max(excess, 0))), nominal))
+        lines.append(Hum(float(np.sqrt(2 * max(excess, 0))), nominal))
     return max(lines, default=None)
 
 

@@ -135,13 +135,15 @@ def signal_charts(history: History, label: str, clock: Clock) -> list[Figure]:
         Figure(
             "AR coefficients",
             banded(clock, trace.time_s, series, 170).svg(),
-            "Posterior means, in 95% bands.",
+            "How the model predicts the signal from the instants just before. They describe its "
+            "rhythms, and shift as sleep deepens. Posterior means, in 95% bands.",
             [(f"lag {lag + 1}", SERIES_COLOURS[lag]) for lag in lags],
         ),
         Figure(
-            f"Noise level ({unit})",
+            f"Noise level of the model ({unit})",
             banded(clock, trace.time_s, [noise]).svg(),
-            "The deviation that the model cannot predict, in its 95% band.",
+            "How far its predictions miss, in a 95% band. This follows fast brain and muscle "
+            "activity, and is no grade of the electrodes.",
         ),
     ]
 

@@ -31,6 +31,8 @@ from monitor.triggers.event import CUE_ACTIONS
 from monitor.version import __version__
 
 MAX_LISTED = 200  # markers, gaps and trigger events; the charts show all
+# How the notices begin that only tell of the usual course of a night. Any other is a warning.
+_ROUTINE = ("Connected to", "Waiting for", "Recording to", "Staging from", "Amplitude is")
 
 
 def write_report(
@@ -79,6 +81,7 @@ def render_report(
         if marker.kind != "control" and not is_stage_marker(marker)
     ]
     bed = night.bed
+    notices = dict.fromkeys([*history.notices, *night.scoring.notices])
     by_stage = stage_sections(measures, clock) | event_sections(measures, clock)
     by_stage |= cue_sections(history, night.stages)
     environment = jinja2.Environment(
@@ -98,6 +101,8 @@ def render_report(
         history=history,
         night=night,
         label=label,
+        warnings=[notice for notice in notices if not notice.startswith(_ROUTINE)],
+        routine=[notice for notice in notices if notice.startswith(_ROUTINE)],
         staged=bool(np.isfinite(night.probabilities).any()),
         statistics_tables=statistics_rows(measures),
         whose_stages=whose_stages(night),

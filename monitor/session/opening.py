@@ -36,6 +36,8 @@ class Live:
     """Whether to go on with `record`, or else with the night that a crash ended."""
     bed: str = ""
     """What to call the night, in the ward and in its outlets. By default, its first stream."""
+    in_ward: bool = True
+    """False for a hook-up check, which is not yet a night."""
 
 
 def open_night(
@@ -106,7 +108,8 @@ def open_night(
             sinks.append(PastAnalysis(past, settings, history))
         session = Session(live, settings, sinks, speaker=speaker, **options)
         undo.pop_all()
-    session.join_ward(bed_file or BedFile(), publish=publish)
+    if source.in_ward:
+        session.join_ward(bed_file or BedFile(), publish=publish)
     if choices.arm:
         session.arm()
     return session

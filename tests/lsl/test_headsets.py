@@ -27,11 +27,11 @@ needs_brainflow = pytest.mark.skipif(
     ("text", "headset", "name"),
     [
         ("cyton:COM3", Headset("cyton", "COM3"), "Cyton COM3"),
-        (" Cyton_Daisy : /dev/ttyUSB0", Headset("cyton-daisy", "/dev/ttyUSB0"), "Cyton Daisy ttyUSB0"),
+        (" Cyton_Daisy : /dev/tty0", Headset("cyton-daisy", "/dev/tty0"), "Cyton Daisy tty0"),
         ("Muse S:MuseS-1A2B", Headset("muse-s", "MuseS-1A2B"), "Muse S MuseS-1A2B"),
         ("synthetic", Headset("synthetic", ""), "Synthetic"),
     ],
-)  # fmt: skip
+)
 def test_a_headset_is_read_as_people_type_it(text, headset, name):
     assert parse_headset(text) == headset == parse_headset(headset.selector)
     assert headset.name == name

@@ -18,6 +18,7 @@ QMenu::separator { height: 1px; background: $grid; margin: 4px; }
 
 QFrame[role=card] { background: $panel; border-radius: 8px; }
 QFrame[role=offer] { background: $raised; }
+QFrame[role=tour] { background: $panel; border: 1px solid $accent; border-radius: 8px; }
 QFrame[role=fault] { background: $danger; }
 QFrame[role=notice] { background: $warning; }
 QFrame[role=drop] { border: 1px dashed $muted; border-radius: 8px; }

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from monitor.session.status import Status
 
 ORIGINS = {"live": "", "replay": "REPLAY", "simulated": "SIMULATED"}
+LEAST_NAME_PX = 180
 
 
 class Badges(QtWidgets.QWidget):
@@ -58,11 +59,16 @@ class Header(QtWidgets.QWidget):
         self.clock = plain_label(role="heading")
         self.note = QtWidgets.QLineEdit(placeholderText="Add a note (M)", maxLength=500)
         self.note.setFocusPolicy(QtCore.Qt.FocusPolicy.ClickFocus)
-        self.note.setFixedWidth(170)
+        self.note.setMaximumWidth(170)
+        self.note.setMinimumWidth(70)
         self.note.returnPressed.connect(self.add_note)
         self.arm = button("", self.switch_triggers)
         self.arm.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)  # a stray Space must not arm
         settings = button("Settings", open_settings, tip="Channels, model, filters and triggers")
+        review = button(
+            "Review", self.review_wanted.emit, tip="Check and correct the night (Ctrl+Enter)"
+        )
+        self._spare = (review, settings, self.clock)
         row(
             self,
             self.name,
@@ -72,9 +78,7 @@ class Header(QtWidgets.QWidget):
             self.clock,
             self.note,
             self.arm,
-            button(
-                "Review", self.review_wanted.emit, tip="Check and correct the night (Ctrl+Enter)"
-            ),
+            review,
             settings,
             spacing=10,
         )
@@ -107,6 +111,21 @@ class Header(QtWidgets.QWidget):
         self.arm.setToolTip(plain_tip(tip))
         self.arm.setEnabled(bool(session.settings.rules or text) and session.running)
         set_role(self.arm, "armed" if text else "")
+        self._fit()
+
+    def _fit(self) -> None:
+        """Keep whose night it is in view. What the menus or the plots also have gives way."""
+        for label in (self.name, self.participant):
+            label.setMinimumWidth(min(label.sizeHint().width(), LEAST_NAME_PX))
+        layout = self.layout()
+        widths = [part.sizeHint().width() + layout.spacing() for part in self._spare]
+        shown = (
+            width for part, width in zip(self._spare, widths, strict=True) if not part.isHidden()
+        )
+        needed = layout.minimumSize().width() - sum(shown)
+        self.setMinimumWidth(needed)
+        for index, part in enumerate(self._spare):
+            part.setVisible(needed + sum(widths[index:]) <= self.width())
 
     def add_note(self) -> None:
         if text := self.note.text().strip():

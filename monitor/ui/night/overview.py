@@ -70,7 +70,7 @@ class NightView(QtWidgets.QWidget):
         self._redraw()
 
     def apply_theme(self, theme: Theme) -> None:
-        self._theme, self.picture = theme, None
+        self._theme, self.picture, self._asked = theme, None, ()
         self._invalidate()
 
     def shutdown(self) -> None:

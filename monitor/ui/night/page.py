@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.sleep.stages import EPOCH_S
+from monitor.ui.hookup.page import HookupPage
 from monitor.ui.kit.preferences import Display
 from monitor.ui.kit.settings_fields import name_fields
 from monitor.ui.kit.theme import Theme
@@ -20,6 +21,7 @@ from monitor.ui.night.overview import NightView
 from monitor.ui.night.rules_bar import RulesBar
 from monitor.ui.night.side_panel import SidePanel
 from monitor.ui.night.state import Night
+from monitor.ui.night.tour import Tour
 from monitor.ui.night.transport import Transport
 from monitor.ui.signals.view import SPANS_S, SignalView
 from monitor.ui.views.lazy import LazyView
@@ -35,7 +37,10 @@ TABS = ("Night", *VIEWS, "Log")
 
 
 class NightPage(QtWidgets.QStackedWidget):
-    """The desk view, the bedside view or Review. It draws only while `set_drawing` is on."""
+    """The desk, the bedside, the hook-up or Review. It draws only while `set_drawing` is on."""
+
+    begin_wanted = QtCore.Signal()
+    """A hook-up check is over, and the night is to start."""
 
     def __init__(self, night: Night, theme: Theme, open_settings: Callable[[], object]) -> None:
         super().__init__()
@@ -45,6 +50,7 @@ class NightPage(QtWidgets.QStackedWidget):
         self.rules = RulesBar(night)
         self.side = SidePanel(night, self.focus, theme)
         self.review: ReviewPage | None = None
+        self.hookup: HookupPage | None = None
         self._theme = theme
         self.signal, self.night_view = SignalView(*shared), NightView(*shared)
         self.bedside, self.log = Bedside(*shared), LogView(*shared)
@@ -57,6 +63,7 @@ class NightPage(QtWidgets.QStackedWidget):
         self.splitter = QtWidgets.QSplitter(QtCore.Qt.Orientation.Vertical)
         self.addWidget(self._desk())
         self.addWidget(self.bedside)
+        self.tour = Tour(self, theme)
 
         self._notices_seen = self._notices_read = 0
         self._latest: Event | None = None
@@ -67,6 +74,8 @@ class NightPage(QtWidgets.QStackedWidget):
         self._view_timer.timeout.connect(self._refresh_views)
         self.tabs.currentChanged.connect(self._show_tab)
         self.focus.changed.connect(self._refresh_views)
+        if night.begin or night.checked:
+            self.show_hookup()
 
     def _desk(self) -> QtWidgets.QWidget:
         for name, view in zip(TABS, self.views, strict=True):
@@ -107,6 +116,28 @@ class NightPage(QtWidgets.QStackedWidget):
     def reviewing(self) -> bool:
         return self.review is not None and self.currentWidget() is self.review
 
+    @property
+    def at_hookup(self) -> bool:
+        return self.hookup is not None and self.currentWidget() is self.hookup
+
+    @property
+    def traces(self) -> SignalView:
+        """The signals in view, outside Review."""
+        return self.currentWidget().signal if self.at_bedside or self.at_hookup else self.signal
+
+    def show_hookup(self) -> None:
+        if self.hookup is None:
+            proceed = self.begin_wanted.emit if self.night.begin else self.show_desk
+            self.hookup = HookupPage(self.night, self.focus, self.events, self._theme, proceed)
+            self.addWidget(self.hookup)
+        self.back_to_now()
+        self.setCurrentWidget(self.hookup)
+
+    def show_desk(self) -> None:
+        self.setCurrentIndex(0)
+        self.back_to_now()
+        self.setFocus()
+
     def start_review(self, leave: Callable[[], object], scorer: str, *, blind: bool) -> None:
         """Review the moment in view, once the user has said who they are."""
         from monitor.ui.review.page import ReviewPage
@@ -126,16 +157,13 @@ class NightPage(QtWidgets.QStackedWidget):
         """Go back to the desk: in a file to the same epoch, and live to the present."""
         if self.review and self.night.replay:
             self.night.replay.seek(self.review.staging.start_s + EPOCH_S)
-        self.setCurrentIndex(0)
-        self.back_to_now()
-        self.setFocus()
+        self.show_desk()
 
     def apply_theme(self, theme: Theme) -> None:
         self._theme = theme
-        for panel in (self.side, self.signal, self.bedside):
-            panel.apply_theme(theme)
-        if self.review is not None:
-            self.review.apply_theme(theme)
+        for panel in (self.side, self.signal, self.bedside, self.tour, self.review, self.hookup):
+            if panel is not None:
+                panel.apply_theme(theme)
         for view in self.views:
             view.apply_theme(theme)
 
@@ -157,7 +185,7 @@ class NightPage(QtWidgets.QStackedWidget):
 
     def shutdown(self) -> None:
         self.set_drawing(False)
-        for part in filter(None, (self.side, self.review, *self.views)):
+        for part in filter(None, (self.side, self.review, self.tour, *self.views)):
             part.shutdown()
 
     def show_stage(self, display: DisplayStatus) -> None:
@@ -169,6 +197,10 @@ class NightPage(QtWidgets.QStackedWidget):
             signal.set_veil(veil(self.night, status, display))
         if self.review and self.reviewing:
             self.review.show_status(status, display)
+            return
+        if self.hookup and self.at_hookup:
+            self.events.update()
+            self.hookup.show_status(status, display)
             return
         if self.at_bedside:
             self.bedside.show_status(status, display)
@@ -213,7 +245,7 @@ class NightPage(QtWidgets.QStackedWidget):
     def _advance(self) -> None:
         # Drawing would only slow down catching up.
         if not (self.reviewing or self.night.session.source.catching_up):
-            (self.bedside.signal if self.at_bedside else self.signal).advance()
+            self.traces.advance()
 
     def _refresh_views(self) -> None:
         focus, night, label = self.focus, self.night, self.focus.label

@@ -1,5 +1,6 @@
 """A night as the window sees it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from monitor.history.night import History
     from monitor.session.replay import Replay
     from monitor.session.session import Session
+    from monitor.settings import Settings
     from monitor.ui.review.samples import Samples
 
 
@@ -26,6 +28,10 @@ class Night:
     """The scoring that came with the file."""
     reported: bool = False
     """Whether a saved report has all of the night and its edits."""
+    begin: "Callable[[Settings], Night] | None" = None
+    """If this is only a hook-up check, what opens the night itself."""
+    checked: bool = False
+    """Whether it follows a hook-up check."""
 
     def __post_init__(self) -> None:
         """Make the night before its session starts, so that every sample is kept for review."""
@@ -102,7 +108,8 @@ class Night:
     @property
     def irreplaceable(self) -> bool:
         """Whether ending it now would cut a live night short."""
-        return self.replay is None and self.session.running and self.history.duration_s > 0
+        live = self.replay is None and self.begin is None
+        return live and self.session.running and self.history.duration_s > 0
 
     @property
     def unsaved(self) -> bool:
@@ -110,7 +117,7 @@ class Night:
         if self.replay is not None or self.edits.unsaved:
             return self.edits.unsaved and not self.reported
         recorded = self.session.source.recording_path is not None
-        return self.history.duration_s > 0 and not (recorded or self.reported)
+        return self.history.duration_s > 0 and not (recorded or self.reported or self.begin)
 
     @property
     def scorer_name(self) -> str:

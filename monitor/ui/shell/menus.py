@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Need = Literal[
     "nothing", "desk", "night", "named night", "night at desk", "running", "marking", "replay",
-    "review", "review, once",
+    "review", "review, once", "live night", "traces",
 ]  # fmt: skip
 MOUSE = (
     ("Zoom the night", "Wheel"),
@@ -87,6 +87,7 @@ MENUS: dict[str, list[Command | None]] = {
         Command("Quit", "Ctrl+Q", lambda w: w.close(), "nothing"),
     ],
     "&Night": [
+        Command("Hook-up and calibrations", "H", lambda w: w.page.show_hookup(), "live night"),
         Command("Type a note", "M", lambda w: w.page.header.note.setFocus()),
         *map(_marker, (LIGHTS_OFF, LIGHTS_ON, OUT_OF_BED, BACK_IN_BED), ("F5", "F6", "F7", "F8")),
         None,
@@ -104,15 +105,15 @@ MENUS: dict[str, list[Command | None]] = {
         Command("Slower", ",", lambda w: w.page.transport.change_speed(-1), "replay"),
     ],
     "&Signals": [
-        Command("Larger", "+ =", lambda w: w.page.signal.change_gain(1)),
-        Command("Smaller", "-", lambda w: w.page.signal.change_gain(-1)),
-        Command("More seconds", "]", lambda w: w.page.signal.change_span(1)),
-        Command("Fewer seconds", "[", lambda w: w.page.signal.change_span(-1)),
+        Command("Larger", "+ =", lambda w: w.page.traces.change_gain(1), "traces"),
+        Command("Smaller", "-", lambda w: w.page.traces.change_gain(-1), "traces"),
+        Command("More seconds", "]", lambda w: w.page.traces.change_span(1), "traces"),
+        Command("Fewer seconds", "[", lambda w: w.page.traces.change_span(-1), "traces"),
         None,
         Command("Previous channel", "Up", lambda w: w.page.focus.select_next(-1), "night"),
         Command("Next channel", "Down", lambda w: w.page.focus.select_next(1), "night"),
-        Command("Scroll up", "PgUp", lambda w: w.page.signal.turn_page(-1)),
-        Command("Scroll down", "PgDown", lambda w: w.page.signal.turn_page(1)),
+        Command("Scroll up", "PgUp", lambda w: w.page.traces.turn_page(-1), "traces"),
+        Command("Scroll down", "PgDown", lambda w: w.page.traces.turn_page(1), "traces"),
     ],
     "&View": [
         Command("Back to now", "N End", lambda w: w.page.back_to_now()),
@@ -138,6 +139,7 @@ MENUS: dict[str, list[Command | None]] = {
             lambda w: ShortcutList(w, reviewing=bool(w.page and w.page.reviewing)).show(),
             "nothing",
         ),
+        Command("Tour of the plots", "", lambda w: w.start_tour()),
         Command("About", "", lambda w: w.about(), "nothing"),
     ],
 }
@@ -162,7 +164,7 @@ def build_menus(window: "MainWindow") -> dict[str, tuple[QtGui.QAction, Need]]:
                 continue
             action = menus[title].addAction(command.text)
             action.setShortcuts([QtGui.QKeySequence(key) for key in command.keys.split()])
-            action.setAutoRepeat(command.need in ("night at desk", "review"))
+            action.setAutoRepeat(command.need in ("night at desk", "traces", "review"))
             action.triggered.connect(partial(_run, command, window))
             window.addAction(action)  # so that its keys work while the menu bar is hidden
             actions[command.text] = (action, command.need)
@@ -173,14 +175,18 @@ def met_needs(page: NightPage | None) -> dict[Need, bool]:
     """Say which commands are in force. Review has its own keys, and shares few of the desk's."""
     desk = page is None or not page.at_bedside
     reviewing = page is not None and page.reviewing
-    monitoring = page is not None and not reviewing
-    running = page is not None and page.night.session.running
+    begun = page is not None and page.night.begin is None  # a hook-up check offers no more
+    monitoring = begun and not reviewing
+    running = begun and page is not None and page.night.session.running
+    at_desk = monitoring and desk and page is not None and not page.at_hookup
     return {
         "nothing": True,
         "desk": desk,
         "night": monitoring,
         "named night": page is not None and desk,
-        "night at desk": monitoring and desk,
+        "night at desk": at_desk,
+        "live night": at_desk and running and page is not None and page.night.replay is None,
+        "traces": at_desk or (page is not None and page.at_hookup),
         "running": running,
         "marking": running and monitoring,
         "replay": monitoring and page is not None and page.transport is not None,

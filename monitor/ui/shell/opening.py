@@ -1,6 +1,7 @@
 """Builds the nights that the start page offers. These are slow, so a worker calls them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from monitor.files.scoring.hypnograms import scoring_or_notice
@@ -57,8 +58,29 @@ def live_night(
     publish: bool,
     participant: str,
     resume: Path | None = None,
+    check: bool = False,
 ) -> Night:
     """Monitor streams. A night that is taken up again keeps its own settings."""
-    history, live = History(), Live(selectors, resume or record, participant, bool(resume))
-    session = open_night(live, Choices(defaults=settings), history=history, publish=publish)
-    return Night(session, history)
+    live = Live(selectors, resume or record, participant, bool(resume))
+
+    def begin(settings: Settings) -> Night:
+        history = History()
+        session = open_night(live, Choices(defaults=settings), history=history, publish=publish)
+        return Night(session, history)
+
+    return hookup_check(live, Choices(defaults=settings), begin) if check else begin(settings)
+
+
+def hookup_check(live: Live, choices: Choices, begin: Callable[[Settings], Night]) -> Night:
+    """Look at streams with nothing recorded, sent or armed. `begin` opens the night itself."""
+    history, unrecorded = History(), replace(live, record=False, in_ward=False)
+    session = open_night(unrecorded, replace(choices, arm=False), history=history)
+    return Night(session, history, begin=begin)
+
+
+def checked_night(check: Night, _remembered: Settings) -> Night:
+    """Open the night that follows a hook-up check, with the settings that the check ended with."""
+    assert check.begin
+    night = check.begin(check.session.settings)
+    night.checked = True
+    return night

@@ -103,8 +103,12 @@ class MainWindow(QtWidgets.QMainWindow):
             self.page = NightPage(night, self.theme, self.open_settings)
             self.page.restore_layout(self.display)
             self.page.header.review_wanted.connect(self.start_review)
+            self.page.begin_wanted.connect(lambda: self._open("checked_night", "the night", night))
             self._body.addWidget(self.page, 1)
             self.page.setFocus()
+            if night.replay and night.session.source.origin == "simulated":
+                text = "New to these plots? A short tour explains them."
+                self.offer_bar.offer(text, "Take the tour", self.start_tour)
         finally:
             if not night.session.running:
                 night.session.start()  # last, so that its imports do not hold up the first frame
@@ -181,6 +185,12 @@ class MainWindow(QtWidgets.QMainWindow):
             self.page.header.add_note()
             self.page.start_review(self._escape, scorer, blind=blind)
             self.poll()
+
+    def start_tour(self) -> None:
+        if self.page is not None:
+            self.offer_bar.dismiss()
+            self.page.show_desk()
+            self.page.tour.show_step(0)
 
     def choose_sound(self) -> None:
         self.alarm_bar.sound = dialogs.choose_sound(self, on=self.alarm_bar.sound)
@@ -280,12 +290,12 @@ class MainWindow(QtWidgets.QMainWindow):
         if session.running and night.replay is None:
             return
         self._end_noted = True
-        if self._close_at_end:
+        if self._close_at_end and not night.begin:
             self.quit()
         elif isinstance(session.error, InputError) and not night.history.duration_s:
             self.alarms.acknowledge()
             self.show_start_page(name_fields(str(session.error)))
-        elif night.replay is None and night.history.duration_s:
+        elif night.replay is None and night.history.duration_s and not night.begin:
             self.saver.offer_report(night)
 
     def _open(self, builder: str, name: str, *arguments: object, **options: object) -> None:
@@ -351,9 +361,10 @@ class MainWindow(QtWidgets.QMainWindow):
         elif self.page is not None and self.page.reviewing:
             self.page.end_review()
             self.poll()
-        elif self.page is not None:
+        elif self.page is not None and not self.page.night.begin:
             self.page.header.drop_note()
-            self.page.back_to_now()
+            self.page.tour.end()
+            self.page.show_desk()
 
     def _enable_commands(self) -> None:
         met = met_needs(self.page)

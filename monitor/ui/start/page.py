@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from subprocess import Popen
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pyqtgraph.Qt import QtCore, QtWidgets
 
-from monitor.errors import InputError
 from monitor.protocol import by_name
 from monitor.session.ward.launch import BedPlan, start_bed, start_ward
 from monitor.settings import Settings
@@ -17,102 +16,10 @@ from monitor.ui.kit.settings_fields import ANALYSIS, CORRECTIONS, to_text
 from monitor.ui.kit.widgets import CENTRE, ElidedLabel, button, card, column, row, set_role, table
 from monitor.ui.kit.worker import Worker
 from monitor.ui.start.beds import ONE_SLEEPER, SEVERAL_BEDS, BedsDialog, possible_beds
+from monitor.ui.start.headset import HeadsetDialog
+from monitor.ui.start.streams import DATA, StreamList
 
-if TYPE_CHECKING:
-    from monitor.lsl.discovery import Discovery, FoundStream
-
-SEARCH_MS = 500
-DATA = QtCore.Qt.ItemDataRole.UserRole
-CHECKED, UNCHECKED = QtCore.Qt.CheckState.Checked, QtCore.Qt.CheckState.Unchecked
 MARGINS = (20, 16, 20, 18)
-
-
-class StreamList(QtWidgets.QWidget):
-    """The streams on the network, kept up to date while it is shown."""
-
-    changed = QtCore.Signal()
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.list = table("Name", "Type", "Channels", "Rate", "Computer")
-        self.list.header().setSectionResizeMode(QtWidgets.QHeaderView.ResizeMode.ResizeToContents)
-        self.list.header().setStretchLastSection(False)
-        self.list.header().setSectionResizeMode(0, QtWidgets.QHeaderView.ResizeMode.Stretch)
-        self.list.itemChanged.connect(self._note_choice)
-        self.empty = plain_label(role="muted", wrap=True)
-        self.empty.setAlignment(CENTRE)
-        column(self, (self.list, 1), (self.empty, 1))
-        self._discovery: Discovery | None = None
-        self._found: list[FoundStream] | None = None
-        self._suggested: list[FoundStream] = []
-        self._ticked: set[str] | None = None
-        self._worker, self._timer = Worker("discovery"), QtCore.QTimer(self, interval=SEARCH_MS)
-        self._timer.timeout.connect(self._search)
-        self._show(([], []))
-
-    @property
-    def chosen(self) -> "list[FoundStream]":
-        """The user's choice, or until there is one, this computer's only EEG stream."""
-        if self._ticked is None:
-            return self._suggested
-        return [stream for stream in self._found or () if stream.uid in self._ticked]
-
-    def start(self) -> None:
-        self._timer.start()
-
-    def untick(self) -> None:
-        for item in map(self.list.topLevelItem, range(self.list.topLevelItemCount())):
-            item.setCheckState(0, UNCHECKED)
-
-    def shutdown(self) -> None:
-        self._timer.stop()
-        self._worker.shutdown()
-        if self._discovery is not None:
-            self._discovery.close()
-
-    def _search(self) -> None:
-        if not self._worker.busy:
-            self._worker.submit(self._look, self._show, self._give_up)
-
-    def _look(self) -> "tuple[list[FoundStream], list[FoundStream]]":
-        from monitor.lsl.choice import default_streams
-        from monitor.lsl.discovery import Discovery
-
-        self._discovery = self._discovery or Discovery()
-        found = self._discovery.streams()
-        try:
-            return found, default_streams(found)
-        except InputError:  # several, or another computer's: the user has to choose
-            return found, []
-
-    def _give_up(self, error: Exception) -> None:
-        self._timer.stop()
-        self._show(([], []))
-        self.empty.setText(f"Live streams are not available: {error}")
-
-    def _show(self, result: "tuple[list[FoundStream], list[FoundStream]]") -> None:
-        if result == (self._found, self._suggested):
-            return
-        self._found, self._suggested = result
-        self.list.clear()
-        for stream in self._found:
-            rate = f"{stream.rate:g} Hz" if stream.rate else "irregular"
-            host = "this one" if stream.local else stream.host
-            texts = [stream.name, stream.type, str(stream.channels), rate, host]
-            item = QtWidgets.QTreeWidgetItem([f"{text}    " for text in texts])
-            item.setData(0, DATA, stream.uid)
-            item.setToolTip(0, plain_tip(stream.selector))
-            item.setCheckState(0, CHECKED if stream in self.chosen else UNCHECKED)
-            self.list.addTopLevelItem(item)
-        self.list.setVisible(bool(self._found))
-        self.empty.setVisible(not self._found)
-        self.empty.setText("Looking for streams…\nTurn on LSL in your amplifier's software.")
-        self.changed.emit()
-
-    def _note_choice(self) -> None:
-        items = map(self.list.topLevelItem, range(self.list.topLevelItemCount()))
-        self._ticked = {item.data(0, DATA) for item in items if item.checkState(0) == CHECKED}
-        self.changed.emit()
 
 
 class StartPage(QtWidgets.QWidget):
@@ -163,6 +70,12 @@ class StartPage(QtWidgets.QWidget):
         self.record = QtWidgets.QCheckBox("Record the night", checked=True)
         self.publish = QtWidgets.QCheckBox("Send results and triggers over LSL, to any listener")
         self.start = button("Start monitoring", self._start, role="primary")
+        self.check = button(
+            "Check the hook-up",
+            lambda: self._start(check=True),
+            tip="See each electrode's trace, grade and hum before anything is recorded",
+        )
+        self.headset = button("Add a headset…", self._add_headset, tip="A Muse, OpenBCI or Unicorn")
         self.participant.returnPressed.connect(self.start.click)
         self.caution = plain_label(role="warning", wrap=True)
         self.resume = button("Take it up", lambda: self._start(self._unfinished), role="primary")
@@ -174,7 +87,7 @@ class StartPage(QtWidgets.QWidget):
         self.streams.changed.connect(self._check_choice)
         self.publish.toggled.connect(lambda _: self._check_choice())
         frame, heading = card(), plain_label("Live", "heading")
-        last = row(None, (self.participant, 1), self.start)
+        last = column(None, self.participant, row(None, self.headset, None, self.check, self.start))
         parts = (self._resume_bar, (self.streams, 1), self.caution, self.record, self.publish, last)
         column(frame, heading, *parts, margins=MARGINS, spacing=10)
         self._check_choice()
@@ -240,7 +153,8 @@ class StartPage(QtWidgets.QWidget):
 
     def _check_choice(self) -> None:
         chosen = self.streams.chosen
-        self.start.setEnabled(bool(chosen))
+        for each in (self.start, self.check):
+            each.setEnabled(bool(chosen))
         cautions = []
         if not all(stream.local for stream in chosen):
             cautions.append("That is another computer's stream. Make sure that it is this bed's.")
@@ -251,7 +165,13 @@ class StartPage(QtWidgets.QWidget):
         self.caution.setText("\n".join(cautions))
         self.caution.setVisible(bool(cautions))
 
-    def _start(self, resume: Path | None = None) -> None:
+    def _add_headset(self) -> None:
+        dialog = HeadsetDialog(self)
+        if dialog.exec() and dialog.headset:
+            self.streams.add_headset(dialog.headset)
+        dialog.deleteLater()
+
+    def _start(self, resume: Path | None = None, *, check: bool = False) -> None:
         chosen = self.streams.chosen
         if resume is None and len(leads := possible_beds(chosen)) > 1:
             dialog = BedsDialog(self, leads, chosen)
@@ -269,6 +189,7 @@ class StartPage(QtWidgets.QWidget):
             "publish": self.publish.isChecked(),
             "participant": self.participant.text().strip(),
             "resume": resume,
+            "check": check,
         }
         self.live_chosen.emit([stream.selector for stream in chosen], options)
 
