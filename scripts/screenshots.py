@@ -1,8 +1,8 @@
-"""Makes the manual's pictures of the window and of Review, from the simulated demo.
+"""Makes the manual's pictures of the window, Review and the ward, from the simulated demos.
 
 Usage: python scripts/screenshots.py [OUT.png]
 
-The second is `review.png`, in the same folder.
+The others are `review.png` and `ward.png`, in the same folder.
 
 It needs no display. Fonts are this computer's, so the picture differs a little between systems.
 """
@@ -17,13 +17,17 @@ os.environ.update(QT_QPA_PLATFORM="offscreen", QT_FONT_DPI="96", QT_SCALE_FACTOR
 
 from pyqtgraph.Qt import QtCore, QtGui
 
+from monitor.session.choices import Choices
 from monitor.settings import Settings
 from monitor.ui.shell.app import application
 from monitor.ui.shell.opening import demo_night
 from monitor.ui.shell.window import MainWindow
+from monitor.ui.ward.demo import STAGGER_S, simulated_ward
+from monitor.ui.ward.window import WardWindow
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "window.png"
 SIZE = (1280, 800)
+WARD_S = 5700
 MOMENT_S = 3130.0
 REVIEWED_EPOCH = 32
 
@@ -64,6 +68,22 @@ def main() -> None:
         wait_until(lambda: not review.busy)
         window.grab().save(str(path.with_name("review.png")))
     finally:
+        window.shutdown()
+    save_ward(path.with_name("ward.png"))
+
+
+def save_ward(path: Path) -> None:
+    choices = Choices().for_demo(arm=True)
+    with simulated_ward(choices, speed=1, duration_s=None, publish=False) as (ward, nights):
+        for index, night in enumerate(nights.values()):
+            night.replay.seek(WARD_S + index * STAGGER_S)
+        wait_until(lambda: sum(bed.report.time_s > WARD_S for bed in ward.beds()) == len(nights))
+        wait_until(lambda: all(bed.report.state == "playing" for bed in ward.beds()))
+        window = WardWindow(ward)
+        window.resize(*SIZE)
+        window.show()
+        application().processEvents()
+        window.grab().save(str(path))
         window.shutdown()
 
 

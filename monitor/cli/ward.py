@@ -9,6 +9,7 @@ import typer
 
 from monitor.cli import options
 from monitor.cli.messages import has_window, printable, say
+from monitor.errors import InputError
 
 if TYPE_CHECKING:
     from monitor.session.ward.watch import Bed, Ward
@@ -41,8 +42,10 @@ def show_simulated_ward(parameters: dict[str, Any]) -> None:
     from monitor.ui.ward.demo import simulated_ward
 
     as_json, duration_s = parameters["json"], parameters["duration"]
+    if parameters["sound"] is not None:
+        raise InputError("a simulated ward plays no sound; leave out --sound or --ward")
     with simulated_ward(
-        options.choices_from(parameters),
+        options.choices_from(parameters).for_demo(arm=not parameters["publish"]),
         speed=options.parse_speed(parameters["speed"]),
         duration_s=duration_s,
         publish=parameters["publish"],
@@ -108,6 +111,7 @@ def _as_text(bed: "Bed") -> str:
         words.quality,
         words.recording[0],
         words.triggers,
+        words.rule,
         words.alarm and f"ALARM: {words.alarm}",
     )
     return printable("  ".join(filter(None, parts)))

@@ -13,7 +13,7 @@ BEHIND_S = 30.0
 # The compiled loops are first needed within this much signal, and compile within this long.
 COMPILED_BY_S, COMPILING_S = 60.0, 120.0
 UNUSABLE_S = 60
-STOPPED, SIGNAL_LOST = "Monitoring stopped", "Signal lost"
+STOPPED, SIGNAL_LOST, ALERT = "Monitoring stopped", "Signal lost", "Alert"
 
 NightState = Literal[
     "preparing",
@@ -34,6 +34,7 @@ CURRENT: tuple[NightState, ...] = ("streaming", "playing", "paused")
 """The states in which a stage may be shown."""
 ENDED: tuple[NightState, ...] = ("ended", "end of file", "failed")
 RecordingState = Literal["file", "fault", "saved", "not saved", "on", "ready", "off"]
+TriggerMode = Literal["none", "paused", "armed", "logged only", "sham", "cueing"]
 ANALYSIS_FAULTS: dict[NightState, str] = {
     "not responding": "the analysis is not responding",
     "behind": "the analysis is late; try fewer channels",
@@ -76,6 +77,25 @@ def recording_state(session: "Session", status: "Status") -> RecordingState:
     if source.recording_path is not None and status.state != "waiting":
         return "on"
     return "ready" if source.recorded else "off"
+
+
+def trigger_mode(session: "Session", status: "Status", state: NightState) -> TriggerMode:
+    """Return what the triggers as a whole are doing."""
+    if state in ENDED:
+        return "none"
+    if not status.armed:
+        return "paused" if session.settings.rules else "none"
+    if session.settings.sham:
+        return "sham"
+    if state in ("streaming", "playing") and any(rule.cueing for rule in status.rules):
+        return "cueing"
+    unsent = {rule.route for rule in status.rules} - {"alert"} == {"logged only"}
+    return "logged only" if unsent else "armed"
+
+
+def armed_words(mode: TriggerMode) -> str:
+    """Return what armed triggers are doing. It is empty while they are not armed."""
+    return {"none": "", "paused": "", "armed": "ARMED"}.get(mode, f"ARMED · {mode.upper()}")
 
 
 def faults(session: "Session", status: "Status", state: NightState) -> set[tuple[str, str]]:

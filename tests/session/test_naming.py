@@ -15,6 +15,7 @@ from monitor.session.streamer import Streamer
 from monitor.settings import Settings
 from monitor.timeline.packets import Header
 from tests.cli.test_info_export import run
+from tests.commands import sleep_monitor
 from tests.lsl.senders import Seen
 from tests.senders import description_xml, signal
 
@@ -67,3 +68,12 @@ def test_a_file_is_played_over_lsl_under_a_name_without_the_code(tmp_path, name)
     public = Streamer(open_recording(path)).name
     assert public == ("study_participant_night1.xdf" if name else f"{path.name[:23]}.xdf")
     assert seen.results[0].source.name == public
+
+
+def test_analyze_names_the_participant_and_an_anonymous_export_does_not(tmp_path):
+    path = recorded(bed="Room 2", participant="Q<7>")
+    sleep_monitor("analyze", path, "--out", tmp_path)
+    assert "Q<7>" in (tmp_path / "summary.csv").read_text("utf-8")
+    assert "Sleep report of Q&lt;7&gt;" in next(tmp_path.glob("*.html")).read_text("utf-8")
+    assert run("export", path, tmp_path / "out.edf", "--anonymous").exit_code == 0
+    assert not re.search(rb"Q.7.|Room", (tmp_path / "out.edf").read_bytes()[:2048])

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from monitor.errors import InputError
 from monitor.history.night import History
 from monitor.pipeline.results import Sink
+from monitor.session.choices import Choices
 from monitor.session.opening import open_night
 from monitor.session.ward import files, reporter, watch
 from monitor.session.ward.files import BedFile
@@ -46,8 +47,10 @@ def beds():
         return ward.beds()
 
 
-def night():
-    return SimulatedNight(rate=100, eeg_channels=2, stages=["W"] * 2 + ["N3"] * 6, physiology=False)
+def night(epochs=8):
+    return SimulatedNight(
+        rate=100, eeg_channels=2, stages=["W"] * 2 + ["N3"] * (epochs - 2), physiology=False
+    )
 
 
 def test_a_late_ward_has_the_hypnogram_that_the_bed_showed():
@@ -62,6 +65,14 @@ def test_a_late_ward_has_the_hypnogram_that_the_bed_showed():
         "simulated",
     )
     assert seen.report.ticks[0] == (0, "23:00")
+
+
+def test_a_rules_alert_reaches_the_ward():
+    rule = {"stage": ["N1", "N2", "N3"], "name": "asleep", "probability": 0.5, "hold": 0}
+    choices = Choices({"rules": [rule | {"alert": True}]}, arm=True)
+    open_night(night(14), choices, bed_file=BedFile()).run()
+    alert = beds()[0].report.public().alarms[0]
+    assert (alert.title, alert.detail[:7], alert.when[:4]) == ("Alert", "asleep:", "23:0")
 
 
 def test_a_file_that_is_only_replayed_is_no_bed():

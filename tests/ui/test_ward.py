@@ -10,6 +10,7 @@ from monitor.lsl.discovery import FoundStream, with_selectors
 from monitor.session.choices import Choices
 from monitor.session.ward.report import BedAlarm
 from monitor.session.ward.watch import Ward
+from monitor.ui.kit import preferences
 from monitor.ui.start import page as start_page
 from monitor.ui.start.beds import BedsDialog, possible_beds
 from monitor.ui.ward import demo
@@ -34,7 +35,7 @@ def window(qtbot, monkeypatch):
 
 @pytest.fixture
 def until(qtbot):
-    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
 
 @pytest.fixture
@@ -92,9 +93,11 @@ def test_eight_tiles_fit_without_overlap_or_scrolling(window, until, patient, si
 def test_the_simulated_ward_opens_a_beds_own_window(qtbot, until, monkeypatch):
     for name, value in {"BEDS": 2, "NIGHT_S": 180, "STAGGER_S": 90}.items():
         monkeypatch.setattr(demo, name, value)
-    with demo.simulated_ward(Choices(), speed=1, duration_s=None, publish=False) as (ward, nights):
+    choices = Choices({"rules": [{"stage": "N3"}]})
+    with demo.simulated_ward(choices, speed=1, duration_s=None, publish=False) as (ward, nights):
         until(lambda: len(ward.beds()) == 2 and ward.beds()[1].report.stage)
         second = ward.beds()[1]
+        assert second.report.triggers == "paused" and "not armed" in second.report.rules[0]
         assert second.report.origin == "simulated" and len(second.report.hypnogram) >= 3
         with closing(Ward(network=False)) as real:
             assert not real.beds()
@@ -109,6 +112,14 @@ def test_the_simulated_ward_opens_a_beds_own_window(qtbot, until, monkeypatch):
         own.shutdown()
         opened.hide()
         opened.deleteLater()
+
+
+def test_each_beds_window_adds_its_night_to_the_recent_ones(tmp_path):
+    displays = [preferences.recall()[1] for _ in range(8)]
+    for index, display in enumerate(displays):
+        display.add_recent(tmp_path / f"{index}.xdf")
+        preferences.remember(display)
+    assert sorted(preferences.recall()[1].recent) == [str(tmp_path / f"{n}.xdf") for n in range(8)]
 
 
 def test_other_streams_go_to_a_bed_unasked_only_if_they_are_its_devices(qtbot):
@@ -176,6 +187,12 @@ def test_ticked_beds_of_one_name_get_a_night_each_and_outlive_a_crash(
         more = senders[1].noise(2)
         until(lambda: reports()[1].time_s > 5)
         path = reports()[1].path
+
+        monkeypatch.setattr(ward_window, "start_bed", lambda *a: started.append(start_bed(*a)))
+        window.open_bed(next(iter(window.grid.tiles.values())).bed)
+        window.page.resume.click()
+        until(lambda: reports()[0].state == "stalled" and reports()[0].time_s > 2)
+        assert [(r.name, r.participant) for r in reports()] == [("Bed 1", "P1"), ("Bed 2", "P2")]
     finally:
         for process in started:
             process.terminate()

@@ -7,7 +7,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from monitor.errors import InputError
-from monitor.session.health import SIGNAL_LOST, NightState, RecordingState
+from monitor.session.health import ALERT, SIGNAL_LOST, NightState, RecordingState, TriggerMode
 
 FORMAT_VERSION = 1
 REPORT_S = 0.4
@@ -19,7 +19,6 @@ MOST_BYTES = 2**18  # a week's hypnogram and a thousand channels take a quarter 
 
 Seconds = Annotated[float, Meta(ge=0, le=1e10)]
 Probability = Annotated[float, Meta(ge=0, le=1.001)]
-TriggerMode = Literal["none", "paused", "armed", "sham", "cueing"]
 
 
 class BedAlarm(msgspec.Struct, frozen=True):
@@ -73,7 +72,7 @@ class BedReport(msgspec.Struct, frozen=True, kw_only=True):
     def public(self) -> "BedReport":
         """Return what other computers may know. The words of most faults can name a file."""
         alarms = tuple(
-            alarm if alarm.title == SIGNAL_LOST else replace(alarm, detail="")
+            alarm if alarm.title in (SIGNAL_LOST, ALERT) else replace(alarm, detail="")
             for alarm in self.alarms
         )
         return replace(

@@ -5,6 +5,7 @@ import math
 import sys
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -16,17 +17,16 @@ from monitor.clock import HOUR_S, clock_text, clock_ticks
 from monitor.lsl.beds import BedOutlet
 from monitor.pipeline.results import Results, Sink
 from monitor.session import health
-from monitor.session.status import Status
 from monitor.session.ward.files import BedFile, bed_files
 from monitor.session.ward.report import (
     EPOCH_LETTERS,
     REPORT_S,
     BedAlarm,
     BedReport,
-    TriggerMode,
     encode,
 )
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, likeliest
+from monitor.triggers.event import TriggerEvent
 
 if TYPE_CHECKING:
     from monitor.session.session import Session
@@ -50,6 +50,7 @@ class BedReporter(Sink):
         self._outlet: BedOutlet | None = None
         self._hypnogram = bytearray()
         self._alarms: list[BedAlarm] = []
+        self._alerts: deque[TriggerEvent] = deque(maxlen=MOST_ALARMS)
         self._holding: dict[str, int] = {}  # the number of each fault that holds, by its gist
         self._alarm_count = 0
         self._has_window = False
@@ -70,6 +71,8 @@ class BedReporter(Sink):
             for row in np.flatnonzero((seconds % EPOCH_S == 0) & (seconds > 0)):
                 code = int(likeliest(stages.probabilities[row]))
                 self._keep(seconds[row] // EPOCH_S - 1, code)
+        if not results.source.past:
+            self._alerts.extend(event for event in results.triggers if event.action == "alert")
         self._start()
 
     def close(self) -> None:
@@ -120,10 +123,14 @@ class BedReporter(Sink):
         if last and isinstance(error := self._error, Exception):
             state = "failed"
             faults.add((health.STOPPED, str(error) or repr(error)))
-        self._note(faults, clock_text(source.start_time, status.time_s))
+        while self._alerts:
+            alert = self._alerts.popleft()
+            self._log(health.ALERT, f"{alert.rule}: {alert.reason}", alert.time_s)
+        self._note(faults, status.time_s)
         current, time_s = state in health.CURRENT, max(status.time_s, 0.0)
         span_s = HOUR_S * math.ceil(max(time_s, 1) / HOUR_S)
-        holding = self._holding.values()
+        holding, answering = self._holding.values(), current or state == "stalled"
+        rules = sorted(status.rules, key=lambda rule: not rule.running)
         return msgspec.structs.replace(
             self._first,
             name=source.about(past=False).name,
@@ -139,9 +146,10 @@ class BedReporter(Sink):
             asleep_s=status.asleep_s,
             hypnogram=self._hypnogram[: int(time_s + 1e-6) // EPOCH_S].decode(),
             ticks=tuple(clock_ticks(source.start_time, 0, span_s, _MOST_TICKS)),
-            quality=status.quality if current or state == "stalled" else {},
+            quality=status.quality if answering else {},
             recording=health.recording_state(session, status),
-            triggers=self._triggers(status, state),
+            triggers=health.trigger_mode(session, status, state),
+            rules=tuple(map(str, rules)) if answering else (),
             alarms=tuple(
                 msgspec.structs.replace(alarm, holds=alarm.number in holding)
                 for alarm in self._alarms
@@ -151,24 +159,18 @@ class BedReporter(Sink):
             has_window=self._has_window and not last,
         )
 
-    def _triggers(self, status: Status, state: health.NightState) -> TriggerMode:
-        settings = self._session.settings
-        if not settings.rules or state in health.ENDED:
-            return "none"
-        if not status.armed:
-            return "paused"
-        if settings.sham:
-            return "sham"
-        return "cueing" if status.cueing and state in health.CURRENT else "armed"
+    def _log(self, title: str, detail: str, time_s: float) -> int:
+        self._alarm_count += 1
+        when = clock_text(self._session.source.start_time, time_s)
+        self._alarms.append(BedAlarm(self._alarm_count, title, detail, when))
+        return self._alarm_count
 
-    def _note(self, faults: set[tuple[str, str]], when: str) -> None:
+    def _note(self, faults: set[tuple[str, str]], time_s: float) -> None:
         """Log each fault that has begun, and keep those that hold and the latest of the others."""
         before, self._holding = self._holding, {}
         for title, detail in sorted(faults):
-            if (number := before.get(health.gist(detail))) is None:
-                number = self._alarm_count = self._alarm_count + 1
-                self._alarms.append(BedAlarm(number, title, detail, when))
-            self._holding[health.gist(detail)] = number
+            gist = health.gist(detail)
+            self._holding[gist] = before.get(gist) or self._log(title, detail, time_s)
         self._alarms = [
             alarm
             for alarm in self._alarms

@@ -1,9 +1,11 @@
 """What the window remembers, in a TOML file that `--config` also reads.
 
-It never holds the participant, that triggers were armed, or that sound was on.
+It never holds that triggers were armed, or that sound was on. A participant's code is in it only
+as part of a recent file's name.
 """
 
 import tomllib
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -14,7 +16,7 @@ from monitor.files.atomic import atomic_path
 from monitor.folders import user_folder
 from monitor.settings import Settings
 
-MOST_RECENT = 6
+MOST_RECENT = 10
 
 
 class Display(msgspec.Struct, kw_only=True):
@@ -70,6 +72,8 @@ def remember(display: Display, settings: Settings | None = None) -> None:
 
     Corrections to labels, units and rate are not kept: they would be wrong for the next source.
     """
-    stored, _ = recall()
+    stored, shown = recall()
+    others = takewhile(lambda name: name not in display.recent, shown.recent)  # other beds' nights
+    display.recent = [*others, *display.recent][:MOST_RECENT]
     kept = msgspec.structs.replace(settings or stored, input=stored.input)
     save(preferences_path(), kept, display, private=True)

@@ -12,8 +12,10 @@ from monitor.ui.kit.plots import plain_label, plain_tip
 from monitor.ui.kit.theme import Theme
 from monitor.ui.kit.widgets import CENTRE, ElidedLabel, button, card, column, row, table
 from monitor.ui.ward.tile import HEIGHT_UNITS, LEAST_UNIT_PX, WIDTH_UNITS, Tile
+from monitor.ui.ward.wording import SILENT
 
 GAP_PX = 8
+SIDE_PX, LINE_LETTERS = 320, 40
 EMPTY = (
     "No beds yet\n\nEvery night that is monitored on this computer appears here.\n"
     "Another computer's appears if it was started with --publish."
@@ -96,10 +98,11 @@ class BedPage(QtWidgets.QWidget):
         self.remove = button("Remove from the ward", lambda: remove(self.tile.bed))
         self.channels, self.rules = table("Channel", "Signal"), table("Rules")
         self.alarms = table("Alarms tonight")
-        self.alarms.setUniformRowHeights(False)
+        for listing in (self.rules, self.alarms):
+            listing.setUniformRowHeights(False)
         self._listed: dict[QtWidgets.QTreeWidget, object] = {}
         side = card()
-        side.setFixedWidth(320)
+        side.setFixedWidth(SIDE_PX)
         column(side, (self.channels, 3), (self.rules, 1), (self.alarms, 2), margins=(8, 8, 8, 8))
         top = row(None, self.back, (self.note, 1), self.resume, self.remove, spacing=12)
         column(self, top, (row(None, (self.tile, 1), side), 1))
@@ -113,12 +116,18 @@ class BedPage(QtWidgets.QWidget):
         self.resume.setVisible(bed.over and report.state != "ended" and bool(report.path))
         grades = [(*each, theme.grade_colour(each[1])) for each in report.quality.items()]
         self._fill(self.channels, grades)
-        self._fill(self.rules, [(line, theme.text) for line in report.rules])
+        self._fill(
+            self.rules, [(textwrap.fill(line, LINE_LETTERS), theme.text) for line in report.rules]
+        )
         self.rules.setVisible(bool(report.rules))
         alarms = [
-            (f"{each.when}  {each.title}\n{textwrap.fill(each.detail, 40)}".strip(), each.holds)
+            (
+                f"{each.when}  {each.title}\n{textwrap.fill(each.detail, LINE_LETTERS)}".strip(),
+                each.holds,
+            )
             for each in reversed(report.alarms)
-        ] or [("None", False)]
+        ]
+        alarms = [(SILENT, True)] * (report.state == "silent") + alarms or [("None", False)]
         self._fill(
             self.alarms, [(text, theme.danger if on else theme.muted) for text, on in alarms]
         )

@@ -16,9 +16,10 @@ from monitor.ui.kit.widgets import CENTRE, LEFT, RIGHT, write
 from monitor.ui.night.stage_panel import SYMBOLS
 from monitor.ui.ward.wording import BedWords, bed_words
 
-WIDTH_UNITS, HEIGHT_UNITS = 27.0, 21.0
+WIDTH_UNITS, HEIGHT_UNITS = 27.0, 22.6
 """What a tile needs, in heights of its smallest text."""
-LEAST_UNIT_PX = 10
+LINE_UNITS = 1.75
+LEAST_UNIT_PX = 9
 ROWS = ("W", "REM", "N1", "N2", "N3")
 Box: TypeAlias = QtCore.QRectF
 
@@ -40,7 +41,7 @@ class Tile(QtWidgets.QAbstractButton):
     def show_bed(self, bed: Bed, theme: Theme) -> None:
         self.bed, self.words, self._theme = bed, bed_words(bed), theme
         report, words = bed.report, self.words
-        drawn = (words, report.hypnogram, report.ticks, report.quality, report.rules, theme)
+        drawn = (words, report.hypnogram, report.ticks, report.quality, theme)
         if drawn != self._drawn:
             self._drawn = drawn
             self.setAccessibleName(words.title)
@@ -56,7 +57,8 @@ class Tile(QtWidgets.QAbstractButton):
         frame = Box(self.rect()).adjusted(1.5, 1.5, -1.5, -1.5)
         inner = frame.adjusted(unit, 0, -unit, -0.5 * unit)
         spare = self.height() - HEIGHT_UNITS * unit
-        heights = (3 * unit, 6 * unit + spare / 4, 7.6 * unit + 3 * spare / 4, 3.6 * unit)
+        foot_px = (2 + bool(words.rule)) * LINE_UNITS * unit
+        heights = (3 * unit, 6 * unit + spare / 4, 12.8 * unit + 3 * spare / 4 - foot_px, foot_px)
         tops = itertools.accumulate(heights, initial=inner.top())
         head, stage, night, foot = (
             Box(inner.left(), top, inner.width(), height)
@@ -159,7 +161,7 @@ class Tile(QtWidgets.QAbstractButton):
 
     def _paint_foot(self, painter: QtGui.QPainter, box: Box, words: BedWords) -> None:
         theme, report, unit = self._theme, self.bed.report, self._unit
-        line = Box(box.left(), box.top(), box.width(), box.height() / 2)
+        line = Box(box.left(), box.top(), box.width(), LINE_UNITS * unit)
         text, tone = words.recording
         used = self._write(painter, line, text, getattr(theme, tone), 1.2, RIGHT, bold=True)
         rest, grades = line.adjusted(0, 0, -used, 0), list(report.quality.values())
@@ -177,9 +179,6 @@ class Tile(QtWidgets.QAbstractButton):
         armed = report.triggers not in ("none", "paused")
         shade = theme.warning if armed else theme.muted
         used = self._write(painter, line, words.triggers, shade, 1.2, bold=armed)
-        rest = line.adjusted(used, 0, 0, 0)
-        if armed and report.rules:
-            self._write(painter, rest, " · ".join(report.rules), theme.text, 1.2)
-        else:
-            text = (words.alarm and words.about) or words.asleep  # an alarm has taken its place
-            self._write(painter, rest, text, theme.muted, 1.2, RIGHT)
+        text = (words.alarm and words.about) or words.asleep  # an alarm has taken its place
+        self._write(painter, line.adjusted(used, 0, 0, 0), text, theme.muted, 1.2, RIGHT)
+        self._write(painter, line.translated(0, line.height()), words.rule, theme.text, 1.2)

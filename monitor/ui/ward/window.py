@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.errors import InputError
+from monitor.session.health import ALERT
 from monitor.session.ward.launch import BedPlan, start_bed
 from monitor.session.ward.watch import Bed, Ward
 from monitor.ui.kit import dialogs, preferences
@@ -99,6 +100,7 @@ class WardWindow(QtWidgets.QMainWindow):
         self._body.addWidget(self.page, 1)
         self.grid.hide()
         self.page.setFocus()
+        self.update()
         self.poll()
 
     def show_all(self) -> None:
@@ -147,7 +149,7 @@ class WardWindow(QtWidgets.QMainWindow):
         night = (report.id, report.began)
         number, state = self._seen.get(night, (None, ""))
         new = [
-            (each.title, each.detail, each.when, True)
+            (each.title, each.detail, each.when, each.title != ALERT)
             for each in report.alarms
             if (each.holds if number is None else each.number > number)
         ]

@@ -2,18 +2,12 @@
 
 from dataclasses import dataclass
 
+from monitor.session.health import armed_words
 from monitor.session.ward.watch import Bed
 from monitor.ui.kit.clock import duration
 from monitor.ui.night.display_status import DisplayStatus, Tone, in_words, recording_in_words
 
 SILENT = "Bed silent"
-_TRIGGERS = {
-    "none": "",
-    "paused": "Triggers paused",
-    "armed": "ARMED",
-    "sham": "ARMED · SHAM",
-    "cueing": "ARMED · CUEING",
-}
 
 
 @dataclass(frozen=True)
@@ -26,6 +20,8 @@ class BedWords:
     quality: str
     recording: tuple[str, Tone]
     triggers: str
+    rule: str
+    """What an armed rule is doing: one that runs, if any does."""
     asleep: str
 
 
@@ -42,6 +38,9 @@ def bed_words(bed: Bed) -> BedWords:
     grades = list(report.quality.values())
     host = "" if bed.file or bed.title.endswith(f"· {report.host}") else f"on {report.host}"
     origin = "" if report.origin == "live" else report.origin.upper()
+    others = f"(1 of {len(report.rules)})  " if len(report.rules) > 1 else ""
+    asleep = duration(report.asleep_s)
+    asleep = asleep.removesuffix(" min") if " h " in asleep else asleep  # to fit beside the rules
     return BedWords(
         title=bed.title,
         about=" · ".join(filter(None, [origin, report.participant, host])),
@@ -49,6 +48,7 @@ def bed_words(bed: Bed) -> BedWords:
         alarm=", ".join(dict.fromkeys(alarms)),
         quality=f"{grades.count('good')} of {len(grades)} good" if grades else "",
         recording=recording,
-        triggers=_TRIGGERS[report.triggers],
-        asleep=f"Asleep {duration(report.asleep_s)}" if report.asleep_s else "",
+        triggers="Triggers paused" if report.triggers == "paused" else armed_words(report.triggers),
+        rule=f"{others}{report.rules[0]}" if report.rules and armed_words(report.triggers) else "",
+        asleep=f"Asleep {asleep}" if report.asleep_s else "",
     )
