@@ -15,6 +15,7 @@ ScoredPaths = Annotated[
         help="Measure tables, or recordings beside their hypnograms, or folders of them.",
     ),
 ]
+"""The inputs of `evaluate` and `train`."""
 
 
 def evaluate(

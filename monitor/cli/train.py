@@ -9,7 +9,8 @@ from monitor.cli import options
 from monitor.cli.evaluate import ScoredPaths
 from monitor.cli.messages import progress_bar, say
 
-HELD_OUT = 5  # one subject in this many
+HELD_OUT = 5
+"""One subject in this many is kept for the score."""
 
 
 def train(

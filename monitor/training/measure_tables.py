@@ -15,6 +15,7 @@ from monitor.sleep.staging.measures import MEASURES, VARIANCES
 from monitor.sleep.vocabulary import stage_code
 
 MAX_BYTES = 32 * 2**20
+"""The most that a table may hold, unpacked."""
 _FLAT = 1e-12  # of the night's usual variance: what rounding leaves of a constant
 
 

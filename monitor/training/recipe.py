@@ -20,10 +20,15 @@ from monitor.training.nights import ScoredNight
 
 # The sizes and rates were chosen on a third of the cassette subjects.
 MEMBERS, HINDSIGHT_MEMBERS = 4, 4
+"""The live networks of a new model, and those that read in both directions."""
 WIDTH, MEMORY = 96, 64
+"""A network's dense units, and its recurrent units."""
 PASSES = 20
+"""How often a network sees the equal of all scored epochs."""
 LEAST_BATCHES, MOST_LEAD_BATCHES = 200, 1200
+"""The fewest steps for a network, and the most for the leads."""
 LEARNING_RATE, FINE_TUNING_RATE = 0.012, 0.002
+"""At their peak."""
 _DROPOUT = 0.15
 _PRIOR_EPOCHS = 20  # of each stage: what the starting transitions weigh against the counted ones
 _MAX_THREADS = 8

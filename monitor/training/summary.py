@@ -10,6 +10,7 @@ from monitor.sleep.stages import STAGES
 from monitor.training.evaluation import Answers, kappa_after_checking, pooled, subjects
 
 FORMAT_VERSION = 1
+"""Of `as_values`."""
 _FIGURES = {
     "coverage": "Coverage",
     "accuracy": "Accuracy",

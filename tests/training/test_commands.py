@@ -56,16 +56,16 @@ def test_evaluate_says_that_the_shipped_model_knows_the_cassette_subjects(shared
 
 def test_each_fold_is_trained_afresh_without_the_subjects_it_scores(tmp_path, monkeypatch):
     scored.write_tables(tmp_path, 3)
-    taught = []
+    trained = []
 
     def fit_models(groups, progress):
-        taught.extend(map(evaluation.subjects, groups))
+        trained.extend(map(evaluation.subjects, groups))
         return [load_model()] * len(groups)
 
     monkeypatch.setattr(recipe, "require_training_stack", lambda: None)
     monkeypatch.setattr(recipe, "fit_models", fit_models)
     values = json.loads(run("evaluate", tmp_path, "--folds", 2, "--json").stdout)
-    assert taught == [["s1"], ["s0", "s2"]]
+    assert trained == [["s1"], ["s0", "s2"]]
     assert (values["subjects"], values["folds"]) == (3, 2)
 
 

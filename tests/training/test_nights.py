@@ -161,5 +161,5 @@ def test_a_subject_that_the_starting_model_knows_is_never_held_out():
 
 def test_a_renamed_night_is_known_by_its_hypnogram():
     stages = np.random.default_rng(0).integers(5, size=100)
-    taught, renamed = (ScoredNight(name, None, stages) for name in "ab")
-    assert renamed.seen_by(Model({}, trained_on=frozenset(taught.fingerprints)))
+    trained, renamed = (ScoredNight(name, None, stages) for name in "ab")
+    assert renamed.seen_by(Model({}, trained_on=frozenset(trained.fingerprints)))

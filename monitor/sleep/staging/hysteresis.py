@@ -11,7 +11,7 @@ import numpy as np
 
 from monitor.sleep.stages import UNKNOWN
 
-_CLEAR_LEAD = 1 / 3  # in probability; on the UCD night it leaves few changes but the epochs' own
+_CLEAR_LEAD = 0.25  # in probability; on the UCD night it leaves few changes but the epochs' own
 _AHEAD = 0.002  # survives rounding to three decimals
 
 

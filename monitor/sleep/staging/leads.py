@@ -14,9 +14,13 @@ from monitor.sleep.staging.measures import RATE
 LEAD_KINDS = ("eog", "emg")
 """The leads, in the order of every array that holds both."""
 EYE, CHIN = range(len(LEAD_KINDS))
+"""Their places in such an array."""
 N_LEAD_MEASURES = 4
+"""For each lead."""
 LEAD_RATE = 20
+"""In Hz, once cut."""
 LEAD_WINDOW = EPOCH_S * LEAD_RATE
+"""The samples in an epoch, once cut."""
 
 _LEAST_PRESENT = 0.8  # of a window's samples
 # In µV. Of the Sleep-EDF telemetry epochs, over 99% lie within both.

@@ -14,10 +14,15 @@ from monitor.sleep.stages import EPOCH_S
 from monitor.sleep.staging.wavelets import level_entropies
 
 RATE = 100
+"""In Hz: that of Sleep-EDF, on which the shipped model was trained."""
 WINDOW = EPOCH_S * RATE
+"""The samples in an epoch."""
 AR_ORDER = 32
+"""Of the stager's own fit. Orders under 16 lose accuracy."""
 LEVELS = ("a5", "d5", "d4", "d3", "d2", "d1")
+"""The wavelet levels, slowest first."""
 BANDS = {"delta": (0.5, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30), "gamma": (30, 45)}
+"""In Hz, both ends included."""
 MEASURES = (
     *(f"variance_{level}" for level in LEVELS),
     *(f"entropy_{level}" for level in LEVELS),
@@ -25,6 +30,7 @@ MEASURES = (
     "spectral_entropy",
     "edge_95",
 )
+"""The measures' names, in order."""
 VARIANCES, ENTROPIES, SHARES, SPECTRAL_ENTROPY, EDGE = (
     slice(0, 6),
     slice(6, 12),
@@ -32,6 +38,7 @@ VARIANCES, ENTROPIES, SHARES, SPECTRAL_ENTROPY, EDGE = (
     17,
     18,
 )
+"""Where each kind lies among the `MEASURES`."""
 
 _STEP_HZ = 0.125
 FREQUENCIES = np.arange(_STEP_HZ / 2, RATE / 2, _STEP_HZ)

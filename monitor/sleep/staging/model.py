@@ -19,9 +19,13 @@ from monitor.sleep.staging.leads import LEAD_KINDS
 from monitor.sleep.staging.network import Weights
 
 FORMAT = "sleep-monitor stager"
+"""What a model's header calls its format."""
 FORMAT_VERSION = 2
+"""Version 2 added the amplitude inputs, the hindsight networks and the leads."""
 MAX_BYTES = 64 * 2**20
+"""The most that a model may hold, packed or unpacked."""
 SHIPPED = Path(__file__).with_name("stager.npz")
+"""The shipped model's file."""
 
 Shapes = dict[str, tuple[int, ...]]
 """The shapes of a network's arrays by name."""
