@@ -45,6 +45,7 @@ class BackgroundAnalysis:
         """Start again with other choices or markers; `afresh` if more than triggers will differ."""
         with self._lock:
             self._run += 1
+            self.reached_s = 0.0
             self._night, self._markers = night, sorted(markers, key=lambda marker: marker.time_s)
             if afresh:
                 self._written, self._whole = 0, False
@@ -92,4 +93,5 @@ class BackgroundAnalysis:
         else:
             for key in (TRIGGERS, RULE_STATES):
                 self._history.add_records(Records(key, results.records(key)))
+            self._history.notices += [n for n in results.notices if n not in self._history.notices]
         self.reached_s = results.time_s

@@ -80,6 +80,9 @@ class Playback(Source):
 
     def _paced(self, batch: Batch) -> Iterator[Batch]:
         """Yield a batch in pieces, each when it is due. A gap is not waited for."""
+        if not batch.chunks:
+            yield batch
+            return
         while batch.chunks and not self.stopped:
             while self._requests:
                 yield self._requests.popleft()
@@ -90,5 +93,5 @@ class Playback(Source):
             self.position_s = min(until_s, max(chunk.end_s for chunk in batch.chunks))
             head, batch = batch.split(until_s)
             yield head
-        if not self.stopped and (batch.markers or batch.settings or batch.notices):
+        if not self.stopped and batch.markers:
             yield batch

@@ -20,6 +20,10 @@ from monitor.sleep.scoring import Scoring
 from monitor.sleep.staging.model import load_model
 
 DRY_RUN = "Dry run: these triggers were only tried on the file, and did not happen on the night."
+NOT_AS_RECORDED = (
+    "The night's own triggers are left out, as its rules or sham mode were changed. "
+    "Arm the triggers for a dry run."
+)
 _STAGING_KEYS = ("channels", "stage_channels", "mains", "input")
 
 
@@ -75,6 +79,8 @@ class StoredNight:
         """Yield what the user should know, and then the night."""
         shown = None if self._is_restaged() else self.recording.live_probabilities()
         notices = (*self.recording.notices, *self._model_notice(shown is not None))
+        if self.recording.triggers and self._has_other_rules() and not self.choices.arm:
+            notices += (NOT_AS_RECORDED,)
         first = Batch(notices=notices, recorded_stages=shown)
         if self.choices.arm:
             arm = Marker(0.0, ARM, kind="control")

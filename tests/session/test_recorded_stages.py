@@ -8,6 +8,7 @@ from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
 from monitor.session.sinks.recorder import Recorder
 from monitor.sleep.stages import N3
+from monitor.sleep.staging.model import load_model
 from monitor.timeline.assembler import Assembler
 from monitor.timeline.packets import Header, Samples
 from tests.nights import always_n3, eeg
@@ -16,9 +17,9 @@ from tests.senders import description_xml
 EARLIER_MODEL = Path(__file__).parents[1] / "sleep" / "version1.npz"
 
 
-@pytest.fixture
-def night(tmp_path):
-    """A recording whose shipped model was another, and the probabilities of each second."""
+@pytest.fixture(params=["earlier", load_model().sha256], ids=["other model", "same file"])
+def night(tmp_path, request):
+    """A recording that was staged differently live, and the probabilities of each second."""
     path, settings = tmp_path / "night.xdf", monitor.Settings()
     stamps, values = 100 + np.arange(7000) / 100, eeg(70, 100, 2).astype(np.float32)
     packets = [Header(0, description_xml())]
@@ -26,7 +27,10 @@ def night(tmp_path):
         Samples(0, *(x[at : at + 50] for x in (stamps, values)), stamps[at + 49])
         for at in range(0, 7000, 50)
     ]
-    recorder, assembler = Recorder(path, settings, model_hash="earlier"), Assembler(settings.input)
+    recorder, assembler = (
+        Recorder(path, settings, model_hash=request.param),
+        Assembler(settings.input),
+    )
     recorder.write_packets(packets)
     pipeline = Pipeline(monitor.Settings(model=str(EARLIER_MODEL)))
     results = pipeline.push(Batch.of(assembler.push(packets)))

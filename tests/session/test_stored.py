@@ -24,7 +24,7 @@ from monitor.session.offline import analyse
 from monitor.session.opening import Live, open_night
 from monitor.session.sinks.callbacks import Callbacks
 from monitor.session.sinks.guard import CueGuard
-from monitor.session.stored import DRY_RUN, StoredNight
+from monitor.session.stored import DRY_RUN, NOT_AS_RECORDED, StoredNight
 from monitor.settings import Rule, Settings
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Marker
@@ -115,6 +115,15 @@ def test_a_dry_run_is_asked_for_and_marked(nights, tmp_path):
     assert DRY_RUN in done.stderr and DRY_RUN in (tmp_path / "b/idle.report.html").read_text(
         "utf-8"
     )
+
+
+def test_other_rules_do_not_hide_a_nights_triggers_without_a_word(nights):
+    replay = open_night(nights / "armed.xdf", history=(history := History()))
+    replay.analysis.complete()
+    assert history.triggers and NOT_AS_RECORDED not in history.notices
+    replay.change_settings(replay.settings.changed(sham=True))
+    replay.analysis.complete()
+    assert not history.triggers and history.notices.count(NOT_AS_RECORDED) == 1
 
 
 def test_a_night_opens_after_its_model_has_moved_and_says_when_the_model_differs(nights, tmp_path):
