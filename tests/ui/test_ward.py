@@ -135,6 +135,8 @@ def test_other_streams_go_to_a_bed_unasked_only_if_they_are_its_devices(qtbot):
         ]
     )
     assert possible_beds(streams[1:]) == [streams[1]]
+    headsets = [FoundStream("OpenBCI Cyton", "EEG", "", 0, 0, True, uid=port) for port in "12"]
+    assert possible_beds(headsets) == headsets
     dialog = BedsDialog(None, possible_beds(streams), streams)
     qtbot.addWidget(dialog)
     assert not dialog.several.isEnabled() and "Choose a bed" in dialog.problem.text()

@@ -76,8 +76,10 @@ def test_a_live_night_from_the_start_page_to_its_report_and_back(rig, tmp_path):
     path.write_bytes(path.read_bytes()[:-5])  # as a crash leaves it
     rig.window.show_start_page()
     rig.until(rig.window.start_page.resume.isVisible)
+    rig.until(lambda: rig.window.start_page.recent.topLevelItem(0).text(1) == "P-0042")
     start_live(rig, sender, "resume")
     rig.until(lambda: rig.history.duration_s > 5)
+    assert rig.session.source.participant == "P-0042"
     assert list(user_folder("data").glob("*.xdf")) == [rig.session.source.recording_path] == [path]
 
 

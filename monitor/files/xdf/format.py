@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,6 +15,7 @@ from monitor.version import __version__
 
 FORMAT_VERSION = 2
 MAGIC = b"XDF:"
+_LONGEST_HEADER = 2**20  # a damaged length must not read the whole night
 FILE_HEADER, STREAM_HEADER, SAMPLES, CLOCK_OFFSET, BOUNDARY, STREAM_FOOTER = range(1, 7)
 # Our own chunks, which other readers skip: when the next chunk's samples arrived, a clean end, and
 # a clock offset as LSL measured it. A stream with the last, which version 1 lacks, has standard
@@ -106,6 +108,15 @@ def parse_file_header(content: bytes) -> FileHeader:
         info.findtext("sleep_monitor/participant", ""),
         info.findtext("sleep_monitor/model", ""),
     )
+
+
+def read_file_header(path: Path) -> FileHeader:
+    """Read only a file's first chunk."""
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) != MAGIC:
+            raise InputError("it is not an XDF file")
+        length = int.from_bytes(file.read(int.from_bytes(file.read(1))), "little")
+        return parse_file_header(file.read(min(length, _LONGEST_HEADER))[2:])
 
 
 def result_header(name: str, type: str, format: str, channels: Iterable[tuple[str, str]]) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pyqtgraph.Qt import QtCore, QtWidgets
 
+from monitor.session.health import armed_words, trigger_mode
 from monitor.ui.kit.plots import plain_label, plain_tip
 from monitor.ui.kit.widgets import ElidedLabel, Pill, button, row, set_role
 from monitor.ui.night.display_status import DisplayStatus, recording_state
@@ -139,11 +140,4 @@ class Header(QtWidgets.QWidget):
 
 def trigger_state(night: Night, status: "Status", display: DisplayStatus) -> str:
     """What armed triggers are doing. It is empty while they are not armed."""
-    if not status.armed or display.ended:
-        return ""
-    if night.session.settings.sham:
-        return "ARMED · SHAM"
-    if display.flowing and any(rule.cueing for rule in status.rules):
-        return "ARMED · CUEING"
-    unsent = {rule.route for rule in status.rules} - {"alert"} == {"logged only"}
-    return "ARMED · LOGGED ONLY" if unsent else "ARMED"
+    return armed_words(trigger_mode(night.session, status, display.state))

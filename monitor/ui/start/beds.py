@@ -23,7 +23,8 @@ def possible_beds(streams: Sequence["FoundStream"]) -> list["FoundStream"]:
     """Return the streams of which each could be another sleeper's EEG."""
     from monitor.lsl.choice import is_eeg
 
-    if eeg := [stream for stream in streams if is_eeg(stream)]:
+    # A headset has no channels until it is connected.
+    if eeg := [stream for stream in streams if is_eeg(stream) or not stream.channels]:
         return eeg
     signals = [stream for stream in streams if stream.rate and stream.format != "string"]
     types = Counter(stream.type for stream in signals)

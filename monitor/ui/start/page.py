@@ -17,6 +17,7 @@ from monitor.ui.kit.widgets import CENTRE, ElidedLabel, button, card, column, ro
 from monitor.ui.kit.worker import Worker
 from monitor.ui.start.beds import ONE_SLEEPER, SEVERAL_BEDS, BedsDialog, possible_beds
 from monitor.ui.start.headset import HeadsetDialog
+from monitor.ui.start.recent import show_participants
 from monitor.ui.start.streams import DATA, StreamList
 
 MARGINS = (20, 16, 20, 18)
@@ -62,7 +63,8 @@ class StartPage(QtWidgets.QWidget):
         column(
             self, None, (row(None, None, (sheet, 100), None), 100), None, margins=(24, 16, 24, 24)
         )
-        self._worker = Worker("unfinished")
+        self._worker, self._codes = Worker("unfinished"), Worker("participants")
+        show_participants(self.recent, tuple(recent), self._codes)
 
     def _live_card(self) -> QtWidgets.QFrame:
         self.streams = StreamList()
@@ -122,6 +124,7 @@ class StartPage(QtWidgets.QWidget):
     def shutdown(self) -> None:
         self.streams.shutdown()
         self._worker.shutdown()
+        self._codes.shutdown()
 
     def say(self, text: str, *, busy: bool = False) -> None:
         """Show what is being opened, or why it could not be."""

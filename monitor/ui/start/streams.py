@@ -113,7 +113,9 @@ class StreamList(QtWidgets.QWidget):
         for stream in self._listed:
             rate = f"{stream.rate:g} Hz" if stream.rate else "irregular"
             host = "this one" if stream.local else stream.host
-            texts = [stream.name, stream.type, str(stream.channels), rate, host]
+            twins = sum(each.looks == stream.looks for each in self._listed) > 1
+            name = f"{stream.name}  #{stream.source_id or stream.uid}" if twins else stream.name
+            texts = [name, stream.type, str(stream.channels), rate, host]
             if stream in self._headsets:
                 texts[1:4] = ["headset", "", ""]
             item = QtWidgets.QTreeWidgetItem([f"{text}    " for text in texts])
