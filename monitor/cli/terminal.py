@@ -4,11 +4,13 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from monitor.cli.messages import printable, say
 from monitor.pipeline.freshness import MAX_LAG_S
 from monitor.pipeline.results import Results, Sink
 from monitor.protocol import by_name
+from monitor.session.health import ANALYSIS_FAULTS, night_state
 from monitor.session.session import Session
 from monitor.session.status import Status
 from monitor.sleep.stages import STAGES
@@ -82,13 +84,23 @@ def _statuses(session: Session, stop: threading.Event) -> Iterator[Status]:
         ended = session.wait(REFRESH_S)
         if stop.is_set() and not (ended := session.end(PATIENCE_S)):
             return
-        status = session.status
+        status = _current(session)
         for alarm in status.alarms:
             if alarm not in told:
                 say(f"ALARM: {alarm}")
         told = status.alarms
         if session.error is None:
             yield status
+
+
+def _current(session: Session) -> Status:
+    """A live analysis that hangs cannot report its own lag, or take back its last stage."""
+    status = session.status
+    if session.source.is_file or night_state(session, status) != "not responding":
+        return status
+    lag_s = status.lag_s + time.monotonic() - status.updated
+    reason = ANALYSIS_FAULTS["not responding"]
+    return replace(status, stage=None, probabilities=None, reason=reason, lag_s=lag_s, quality={})
 
 
 def _headline(session: Session, status: Status) -> str:
@@ -110,7 +122,7 @@ def _fit(status: Status, label: str) -> str:
             fit, unit = fitted.fits[-1, column], fitted.layout.channels[column].shown_unit
             if fit.valid:
                 first = " ".join(f"{value:+.2f}" for value in fit.mean[: min(fit.order, 6)])
-                return f"{first}  noise {fit.noise_variance**0.5:.3g} {unit}"
+                return f"{first}  unpredicted {fit.noise_variance**0.5:.3g} {unit}"
     return ""
 
 

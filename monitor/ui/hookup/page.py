@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 SPAN_S = 10
 SLOWEST_FAULT_S = 30  # the grader needs this long to tell some noise from EEG
+LATEST_NOTICES = 2  # what is awaited, and why it has not come
 SIDE_PX, GRADE_PX, HUM_PX = 330, 92, 92
 NARROW_PX = 1050  # in a narrower page the advice goes under the traces
 
@@ -163,7 +164,9 @@ class HookupPage(QtWidgets.QWidget):
     def _sum_up(self, status: "Status", display: DisplayStatus, *, faults: bool) -> tuple[str, str]:
         if not display.flowing:
             notices = self._night.history.notices if display.state in ("waiting", "stalled") else []
-            return display.headline, name_fields(notices[-1]) if notices else display.detail
+            return display.headline, name_fields(
+                "\n".join(notices[-LATEST_NOTICES:])
+            ) or display.detail
         if faults:
             return "To put right", ""
         if status.time_s < SLOWEST_FAULT_S:
