@@ -109,7 +109,7 @@ def faults(session: "Session", status: "Status", state: NightState) -> set[tuple
         return found
     if state in ANALYSIS_FAULTS:
         found.add(("Analysis fault", ANALYSIS_FAULTS[state]))
-    if state in ENDED or source.catching_up:
+    if state in ENDED or source.catching_up or time.monotonic() < source.reconnect_by:
         return found
     found |= {(SIGNAL_LOST, f"{name} went silent") for name in status.stalled}
     unusable = state in CURRENT and not status.reason.startswith("warming up")

@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 _IDLE_S = 0.05
 # How long, by the clock and in signal, the first stream waits for the others' rates to be measured.
 _OPENING_S, _OPENING_SIGNAL_S = 5.0, 120.0
+_RECONNECT_S = 15.0  # a resumed night finds, opens and measures its streams well within this
 _LAST_ANALYSIS_S = 5.0  # after `stop`; whatever is left then is in the recording
 
 
@@ -181,6 +182,7 @@ class LiveSource(Source):
             if batch.clock_zero is not None and (start := earlier.start_time(batch.clock_zero)):
                 self.start_time = resumed_start(start, time.time())
             self._stalled = {stream.name for stream in batch.streams}
+            self.reconnect_by = time.monotonic() + _RECONNECT_S
         with self._order:
             self.catching_up = False
             self._place_marks()

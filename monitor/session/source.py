@@ -34,6 +34,8 @@ class Source(ABC):
     """What stores the packets as they arrive. The session also gives it the results."""
     catching_up = False
     """Whether batches are of the past, as in a resumed night."""
+    reconnect_by = -math.inf
+    """Until this `time.monotonic`, a resumed night's silent streams are not yet lost."""
     recorded = False
     """Whether the source goes on recording if the analysis fails."""
     wanted_samples: float = math.inf

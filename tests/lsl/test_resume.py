@@ -1,5 +1,7 @@
 """A night that is taken up again over real LSL."""
 
+import time
+
 import numpy as np
 import pytest
 import pyxdf
@@ -7,6 +9,7 @@ import pyxdf
 from monitor.files.xdf.format import END_CHUNK
 from monitor.history.night import History
 from monitor.lsl.library import lsl_clock
+from monitor.session.health import SIGNAL_LOST, faults
 from monitor.session.offline import analyse
 from monitor.session.opening import Live, open_night
 from monitor.session.resume import unfinished_night
@@ -38,6 +41,10 @@ def test_a_resumed_night_keeps_its_name_its_stager_and_its_whole_history(name):
     try:
         wait_for(lambda: not session.source.catching_up)
         assert (session.source.name, session.source.origin) == (name, "live")
+        wait_for(lambda: session.status.stalled)
+        assert not faults(session, session.status, "stalled")
+        session.source.reconnect_by = time.monotonic()
+        assert faults(session, session.status, "stalled") == {(SIGNAL_LOST, f"{name} went silent")}
         sender = Sender(name, channels=CHANNELS)
         sender.push(samples[9000:], zero + 110 + np.arange(4000) / 100)
         reach(session, 150)
