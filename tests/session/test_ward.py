@@ -16,10 +16,12 @@ from monitor.session.choices import Choices
 from monitor.session.opening import open_night
 from monitor.session.ward import files, reporter, watch
 from monitor.session.ward.files import BedFile
+from monitor.session.ward.launch import BedPlan, start_bed
 from monitor.session.ward.report import BedAlarm, decode, encode
 from monitor.session.ward.watch import Ward
 from monitor.simulator.night import SimulatedNight
 from monitor.sleep.stages import likeliest
+from tests.lsl.senders import wait_for
 
 ASLEEP = {
     "state": "streaming",
@@ -132,6 +134,13 @@ def test_only_the_same_bed_takes_over_from_one_that_crashed():
         ward.remove(left)
         assert [each.report.device for each in ward.beds()] == [("a", "right")]
     assert len(list(resumed.folder.iterdir())) == 1
+
+
+def test_a_bed_that_dies_as_it_starts_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr(watch, "SILENT_S", 0)
+    monkeypatch.setenv("PYTHONHOME", "missing")  # so that Python cannot start
+    start_bed(BedPlan("Bed 1"))
+    wait_for(lambda: [each.report.state for each in beds()] == ["silent"])
 
 
 def test_old_nights_are_forgotten():

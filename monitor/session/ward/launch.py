@@ -4,7 +4,9 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,11 +37,13 @@ def start_bed(plan: BedPlan, file: BedFile | None = None) -> subprocess.Popen:
     with tempfile.TemporaryFile() as given, file.path(".log").open("wb") as log:
         given.write(msgspec.json.encode(plan))
         given.seek(0)
-        return _detached(["monitor.ui.ward.bed", str(file.path())], stdin=given, stderr=log)
+        arguments = ["monitor.ui.ward.bed", str(file.path())]
+        return _detached(arguments, partial(_note_exit, file), stdin=given, stderr=log)
 
 
 def start_ward() -> subprocess.Popen:
-    return _detached(["monitor", "ward"], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    quiet = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return _detached(["monitor", "ward"], lambda: None, **quiet)
 
 
 def given_plan() -> tuple[BedPlan, BedFile]:
@@ -49,7 +53,16 @@ def given_plan() -> tuple[BedPlan, BedFile]:
     return plan, BedFile(path.parent, path.stem)
 
 
-def _detached(arguments: Sequence[str], **streams: Any) -> subprocess.Popen:
+def _note_exit(file: BedFile) -> None:
+    """Let the ward wait no longer for a bed that has exited without a word."""
+    with suppress(OSError):
+        if (report := file.read()) and report.launching:
+            file.write(msgspec.structs.replace(report, launching=False))
+
+
+def _detached(
+    arguments: Sequence[str], at_exit: Callable[[], None], **streams: Any
+) -> subprocess.Popen:
     """Run a module out of reach of this process's terminal, and of its Ctrl-C."""
     flags = 0
     if sys.platform == "win32":
@@ -61,5 +74,10 @@ def _detached(arguments: Sequence[str], **streams: Any) -> subprocess.Popen:
         creationflags=flags,
         **streams,
     )
-    threading.Thread(target=process.wait, name="child", daemon=True).start()
+
+    def wait() -> None:
+        process.wait()
+        at_exit()
+
+    threading.Thread(target=wait, name="child", daemon=True).start()
     return process

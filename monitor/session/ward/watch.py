@@ -18,7 +18,7 @@ from monitor.session.ward.report import SILENT_S, BedReport, decode
 POLL_S = 0.1
 ENDED_S = 1800.0
 """How long a night that was ended stays in the ward."""
-LAUNCH_S = 90.0  # eight processes that start at once on two cores need a fifth of this
+LAUNCH_S = 90.0  # eight processes that start at once on two cores need a tenth of this
 _LAST_STATES = ("ended", "failed")
 _OVER = (*_LAST_STATES, "silent")
 
@@ -167,7 +167,7 @@ def _succeeded(old: _Heard, heard: list[_Heard], now: float) -> bool:
     was = old.report
     return _current(old, now).state in _OVER and any(
         new is not was
-        and new.began > was.sent
+        and new.began > (was.began if was.state == "ended" else was.sent)
         and (new.host, new.name) == (was.host, was.name)
         and (new.device == was.device or not any(was.device))
         for new in (each.report for each in heard)
