@@ -53,6 +53,7 @@ def main() -> None:
         night.replay.source.speed = 1
         night.replay.seek(MOMENT_S)
         window.show_night(night)
+        window.offer_bar.dismiss()
         wait_until(lambda: night.session.status.time_s > MOMENT_S or not night.session.running)
         vitals, night_view = window.page.side.vitals, window.page.night_view
         wait_until(lambda: not (night_view.busy or (vitals.view and vitals.view.busy)))
