@@ -47,7 +47,7 @@ def test_there_is_a_row_each_second_and_a_stage_from_30_s(model, eeg):
 
 
 @pytest.mark.parametrize("interval_s", [1, 5, 30])
-def test_answers_depend_on_neither_chunks_nor_interval(model, eeg, interval_s):
+def test_no_answer_depends_on_chunks_nor_an_epochs_end_on_the_interval(model, eeg, interval_s):
     random = np.random.default_rng(interval_s)
     samples, usable = eeg.copy(), random.random((SECONDS, 2)) > 0.05
     samples[5000:5040, 0] = samples[12_000:14_000, 1] = np.nan
@@ -62,7 +62,8 @@ def test_answers_depend_on_neither_chunks_nor_interval(model, eeg, interval_s):
     joined, whole = Stages.join(pieces), staged(model, samples, usable)
     rows = slice(interval_s - 1, None, interval_s)
     assert_same(joined.time_s, whole.time_s[rows])
-    assert_same(joined.probabilities, whole.probabilities[rows])
+    assert_same(joined.probabilities, staged(model, samples, usable, interval_s).probabilities)
+    assert_same(joined.probabilities[joined.time_s % 30 == 0], whole.probabilities[29::30])
     assert np.array_equal(joined.used, whole.used[rows])
 
 
