@@ -19,7 +19,7 @@ from monitor.triggers.waiting import RULE_STATES
 
 _ANSWER_INTERVAL_S = 1.0
 _EPSILON_S = 1e-6
-_PROMPT_HOP_S = 0.5  # with a longer hop, a live trigger does not wait for the next window
+_TRIGGER_WAIT_S = 0.5  # a live trigger waits for the next window only this long after the last
 _TIME = attrgetter("time_s")
 
 
@@ -93,6 +93,8 @@ class Updates:
         queues: list[list] = [self._markers, self._coming_rows, *self._records.values()]
         for pending in queues:
             pending.sort(key=_TIME)
+        if results.source.past:
+            self._time_s = self._seen_s = results.time_s
         if not results.layouts:
             return
         lead = results.layouts[0]
@@ -170,9 +172,9 @@ class Updates:
 
     def _is_urgent(self, results: Results) -> bool:
         """Whether a waiting event would be stale by the time that the next window ends."""
-        long_hop = results.settings.hop > _PROMPT_HOP_S
+        overdue = results.time_s > self._time_s + _TRIGGER_WAIT_S
         return any(
-            (long_hop and event.rule) or (event.action == "cue" and not event.played)
+            (overdue and event.rule) or (event.action == "cue" and not event.played)
             for event in self._records.get(TRIGGERS, ())
         )
 

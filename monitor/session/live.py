@@ -34,6 +34,8 @@ from monitor.timeline.packets import Packet, Samples, Suspend
 
 log = logging.getLogger(__name__)
 
+OTHER_MODEL = "The model in use differs from the one that this night began with; see --model."
+
 _IDLE_S = 0.05
 # How long, by the clock and in signal, the first stream waits for the others' rates to be measured.
 _OPENING_S, _OPENING_SIGNAL_S = 5.0, 120.0
@@ -101,6 +103,8 @@ class LiveSource(Source):
         if self.earlier:
             self._excluded = self.earlier.streams.excluded
             self._name_after(self.earlier.streams.lead)
+            if self.earlier.survey.header.model_hash != load_model(settings.model).sha256:
+                self._notices.append(OTHER_MODEL)
         self._awake = KeepAwake(self._notices.append)
         self._acquisition = Acquisition(
             names,

@@ -1,5 +1,6 @@
 """A night that is taken up again over real LSL."""
 
+import os
 import time
 
 import numpy as np
@@ -10,11 +11,14 @@ from monitor.files.xdf.format import END_CHUNK
 from monitor.history.night import History
 from monitor.lsl.library import lsl_clock
 from monitor.session.health import SIGNAL_LOST, faults
+from monitor.session.live import OTHER_MODEL
 from monitor.session.offline import analyse
 from monitor.session.opening import Live, open_night
 from monitor.session.resume import unfinished_night
-from tests.lsl.senders import PATIENCE_S, Sender, monitoring, reach, wait_for
-from tests.nights import eeg
+from monitor.session.sinks.callbacks import Callbacks
+from monitor.settings import Settings
+from tests.lsl.senders import PATIENCE_S, Seen, Sender, monitoring, reach, wait_for
+from tests.nights import always_n3, eeg
 
 pytestmark = pytest.mark.usefixtures("unhurried")
 CHANNELS = [{"label": label, "unit": "uV"} for label in ("C4-M1", "ECG")]
@@ -70,6 +74,21 @@ def test_a_resumed_night_keeps_its_name_its_stager_and_its_whole_history(name):
     streams, _ = pyxdf.load_xdf(path, [{"type": "SleepStage"}])
     seconds = np.concatenate([stream["time_series"][:, -1] for stream in streams])
     assert seconds.tolist() == list(range(1, 151))
+
+
+def test_a_resumed_night_says_that_its_model_has_gone_and_dates_its_first_line(name, tmp_path):
+    sender, model, updates = Sender(name), always_n3(tmp_path), []
+    with monitoring(name, settings=Settings(model=model)) as (session, _):
+        sender.noise(10)
+        reach(session, 10)
+    crash(session)
+    os.remove(model)
+    outputs = [Callbacks(updates.append), seen := Seen()]
+    session = open_night(Live(resume=True), outputs=outputs)
+    session.start()
+    wait_for(lambda: updates)
+    assert session.end(PATIENCE_S) and OTHER_MODEL in seen.all("notices")
+    assert (updates[0].status, updates[0].time_s) == ("stalled", pytest.approx(10, abs=0.1))
 
 
 def test_a_lookalike_that_ran_beside_the_sleeper_is_not_taken_after_a_crash(name):

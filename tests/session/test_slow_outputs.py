@@ -69,10 +69,13 @@ def test_a_start_is_judged_after_the_callback_has_dealt_with_the_one_before(cloc
     assert told == [("start", "a", 0), ("start", "b", 0)]
 
 
-@pytest.mark.parametrize(("hop", "action", "time_s"), [(10, "start", 7), (0.25, "cue", 7.3)])
-def test_a_live_trigger_does_not_wait_for_a_window(hop, action, time_s):
+@pytest.mark.parametrize(
+    ("settings", "action", "time_s"),
+    [({"hop": 10}, "start", 7), ({"window": 10}, "stop", 7), ({}, "cue", 7.3)],
+)
+def test_a_live_trigger_does_not_wait_for_a_window(settings, action, time_s):
     due, updates, lines = event(action, time_s=time_s), Updates(), []
-    for results in results_of(batches(stream(), eeg(16), size=20), hop=hop):
+    for results in results_of(batches(stream(), eeg(16), size=20), **settings):
         now = round(results.time_s, 1) == 7.1
         outputs = (*results.outputs, Records(TRIGGERS, [due] * now))
         new = list(updates.push(replace(results, outputs=outputs, freshness=Freshness(0, 0))))
