@@ -18,6 +18,7 @@ from monitor.sleep.vocabulary import parse_legend
 FORMAT_VERSION = 2
 MAX_ORDER = 64
 AUTO_MAX_ORDER = 20
+MAINS_FREQUENCIES = (50, 60)
 
 # Values that are words from a fixed list, and the letter case that each list uses.
 _WORD_CASE = {"order": str.lower, "mains": str.lower}
@@ -51,7 +52,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         require_range("hop", self.hop, 0.001, 3600)
         require_range("analysis_rate", self.analysis_rate, 1, 5000)
         require_range("highpass", self.highpass, 0.001, self.analysis_rate / 4)
-        if self.mains not in ("both", "off", 50, 60):
+        if self.mains not in ("both", "off", *MAINS_FREQUENCIES):
             raise InputError(f"mains is {self.mains!r}; it must be 50, 60, 'both' or 'off'")
         parse_legend(self.input.legend)
         needed = 2 * self.max_order + 3

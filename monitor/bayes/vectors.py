@@ -83,7 +83,7 @@ def spread(_: Any, value: Any) -> Any:
     return _VECTOR(types.float64), generate
 
 
-def _lane_by_lane(instruction: str) -> Any:
+def _elementwise(instruction: str) -> Any:
     @_intrinsic
     def operation(_: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -94,4 +94,4 @@ def _lane_by_lane(instruction: str) -> Any:
     return operation
 
 
-plus, minus, times = map(_lane_by_lane, ("fadd", "fsub", "fmul"))
+plus, minus, times = map(_elementwise, ("fadd", "fsub", "fmul"))

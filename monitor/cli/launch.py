@@ -16,13 +16,12 @@ from monitor.session.opening import Live, open_night
 from monitor.session.session import Session
 from monitor.session.sinks.json_lines import JsonLines
 from monitor.session.sinks.sound import Sound
+from monitor.session.stop_signals import stop_signals
 from monitor.settings import Settings
 from monitor.ui.shell.availability import window_problem
 
 if TYPE_CHECKING:
     from monitor.ui.night.state import Night
-
-STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # whichever this platform has
 
 
 def monitor_night(
@@ -109,10 +108,8 @@ def open_start_page() -> bool:
 
 def _run_in_terminal(session: Session, *, show_status: bool) -> None:
     stop = threading.Event()
-    for name in STOP_SIGNALS:
-        number = getattr(signal, name, None)
-        if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
-            signal.signal(number, lambda *_: stop.set())
+    for number in stop_signals():
+        signal.signal(number, lambda *_: stop.set())
     session.start()
     try:
         terminal.follow(session, stop, show_status=show_status)

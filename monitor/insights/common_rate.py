@@ -10,6 +10,10 @@ from monitor.history.night import History
 from monitor.pipeline.results import Layout
 from monitor.signals.filters import HALF_LENGTH, polyphase
 
+FASTEST_RATE = 100.0
+"""The insights look at nothing above half of this."""
+FAST_FROM_HZ = 20.0
+"""A rate from which a signal is modelled as EEG is, and not as breathing or the heart rate."""
 SETTLING_SAMPLES = HALF_LENGTH + 1
 """So many of the latest samples at the common rate still wait for signal."""
 

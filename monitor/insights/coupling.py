@@ -9,19 +9,18 @@ import numpy as np
 from monitor.bayes.multichannel import fit_multichannel
 from monitor.history.night import History
 from monitor.insights import heart as hearts
-from monitor.insights.common_rate import SETTLING_SAMPLES, read_at
+from monitor.insights.common_rate import FAST_FROM_HZ, FASTEST_RATE, SETTLING_SAMPLES, read_at
 from monitor.insights.heart import Heart
 from monitor.insights.roles import belt_label, ecg_label, labels_of
 from monitor.insights.unavailable import Unavailable
+from monitor.pipeline.plan import ROWS_PER_COEFFICIENT
 
 MOST_SIGNALS = 6
 STRONG_LOG_ODDS = 3.0
 """Odds of 20 to 1: from here on an influence counts as shown."""
 
-_FASTEST_RATE = 100.0
-_SLOW_ORDER, _FAST_ORDER, _FAST_FROM_HZ = 6, 10, 20.0
+_SLOW_ORDER, _FAST_ORDER = 6, 10
 _SAMPLES = 1200
-_ROWS_PER_COEFFICIENT = 10
 
 
 @dataclass(frozen=True)
@@ -81,14 +80,14 @@ def couple(
         return Unavailable(f"Choose from 2 to {MOST_SIGNALS} signals.")
     labels = [name for name in names if name != derived]
     slow = derived in names or any(history.channels[label].kind == "resp" for label in labels)
-    limit = hearts.RATE if slow else _FASTEST_RATE
+    limit = hearts.RATE if slow else FASTEST_RATE
     rate = min(limit, *(history.layout_of(label).rate for label in labels))
-    order = _FAST_ORDER if rate >= _FAST_FROM_HZ else _SLOW_ORDER
+    order = _FAST_ORDER if rate >= FAST_FROM_HZ else _SLOW_ORDER
 
     waiting_s = max(SETTLING_SAMPLES / rate, hearts.SETTLING_S if derived in names else 0)
     stop = int(min(end_s, history.duration_s - waiting_s) * rate)
     first = max(0, stop - max(round(span_s * rate), _SAMPLES))
-    count, needed = stop - first, _ROWS_PER_COEFFICIENT * order * len(names)
+    count, needed = stop - first, ROWS_PER_COEFFICIENT * order * len(names)
     if count < needed:
         return Unavailable(
             f"Coupling these signals needs {needed / rate + waiting_s:.0f} s of them."

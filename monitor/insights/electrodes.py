@@ -7,13 +7,13 @@ import numpy as np
 
 from monitor.bayes.gaussian import Gaussian, fit_gaussian
 from monitor.history.night import History
+from monitor.insights.common_rate import FASTEST_RATE
 from monitor.insights.roles import eeg_label
 from monitor.insights.unavailable import Unavailable
 
 RECENT_S = 20.0
 
 _EARLIER_S = 60.0  # the model is learnt on so long a stretch, which ends this long before
-_FASTEST_RATE = 100.0
 _SHRINKAGE = 1e-3
 _ROWS_PER_CHANNEL = 4
 _SURPRISE_RATIO = 4.0
@@ -118,7 +118,7 @@ def _eeg_together(history: History) -> list[str]:
 
 
 def _read(history: History, labels: list[str], start_s: float, end_s: float) -> np.ndarray:
-    stride = max(1, int(history.layout_of(labels[0]).rate / _FASTEST_RATE))
+    stride = max(1, int(history.layout_of(labels[0]).rate / FASTEST_RATE))
     samples = history.signal(labels, start_s, end_s)[::stride]
     return samples[np.isfinite(samples).any(axis=1)]
 

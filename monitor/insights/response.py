@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.bayes.evoked import EvokedModel
 from monitor.history.night import History
-from monitor.insights.common_rate import SETTLING_SAMPLES, read_at
+from monitor.insights.common_rate import FAST_FROM_HZ, FASTEST_RATE, SETTLING_SAMPLES, read_at
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.pipeline.results import Layout
 from monitor.signals.quality import FLAT, LOOSE, RAILED
@@ -19,7 +19,7 @@ NO_MARKERS = Unavailable("There are no markers yet. They come from the source, o
 
 _FAST_S, _SLOW_S = (-0.2, 1.0), (-5.0, 20.0)
 _CUE_S = (-1.0, 2.5)  # the slow wave that a cue met, and the two after it
-_FAST_FROM_HZ, _FASTEST_RATE, _SLOW_RATE = 20.0, 100.0, 4.0
+_SLOW_RATE = 4.0
 _TRIAL_WAIT_S = 2.0  # a trial waits this long for its signal and its grades
 _SPOILT_SHARE = 0.2
 
@@ -99,8 +99,8 @@ class Responses:
 
     def _plan(self, layout: Layout) -> None:
         chosen = self._history.channels[self.label]
-        fast = layout.rate >= _FAST_FROM_HZ and chosen.kind not in ("resp", "other")
-        self._rate = min(layout.rate, _FASTEST_RATE if fast else _SLOW_RATE)
+        fast = layout.rate >= FAST_FROM_HZ and chosen.kind not in ("resp", "other")
+        self._rate = min(layout.rate, FASTEST_RATE if fast else _SLOW_RATE)
         fast_s = _CUE_S if self.marker in (CUES, SHAM_CUES) else _FAST_S
         before, after = (round(edge * self._rate) for edge in (fast_s if fast else _SLOW_S))
         self._time_s = np.arange(min(before, -1), max(after, 1) + 1) / self._rate

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from monitor.errors import InputError
 from monitor.lsl.discovery import RESULT_ID, Discovery, FoundStream
 from monitor.lsl.library import load_lsl
-from monitor.lsl.outlets import open_outlet
+from monitor.lsl.outlets import FLUSH_S, open_outlet
 
 CONTENT = "SleepBed"
 MOST_BEDS = 64  # each takes a few threads, and more would not fit a screen
-_LAST_WORDS_S = 0.2  # closing an outlet drops what it has not sent
 _PULL_S = 0.25
 _CONNECT_S = 3.0
 _RECONNECT_S = 5.0  # a broken connection may give no error
@@ -35,7 +34,7 @@ class BedOutlet:
 
     def close(self) -> None:
         if self._outlet.have_consumers():
-            time.sleep(_LAST_WORDS_S)
+            time.sleep(FLUSH_S)
         self._outlet = None
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from monitor.errors import InputError
 from monitor.lsl.discovery import FoundStream
 from monitor.lsl.replay import ReplayPart
+from monitor.signals.kinds import UNICORN_WIDTHS
 
 _DERIVED = re.compile(r"fft|psd|spectr|band.?power", re.IGNORECASE)
 _OPENBCI = re.compile(r"obci|openbci", re.IGNORECASE)
 # The GUI's FFT, band-power, focus and motion streams have 125, 5 or 6, 1 and 3 channels.
 _OPENBCI_BOARD_WIDTHS = (4, 8, 16, 24)
-_UNICORN_WIDTHS = (17, 18)
 
 
 def is_eeg(stream: FoundStream) -> bool:
@@ -25,7 +25,7 @@ def is_eeg(stream: FoundStream) -> bool:
     ):
         return False
     kind = stream.type.strip().casefold()
-    return kind in ("eeg", "exg") or (kind == "data" and stream.channels in _UNICORN_WIDTHS)
+    return kind in ("eeg", "exg") or (kind == "data" and stream.channels in UNICORN_WIDTHS)
 
 
 def default_streams(found: Sequence[FoundStream]) -> list[FoundStream]:

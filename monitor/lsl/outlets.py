@@ -10,6 +10,8 @@ from monitor.version import __version__
 FORMAT_VERSION = 1
 DEFAULT_BUFFER_S = 360
 """What liblsl queues for each consumer unless told otherwise. Older samples vanish."""
+FLUSH_S = 0.2
+"""How long to wait before closing an outlet, which drops what it has not sent."""
 
 
 def buffer_s(rate: float) -> int:

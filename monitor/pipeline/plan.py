@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from monitor.errors import InputError
-from monitor.settings import Settings
+from monitor.settings import MAINS_FREQUENCIES, Settings
 from monitor.signals import montage
 from monitor.signals.leads import chin_lead, eye_lead
 from monitor.signals.montage import Derivation
@@ -16,9 +16,8 @@ from monitor.sleep.staging.measures import RATE as STAGING_RATE
 from monitor.sleep.staging.model import load_model
 
 STAGING_HIGHPASS = 0.1  # a higher cut-off takes away slow waves that the stager was trained on
-MAINS = (50, 60)
 SLOW_RATE = 10.0  # below this the high-pass is lowered, as heart rate and the like drift slowly
-ROWS_PER_COEFFICIENT = 10  # the least that a slow signal's window is stretched to
+ROWS_PER_COEFFICIENT = 10  # the fewest for a sound fit; a slow signal's window is stretched to it
 
 
 @dataclass(frozen=True)
@@ -133,18 +132,18 @@ def _with_evidence(
     model, labels = load_model(settings.model), [item.channel.label for item in staged]
     others = [item for item in fitted if item.channel.label not in labels]
     leads = [c for c in lead_chains(others, settings) if c.channel.kind in model.lead_kinds]
-    doubts = list(map(montage.amplitude_doubt, staged))
+    reasons = list(map(montage.why_uncalibrated, staged))
     if not model.uses_amplitude:
         basis = "Amplitude is not used: the model was trained without it."
-    elif not any(doubts):
+    elif not any(reasons):
         basis = "Amplitude is used."
     else:
-        without = ", ".join(label for label, doubt in zip(labels, doubts, strict=True) if doubt)
-        where = "" if all(doubts) else f" on {without}"
-        basis = f"Amplitude is not used{where}: {next(filter(None, doubts))}."
+        without = ", ".join(label for label, why in zip(labels, reasons, strict=True) if why)
+        where = "" if all(reasons) else f" on {without}"
+        basis = f"Amplitude is not used{where}: {next(filter(None, reasons))}."
     if leads:
         basis += f" Leads: {', '.join(c.channel.label for c in leads)}."
-    calibrated = tuple(not doubt for doubt in doubts)
+    calibrated = tuple(not why for why in reasons)
     return replace(plan, calibrated=calibrated, leads=tuple(leads), staging_basis=basis)
 
 
@@ -184,7 +183,7 @@ def _chain(items: list[Derivation], rate: float, highpass: float, settings: Sett
     input_rate = items[0].stream.rate
     mains: tuple[int, ...] = ()
     if settings.mains != "off" and input_rate >= MIN_EEG_RATE:
-        mains = MAINS if settings.mains == "both" else (settings.mains,)
+        mains = MAINS_FREQUENCIES if settings.mains == "both" else (settings.mains,)
     return ChainPlan(tuple(items), float(rate), highpass, mains)
 
 

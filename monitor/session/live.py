@@ -12,6 +12,7 @@ from pathlib import Path
 
 from monitor.clock import local_start, resumed_start
 from monitor.errors import InputError
+from monitor.files.xdf.reader import OPENING_S
 from monitor.lsl.acquisition import Acquisition
 from monitor.lsl.device import Device, Receipt
 from monitor.lsl.discovery import Discovery
@@ -37,8 +38,7 @@ log = logging.getLogger(__name__)
 OTHER_MODEL = "The model in use differs from the one that this night began with; see --model."
 
 _IDLE_S = 0.05
-# How long, by the clock and in signal, the first stream waits for the others' rates to be measured.
-_OPENING_S, _OPENING_SIGNAL_S = 5.0, 120.0
+_OPENING_SIGNAL_S = 120.0  # the first stream waits `OPENING_S` for the others, or this much signal
 _RECONNECT_S = 15.0  # a resumed night finds, opens and measures its streams well within this
 _LAST_ANALYSIS_S = 5.0  # after `stop`; whatever is left then is in the recording
 
@@ -245,7 +245,7 @@ class LiveSource(Source):
             if not (batch.streams or held):
                 yield self._with_status(batch)
                 continue
-            deadline = deadline or time.monotonic() + _OPENING_S
+            deadline = deadline or time.monotonic() + OPENING_S
             held.append(batch)
             far = any(chunk.end_s > _OPENING_SIGNAL_S for chunk in batch.chunks)
             if far or time.monotonic() > deadline or not self._unsettled(batch):

@@ -53,7 +53,8 @@ _KIND_WORDS: tuple[tuple[Kind, re.Pattern[str]], ...] = (
 )
 _NUMBERED = re.compile(r"([a-h]\d\d?|e\d+)([am][12])?\b")  # BioSemi's and EGI's caps
 _GENERAL_TYPES = {"", "eeg", "data", "exg", "signal", "signals", "raw"}
-_UNICORN_WIDTHS, _UNICORN_COUNTER, _UNICORN_ELECTRODES = (17, 18), 15, 8
+# g.tec's Unicorn labels nothing: how many channels it sends, its counter, and its leading EEG.
+UNICORN_WIDTHS, UNICORN_COUNTER, _UNICORN_ELECTRODES = (17, 18), 15, 8
 
 
 def _kind_by_words(text: str) -> Kind | None:
@@ -142,7 +143,7 @@ def _counts_up(column: np.ndarray) -> bool:
 def _housekeeping(columns: list[np.ndarray]) -> list[bool]:
     """Mark the counters, clocks, flags and motion sensors that devices put among their EEG."""
     counters = [_counts_up(column) for column in columns]
-    if len(columns) in _UNICORN_WIDTHS and counters[_UNICORN_COUNTER]:
+    if len(columns) in UNICORN_WIDTHS and counters[UNICORN_COUNTER]:
         return [index >= _UNICORN_ELECTRODES or counted for index, counted in enumerate(counters)]
     peaks = [np.abs(column).max(initial=0) for column in columns]
     varies = [len(column) < 8 or bool(np.ptp(column) > 0) for column in columns]

@@ -15,7 +15,7 @@ _LEFT = _words(r"e1(?:[am][12])?|loc|left|l|eog ?[l1]|leog|lefteye")
 _RIGHT = _words(r"e2(?:[am][12])?|roc|right|r|eog ?[r2]|reog|righteye")
 _HORIZONTAL = _words(r"hor\w*|h|h?eogh|heog[lr]?")
 _VERTICAL = _words(r"ver\w*|v|eogv|veog\w*|up\w*|down|low\w*|above|below")
-_CHIN = re.compile("chin|mental")
+CHIN_LABEL = re.compile("chin|mental|kinn|menton", re.IGNORECASE)
 _PLAIN_EMG = re.compile(r"(?:\w+ )?emg ?1?(?:-\w+)?")
 NOT_CHIN = re.compile(r"leg|tib|arm|plm|flex|ext|mass|\b[lr]at\b", re.IGNORECASE)
 """Labels of EMG on a limb or the jaw."""
@@ -36,7 +36,7 @@ def eye_lead(candidates: Sequence[Derivation]) -> tuple[Derivation, ...]:
 def chin_lead(candidates: Sequence[Derivation]) -> tuple[Derivation, ...]:
     """A chin EMG, or else one chin electrode less another, followed by those two."""
     muscles = [i for i in candidates if i.channel.kind == "emg" and not NOT_CHIN.search(_label(i))]
-    chins = [item for item in muscles if _CHIN.search(_label(item))]
+    chins = [item for item in muscles if CHIN_LABEL.search(_label(item))]
     if len(chins) > 1 and not any(re.search(r"-(?!ref)", _label(item)) for item in chins):
         return _difference(*chins[:2]) or (chins[0],)
     return tuple(chins or [item for item in muscles if _PLAIN_EMG.fullmatch(_label(item))])[:1]

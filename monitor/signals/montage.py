@@ -86,7 +86,7 @@ def is_usual(label: str) -> bool:
     return bool(usual or _READY_MADE.fullmatch(_site(label)))
 
 
-def amplitude_doubt(item: Derivation) -> str:
+def why_uncalibrated(item: Derivation) -> str:
     """Why a derivation's amplitude cannot be judged as a scorer would, or else an empty string."""
     label = item.channel.label
     if item.channel.unit_guessed:

@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from monitor.bayes.ar_fits import ARFits
 from monitor.bayes.sliding_ar import SlidingAR
 from monitor.protocol import SENSITIVITIES
+from monitor.sleep.events.arousals import CHIN_RISE
 from monitor.sleep.staging.measures import RATE
 
 STEP_S = 0.25
@@ -34,7 +35,7 @@ _FAST_RISE, _FAST_STEPS = np.array([3.0, 2.2, 2.2]), np.array([4, 3, 3])
 _SURPRISE, _SUDDEN_RISE = 10.0, np.array([6.0, 4.0, 4.0])
 _ALPHA_RISE, _ALPHA_STEPS = 6.5, np.array([8, 4, 2])
 _ALPHA_LEAD = 1.5  # over theta and over the spindles' band
-_CHIN_RISE, _CHIN_STEPS = 4.0, 4  # longer than a heartbeat or a twitch
+_CHIN_STEPS = 4  # longer than a heartbeat or a twitch
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,7 @@ class ChinArousals:
     def push(self, samples: np.ndarray) -> Verdicts:
         ends, steps = self._steps.push(samples)
         rises = self._levels.rises(np.square(np.diff(steps)).mean(axis=2))
-        return Verdicts(
-            ends, np.where(self._tense.push(rises[..., None] > _CHIN_RISE), CHIN, QUIET)
-        )
+        return Verdicts(ends, np.where(self._tense.push(rises[..., None] > CHIN_RISE), CHIN, QUIET))
 
 
 class _Steps:

@@ -9,6 +9,7 @@ from monitor.errors import InputError
 from monitor.files.text.cells import CLOCK, is_value, seconds_per_unit, to_number, unix_scale
 from monitor.files.text.tables import Table
 from monitor.signals.channels import canonical_unit
+from monitor.signals.kinds import UNICORN_COUNTER
 from monitor.signals.streams import MICROVOLTS_PER_UNIT
 
 # BrainFlow writes no header. These are the widths at which all the boards of its release 5.24
@@ -27,7 +28,7 @@ _BRAINFLOW_EEG = {
     70: range(1, 65),  # ANT Neuro
     131: range(1, 129),  # FreeEEG128
 }
-_UNICORN_WIDTH, _UNICORN_COUNTER = 19, 15
+_BRAINFLOW_UNICORN_WIDTH = 19
 _MUSELSL_MARKER_COLUMNS = 4  # one for each channel of a marker stream, which seldom has two
 _TIME_NAME = re.compile(r"time|^(t|ts|s|ms|sec|secs|seconds|millis\w*|elapsed|clock)(\b|_)")
 _ROW_NUMBER_NAME = re.compile(r"(sample|row|index|n|no|nr|#|unnamed)[\W_]*(index|number|no|0)?")
@@ -118,7 +119,7 @@ def _brainflow(table: Table, names: list[str], common: Layout) -> Layout | None:
     width = marker + 1 - first
     if any(names) or width < 4 or common.time != marker - 1 or not _is_unix_time(table, marker - 1):
         return None
-    counter = first + _UNICORN_COUNTER * (width == _UNICORN_WIDTH)
+    counter = first + UNICORN_COUNTER * (width == _BRAINFLOW_UNICORN_WIDTH)
     if np.any(np.modf(_numbers(table, counter))[0] != 0):
         return None
     if electrodes := _BRAINFLOW_EEG.get(width):

@@ -21,7 +21,7 @@ SPACES = " "
 _SAMPLE_CHARACTERS = 1 << 17
 _SAMPLE_ROWS = 400
 _BLOCK_CHARACTERS = 1 << 20
-_MOST_SLIPS = 0.02  # of a column's cells; more are a way of writing numbers
+_MOST_ODD_CELLS = 0.02  # of a column's cells; more are a way of writing numbers
 _NOT_ASCII = bytes(range(128, 256))
 _UNIT = re.compile(r"[uµμm]?v|\w*volts?|m?s|sec|seconds|-", re.I)
 
@@ -52,7 +52,7 @@ class Table:
             odd = [
                 c for c in cells if not is_number(c) and is_value(c) and c.upper() not in MISSING
             ]
-            if len(odd) > max(1, _MOST_SLIPS * len(cells)):
+            if len(odd) > max(1, _MOST_ODD_CELLS * len(cells)):
                 raise InputError(
                     f"cells such as {odd[0][:40]!r} cannot be read as numbers; "
                     "save them in the form -1234.5"

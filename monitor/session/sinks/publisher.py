@@ -11,7 +11,7 @@ import numpy as np
 
 from monitor.lsl.discovery import RESULT_ID
 from monitor.lsl.library import load_lsl, lsl_clock
-from monitor.lsl.outlets import open_outlet
+from monitor.lsl.outlets import FLUSH_S, open_outlet
 from monitor.pipeline.batch import SourceInfo
 from monitor.pipeline.outputs import TRIGGERS, Records, Series, to_json
 from monitor.pipeline.results import Layout, Results, Sink
@@ -21,7 +21,6 @@ from monitor.triggers.event import CUE_ACTIONS
 from monitor.triggers.waiting import RULE_STATES
 
 _BEAT_S = 0.09
-_LAST_WORDS_S = 0.2  # closing an outlet drops what it has not sent
 _ALLOWED = [{"label": "cueing allowed", "unit": "boolean", "type": "Heartbeat"}]
 
 
@@ -100,7 +99,7 @@ class Publisher(Sink):
         if self._outlets:
             self._beat_at = -math.inf
             self._beat((), lsl_clock())
-            time.sleep(_LAST_WORDS_S)
+            time.sleep(FLUSH_S)
         for outlets in (self._outlets, self._rule_beats, self._fit_outlets, self._keyed_outlets):
             outlets.clear()
 

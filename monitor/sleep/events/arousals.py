@@ -22,7 +22,7 @@ LONGEST_S = 30
 _BANDS_HZ = ((1.0, 3.0), (4.5, 7.0), (8.0, 10.5), SIGMA_HZ, (20.0, 35.0))
 _STEPS = 2  # in a second; each step's power is that of the second which it ends
 _RISE = 3.0  # Gaussian noise in the narrowest band passes it in 3% of steps, and never for 3 s
-_CHIN_RISE = 4.0  # twice the amplitude
+CHIN_RISE = 4.0  # twice the amplitude
 _MIN_CHIN_RATE = 20.0
 
 
@@ -87,7 +87,7 @@ class ChinRises:
         # The weakest third of a second, which a twitch or a heartbeat does not raise.
         thirds = np.array_split(np.square(np.diff(seconds)), 3, axis=1)
         powers = np.min([third.mean(axis=1) for third in thirds], axis=0)
-        return powers > _CHIN_RISE * self._median.push(powers)
+        return powers > CHIN_RISE * self._median.push(powers)
 
 
 class _Shift:

@@ -8,6 +8,7 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 from monitor.ui.kit.plots import plain_tip
 
 Align = QtCore.Qt.AlignmentFlag
+FIRST_SIZE = QtCore.QSize(1440, 900)  # of a window that has no remembered one
 LEFT = Align.AlignLeft | Align.AlignVCenter
 RIGHT = Align.AlignRight | Align.AlignVCenter
 CENTRE = Align.AlignCenter

@@ -9,6 +9,7 @@ import msgspec
 
 from monitor.errors import InputError
 from monitor.signals.channels import ELECTRODE_KINDS
+from monitor.signals.leads import CHIN_LABEL
 from monitor.signals.montage import Derivation, all_channels, best_for_staging, derive
 from monitor.signals.sites import MASTOID, split_label
 from monitor.signals.streams import Channel, Stream
@@ -27,7 +28,6 @@ SLOW_WAVE_UV = 75.0  # its least peak-to-peak size of a slow wave
 SCALES_UV = {"eeg": SLOW_WAVE_UV, "eog": 150.0, "emg": 50.0}
 MOST_OTHER_EEG = 6
 BUILT_IN_NAMES = AASM, DEFAULT, AS_RECORDED = ("AASM", "Default", "As recorded")
-_CHIN = re.compile("chin|mental|kinn|menton", re.IGNORECASE)
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 
@@ -84,7 +84,7 @@ def built_in(streams: Sequence[Stream]) -> list[Montage]:
     )
     mastoids = [item for item in eeg if re.fullmatch(MASTOID, _electrode(item))]
     scalp, is_aasm = _scalp([item for item in eeg if item not in mastoids], mastoids)
-    chins = [item for item in emg if _CHIN.search(item.channel.label)]
+    chins = [item for item in emg if CHIN_LABEL.search(item.channel.label)]
     rest = [*(item for item in emg if item not in chins), *resp]
     rest += [item for item in other if re.search("s[ap] ?o2", item.channel.label, re.IGNORECASE)]
     traces = (

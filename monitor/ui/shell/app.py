@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pyqtgraph.Qt import QT_LIB, QtCore, QtWidgets
 
+from monitor.session.stop_signals import stop_signals
 from monitor.ui.shell.availability import qt_platforms
 from monitor.ui.shell.garbage import collected_here
 
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from monitor.ui.shell.window import MainWindow
     from monitor.ui.ward.window import WardWindow
 
-# Whichever this platform has. `nohup` keeps the last two ignored.
-ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 # How long a busy analysis may keep the interpreter from the window. Python's default is 5 ms.
 SWITCH_INTERVAL_S = 0.001
 
@@ -35,7 +34,8 @@ def run_window(
     `then` is given the window once it is shown. The session has ended, with everything saved,
     when this returns.
     """
-    from monitor.ui.shell.window import FIRST_SIZE, MainWindow
+    from monitor.ui.kit.widgets import FIRST_SIZE
+    from monitor.ui.shell.window import MainWindow
 
     app = application()
     window = MainWindow(close_at_end=close_at_end)
@@ -88,9 +88,7 @@ def _guarded(window: "MainWindow | WardWindow") -> Iterator[None]:
     def close(*_: object) -> None:
         QtCore.QTimer.singleShot(0, window.quit)
 
-    numbers = [getattr(signal, name) for name in ENDING_SIGNALS if hasattr(signal, name)]
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    handlers = {number: signal.signal(number, close) for number in {*heeded, *numbers[:2]}}
+    handlers = {number: signal.signal(number, close) for number in stop_signals()}
     hook, sys.excepthook = sys.excepthook, lambda _kind, error, _trace: window.report(error)
     try:
         yield

@@ -18,7 +18,7 @@ from monitor.ui.kit.preferences import Display
 from monitor.ui.kit.settings_fields import name_fields
 from monitor.ui.kit.style import apply_style
 from monitor.ui.kit.theme import DARK, THEMES
-from monitor.ui.kit.widgets import column
+from monitor.ui.kit.widgets import FIRST_SIZE, column
 from monitor.ui.night.display_status import display_status
 from monitor.ui.night.page import NightPage
 from monitor.ui.night.state import Night
@@ -40,7 +40,6 @@ log = logging.getLogger(__name__)
 
 TITLE = "Sleep monitor"
 STATUS_MS = 200
-FIRST_SIZE = QtCore.QSize(1440, 900)
 MOST_OF_SCREEN = 0.92  # the title bar needs the rest
 
 

@@ -15,7 +15,7 @@ from monitor.ui.kit import dialogs, preferences
 from monitor.ui.kit.plots import plain_label
 from monitor.ui.kit.style import apply_style
 from monitor.ui.kit.theme import DARK, THEMES
-from monitor.ui.kit.widgets import ElidedLabel, button, column, row
+from monitor.ui.kit.widgets import FIRST_SIZE, ElidedLabel, button, column, row
 from monitor.ui.shell.alarm_bar import AlarmBar
 from monitor.ui.shell.alarms import Alarm, Alarms
 from monitor.ui.ward.pages import BedPage, Grid
@@ -24,7 +24,6 @@ from monitor.ui.ward.wording import SILENT
 log = logging.getLogger(__name__)
 
 POLL_MS = 200
-FIRST_SIZE = QtCore.QSize(1440, 900)
 
 
 def ask_for_window(bed: Bed) -> bool:
