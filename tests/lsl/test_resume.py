@@ -1,7 +1,7 @@
 """A night that is taken up again over real LSL."""
 
-import os
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,7 +82,7 @@ def test_a_resumed_night_says_that_its_model_has_gone_and_dates_its_first_line(n
         sender.noise(10)
         reach(session, 10)
     crash(session)
-    os.remove(model)
+    Path(model).unlink()
     outputs = [Callbacks(updates.append), seen := Seen()]
     session = open_night(Live(resume=True), outputs=outputs)
     session.start()
