@@ -11,7 +11,7 @@ import numpy as np
 from monitor.bayes.frequency_search import frequency_posterior
 from monitor.bayes.harmonic import harmonic_design
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
-from monitor.pipeline.plan import MAINS
+from monitor.settings import MAINS_FREQUENCIES
 from monitor.signals.channels import ELECTRODE_KINDS
 from monitor.signals.montage import Derivation
 from monitor.signals.streams import Chunk
@@ -109,7 +109,7 @@ def _loudest_line(values: np.ndarray, rate: float) -> Hum | None:
     spectrum = np.fft.rfft((values - values.mean()) * taper)
     power = 2 * np.abs(spectrum) ** 2 / (len(values) * np.square(taper).sum())
     lines = []
-    for nominal in (each for each in MAINS if each + _LINE_HZ < rate / 2):
+    for nominal in (each for each in MAINS_FREQUENCIES if each + _LINE_HZ < rate / 2):
         apart = np.abs(np.fft.rfftfreq(len(values), 1 / rate) - nominal)
         line, beside = apart <= _LINE_HZ, (apart > _LINE_HZ) & (apart <= _BESIDE_HZ)
         excess = power[line].sum() - line.sum() * power[beside].mean()
@@ -127,7 +127,7 @@ def _clearest(chunk: Chunk) -> list[tuple[float, int, int, Chunk]]:
     steps = np.nan_to_num(np.diff(np.where(np.isfinite(samples), samples, np.nan), axis=0))
     totals = np.maximum(len(steps) / 2 * np.square(steps).sum(axis=0), np.finfo(float).tiny)
     clearest = []
-    for nominal in MAINS:
+    for nominal in MAINS_FREQUENCIES:
         if nominal + _SEARCH_HZ < rate / 2:
             sums = harmonic_design(len(steps), rate, nominal).T @ steps
             shares = np.square(sums).sum(axis=0) / totals

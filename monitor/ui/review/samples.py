@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from monitor.pipeline.plan import MAINS
+from monitor.settings import MAINS_FREQUENCIES
 from monitor.signals.filters import NOTCH_WIDTH_HZ
 from monitor.signals.montage import Derivation, Mixer
 from monitor.signals.streams import Channel, Chunk, Stream
@@ -123,6 +123,6 @@ def _gains(length: int, rate: float, highpass: float, lowpass: float, notch: boo
             power /= 1 + (highpass / frequencies) ** (2 * HIGHPASS_ORDER)
         if 0 < lowpass < rate / 2:
             power /= 1 + (frequencies / lowpass) ** (2 * LOWPASS_ORDER)
-        for mains in (mains for mains in MAINS if notch and mains < rate / 2):
+        for mains in (mains for mains in MAINS_FREQUENCIES if notch and mains < rate / 2):
             power /= 1 + (NOTCH_WIDTH_HZ / 2 / (frequencies - mains)) ** 4
     return np.sqrt(power)
