@@ -24,7 +24,7 @@ def shown_night(session: Session, history: History) -> Night:
     night = Night(
         session, history, scoring_or_notice(stored.path, stored.recording, options, edited=False)
     )
-    history.notices += night.scoring.notices
+    history.notices += [*night.unedited.notices, *night.edits.problems]
     return night
 
 
