@@ -3,19 +3,22 @@
 import csv
 import heapq
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
+from operator import itemgetter
 from pathlib import Path
 
 from monitor.errors import InputError
 from monitor.files.atomic import atomic_path
 from monitor.files.spreadsheet import as_text, write_rows
 from monitor.report.measures import COLUMNS, FORMAT_VERSION, Row
-from monitor.report.night_tables import cell_text
+from monitor.report.night_tables import as_cells
 
 _WORK_PER_SAVE = 20  # saving rewrites the tables, so a large cohort's are saved less often
 
-Record = dict[str, str]
+Cells = Sequence[str]
+"""A row, which begins with its night."""
+_NIGHT = itemgetter(0)
 
 
 class Cohort:
@@ -66,9 +69,9 @@ class Cohort:
         if not self._unsaved and not pending.exists():
             return []
         rows = [row for tables in self._unsaved.values() for row in tables[name]]
-        new = [dict(zip(columns, map(cell_text, columns, row), strict=True)) for row in rows]
-        waiting = [each for each in _records(pending) if each["night"] not in self._unsaved]
-        new, nights = sorted(new + waiting, key=_night), {*self._unsaved, *map(_night, waiting)}
+        waiting = [row for row in _rows(pending, columns) if _NIGHT(row) not in self._unsaved]
+        new = sorted([*as_cells(columns, rows), *waiting], key=_NIGHT)
+        nights = {*self._unsaved, *map(_NIGHT, waiting)}
         try:
             _merge(path, columns, new, nights)
         except (OSError, InputError) as error:
@@ -82,17 +85,14 @@ class Cohort:
         return []
 
 
-def _merge(path: Path, columns: tuple[str, ...], new: list[Record], nights: set[str]) -> None:
+def _merge(path: Path, columns: tuple[str, ...], new: list[Cells], nights: set[str]) -> None:
     """Rewrite a table with these nights' rows replaced. Columns that a user added stay."""
-    every = [*columns, *(name for name in _header(path) if name not in columns)]
-    with atomic_path(path, overwrite=True) as partial, closing(_records(path)) as earlier:
-        kept = (record for record in earlier if record["night"] not in nights)
-        merged = heapq.merge(kept, new, key=_night)
-        write_rows(partial, every, ([each.get(name, "") for name in every] for each in merged))
-
-
-def _night(record: Record) -> str:
-    return record["night"]
+    added = [name for name in _header(path) if name not in columns]
+    every, blanks = (*columns, *added), [""] * len(added)
+    with atomic_path(path, overwrite=True) as partial, closing(_rows(path, every)) as earlier:
+        kept = (row for row in earlier if _NIGHT(row) not in nights)
+        padded = ([*row, *blanks] for row in new)
+        write_rows(partial, every, heapq.merge(kept, padded, key=_NIGHT))
 
 
 def _lines(path: Path) -> Generator[list[str], None, None]:
@@ -112,9 +112,13 @@ def _header(path: Path) -> list[str]:
     return header
 
 
-def _records(path: Path) -> Generator[Record, None, None]:
+def _rows(path: Path, columns: tuple[str, ...]) -> Generator[Cells, None, None]:
+    """Yield a table's rows with these columns, whichever it has."""
     with closing(_lines(path)) as lines:
-        header = next(lines, [])
+        header = tuple(next(lines, ()))
         for line in lines:
-            # Rows of version 1 do not say whose stages they used: always the model's.
-            yield {"night": "", "stages_from": "model"} | dict(zip(header, line, strict=False))
+            if header != columns:
+                # Rows of version 1 do not say whose stages they used: always the model's.
+                cells = {"stages_from": "model"} | dict(zip(header, line, strict=False))
+                line = [cells.get(name, "") for name in columns]
+            yield line

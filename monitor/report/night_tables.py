@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -59,7 +59,7 @@ def write_hypnogram(
     path: Path, night: Review, start_time: datetime | None, *, simulated: bool
 ) -> None:
     rows = hypnogram_rows(night, start_time, simulated=simulated)
-    write_rows(path, HYPNOGRAM_COLUMNS, (map(cell_text, HYPNOGRAM_COLUMNS, row) for row in rows))
+    write_rows(path, HYPNOGRAM_COLUMNS, as_cells(HYPNOGRAM_COLUMNS, rows))
 
 
 def write_fits(path: Path, history: History) -> None:
@@ -84,13 +84,18 @@ def write_fits(path: Path, history: History) -> None:
             )
 
 
-def cell_text(column: str, value: object) -> str:
-    """Return a value as the result tables spell it. NaN is an empty cell."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    if not isinstance(value, float):
-        return as_text(str(value))
-    if math.isnan(value):
-        return ""
-    forms = (form for names, form in _FORMS if names.search(column))
-    return format(value, next(forms, ".6g"))
+def as_cells(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[tuple[str, ...]]:
+    """Return rows as the result tables spell them. NaN is an empty cell."""
+    return zip(*map(_column_cells, columns, zip(*rows, strict=True)), strict=True)
+
+
+def _column_cells(column: str, values: Sequence[object]) -> Iterator[str]:
+    form = next((form for names, form in _FORMS if names.search(column)), ".6g")
+
+    def text(value: object) -> str:
+        if isinstance(value, float):
+            return "" if math.isnan(value) else format(value, form)
+        return str(value).lower() if isinstance(value, bool) else as_text(str(value))
+
+    # Most columns repeat a few values many times.
+    return map({value: text(value) for value in set(values)}.__getitem__, values)

@@ -9,36 +9,52 @@ from monitor.sleep.statistics import sleep_statistics
 
 DRAWS = 400
 LEVEL = 0.95
-_FITTING_ROUNDS = 100
+NIGHT_BIAS = np.array([0.9, 0.6, 0.65, 1.5, 1.0])
+"""For each stage, the deviation between nights of the model's error in its log probability.
+
+A model errs the same way all night on one sleeper. Without this, intervals hold a scorer's minutes
+in a stage on only half of nights. They were chosen out of fold, on a third of Sleep-EDF's subjects.
+"""
+_BIASES = 50  # drawn, each for several hypnograms
+_FITTING_ROUNDS = 60
 _FLOOR = 1e-9  # keeps every stage and transition possible
 
 
 def draw_hypnograms(
-    probabilities: np.ndarray, transitions: np.ndarray, count: int = DRAWS
+    probabilities: np.ndarray,
+    transitions: np.ndarray,
+    count: int = DRAWS,
+    bias: np.ndarray = NIGHT_BIAS,
 ) -> np.ndarray:
     """Return `(count, epochs)` stage codes, the same at each call. Rows of NaN stay unknown.
 
-    They come from the Markov chain that gives each epoch its `probabilities`, and ties neighbours
-    together by the odds in `transitions`. For a hidden Markov model that is the exact posterior.
+    Each comes from the Markov chain that gives every epoch its `probabilities`, under a drawn
+    `bias`, and ties neighbours together by the odds in `transitions`. With no bias, that is a
+    hidden Markov model's exact posterior.
     """
-    known = ~np.isnan(probabilities[:, 0])
-    marginals = probabilities[known] + _FLOOR
-    marginals /= marginals.sum(axis=1, keepdims=True)
-    # Iterative proportional fitting scales each pair's table until both its margins are right.
-    odds, after = np.asarray(transitions, float) + _FLOOR, np.ones_like(marginals[1:])
-    for _ in range(_FITTING_ROUNDS):
-        before = marginals[:-1] / (after @ odds.T)
-        after = marginals[1:] / (before @ odds)
-    steps = np.cumsum(odds * after[:, None, :], axis=2)
-    steps /= steps[..., -1:]
-    chances = np.random.default_rng(0).random((len(marginals), count, 1), np.float32)
+    known, random = ~np.isnan(probabilities[:, 0]), np.random.default_rng(0)
+    errors = random.normal(size=(_BIASES // 2, len(bias))) * bias
+    marginals = (probabilities[known, None] + _FLOOR) * np.exp(np.r_[errors, -errors])
+    marginals /= marginals.sum(axis=2, keepdims=True)
+    odds = np.asarray(transitions, float) + _FLOOR
+    weights = np.concatenate([marginals[:1], _column_scales(marginals, odds)])
     drawn = np.zeros((len(marginals), count), np.int8)
-    for epoch, chance in enumerate(chances):
-        limits = steps[epoch - 1][drawn[epoch - 1]] if epoch else np.cumsum(marginals[:1], axis=1)
-        drawn[epoch] = (chance > limits[:, :-1]).sum(axis=1)
+    chosen = np.arange(count) % _BIASES
+    for epoch, weight in enumerate(weights):
+        limits = np.cumsum(weight[chosen] * (odds[drawn[epoch - 1]] if epoch else 1), axis=1)
+        drawn[epoch] = (random.random((count, 1)) * limits[:, -1:] > limits[:, :-1]).sum(axis=1)
     stages = np.full((count, len(known)), UNKNOWN, np.int8)
     stages[:, known] = drawn.T
     return stages
+
+
+def _column_scales(marginals: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """Scale `odds` to the margins of each pair of epochs, by iterative proportional fitting."""
+    earlier, later = (part.reshape(-1, len(odds)) for part in (marginals[:-1], marginals[1:]))
+    columns, backwards = np.ones_like(later), np.ascontiguousarray(odds.T)
+    for _ in range(_FITTING_ROUNDS):
+        columns = later / ((earlier / (columns @ backwards)) @ odds)
+    return columns.reshape(marginals[1:].shape)
 
 
 def statistic_intervals(

@@ -95,7 +95,7 @@ def test_drawn_hypnograms_follow_a_hidden_markov_models_posterior():
     exact = np.einsum("a,ab,b,bc,c->abc", evidence[0], odds, evidence[1], odds, evidence[2])
     exact /= exact.sum()
     marginals = [exact.sum((1, 2)), exact.sum((0, 2)), exact.sum((0, 1)), np.full(5, np.nan)]
-    draws = draw_hypnograms(np.array(marginals), odds, 100_000).astype(int)
+    draws = draw_hypnograms(np.array(marginals), odds, 100_000, np.zeros(5)).astype(int)
     assert (draws[:, 3] == -1).all()
     found = np.bincount(draws[:, :3] @ [25, 5, 1], minlength=125) / len(draws)
     np.testing.assert_allclose(found, exact.ravel(), atol=0.004)
