@@ -11,7 +11,6 @@ from monitor.cli.messages import say
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
-    from monitor.pipeline.recording import Recording
     from monitor.session.choices import Choices
 
 
@@ -85,7 +84,7 @@ def _to_bids(
     overrides = choices.over().input
     require_one_recording(overrides, len(files))
     subjects = [
-        bids.label(participant or _participant(open_recording(file, overrides)) or named)
+        bids.label(participant or open_recording(file, overrides).participant or named)
         for file, named in zip(files, participants_of(files), strict=True)
     ]
     has_sessions = len(set(subjects)) < len(subjects)
@@ -129,13 +128,9 @@ def _write(
         by_model=found.by_model,
         stages_from_s=found.start_s,
         events=[event.placed(whole.lead_in_s, 0, event.channel) for event in events],
-        participant=_participant(whole),
+        participant=whole.participant,
         anonymous=anonymous,
         overwrite=overwrite,
     )
     for line in (*whole.notices, *found.notices, *notices, f"Wrote {out}"):
         say(line)
-
-
-def _participant(recording: "Recording") -> str:
-    return getattr(recording, "participant", None) or ""

@@ -24,6 +24,8 @@ class Recording(ABC):
     markers: tuple[Marker, ...] = ()
     notices: tuple[str, ...] = ()
     simulated: bool = False
+    participant: str = ""
+    """The code that was given when this monitor recorded it."""
     settings: Settings | None = None
     """What the night began with, if this monitor recorded it."""
     model_hash = ""

@@ -3,10 +3,11 @@
 import csv
 import heapq
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from monitor.errors import InputError
 from monitor.files.atomic import atomic_path
@@ -18,7 +19,7 @@ _WORK_PER_SAVE = 20  # saving rewrites the tables, so a large cohort's are saved
 
 Cells = Sequence[str]
 """A row, which begins with its night."""
-_NIGHT = itemgetter(0)
+_NIGHT: Callable[[Any], str] = itemgetter(0)
 
 
 class Cohort:

@@ -38,7 +38,7 @@ class StagedNight(Review):
         import pandas as pd
 
         start_time, simulated = self.recording.start_time, self.recording.simulated
-        participant = getattr(self.recording, "participant", None) or ""
+        participant = self.recording.participant
         tables = self._measures.tables(self.name, participant, start_time, simulated=simulated)
         epochs = hypnogram_rows(self, start_time, simulated=simulated)
         events = event_rows(self._measures, start_time, simulated=simulated)

@@ -17,7 +17,7 @@ def dated_stem(bed: str, participant: str) -> str:
 
 def participant_of(recording: Recording) -> str:
     """Return the code that was given on the night, if this monitor recorded it."""
-    return getattr(recording, "participant", "")
+    return recording.participant
 
 
 def public_name(recording: Recording) -> str:
