@@ -1,8 +1,7 @@
 """The latest stage and grades, and whether they are still current."""
 
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import compress
 
 from monitor.pipeline.results import Conditioned, Layout, Results, Staged
 from monitor.pipeline.staging import WARMING_UP
@@ -34,11 +33,10 @@ class Present:
         if reason := staged.reasons[row]:
             self._answer = Answer(reason)
             return
-        probabilities = stages.probabilities[row]
-        used = tuple(labels[column] for column in np.flatnonzero(stages.used[row]))
-        self._answer = Answer(
-            "", STAGES[probabilities.argmax()], tuple(probabilities.tolist()), used
-        )
+        probabilities = tuple(stages.probabilities[row].tolist())
+        used = tuple(compress(labels, stages.used[row].tolist()))
+        stage = STAGES[probabilities.index(max(probabilities))]
+        self._answer = Answer("", stage, probabilities, used)
 
     def take_grades(self, signal: Conditioned, row: int) -> None:
         name = signal.layout.stream.name
@@ -68,7 +66,12 @@ class Present:
         """Drop the grades of a stream that is silent."""
         self._grades.pop(layout.stream.name, None)
 
+    def grades(self, layout: Layout) -> dict[str, str]:
+        """Return the latest grade of each of a stream's channels that has had one."""
+        latest = self._grades.get(layout.stream.name)
+        return latest[1] if latest else {}
+
     def quality(self, layout: Layout) -> dict[str, str]:
         """Return each channel's latest grade."""
-        _, known = self._grades.get(layout.stream.name, (0.0, {}))
+        known = self.grades(layout)
         return {label: known.get(label, GRADES[MISSING]) for label in layout.labels}

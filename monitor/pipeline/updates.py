@@ -4,8 +4,11 @@ import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from operator import attrgetter
+from itertools import repeat
+from operator import attrgetter, itemgetter
 from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from monitor.pipeline.outputs import TRIGGERS, Records, Series, to_json
 from monitor.pipeline.present import Present
@@ -18,12 +21,14 @@ from monitor.triggers.event import TriggerEvent
 from monitor.triggers.waiting import RULE_STATES
 
 _ANSWER_INTERVAL_S = 1.0
+_NO_FIT = (None, None, None)
 _EPSILON_S = 1e-6
 _TRIGGER_WAIT_S = 0.5  # a live trigger waits for the next window only this long after the last
 _TIME = attrgetter("time_s")
 
 
-@dataclass(frozen=True)
+# These two are not frozen, which would double the cost of making a night's 100,000 of each.
+@dataclass
 class ChannelUpdate:
     """A channel's latest fit and grade. A window that gives no fit has None for all three."""
 
@@ -36,7 +41,7 @@ class ChannelUpdate:
     quality: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Update:
     """The state at the end of one window."""
 
@@ -99,25 +104,27 @@ class Updates:
             return
         lead = results.layouts[0]
         # At one moment, grades and stages (0) come before other streams' fits (1) and the lead's.
-        events: list[tuple[float, int, Conditioned | Staged | Fitted, int]] = []
-        for signal in results.signals:
-            events += [(t, 0, signal, row) for row, t in enumerate(signal.quality_time_s.tolist())]
-        for staged in results.staged:
-            events += [(t, 0, staged, row) for row, t in enumerate(staged.stages.time_s.tolist())]
-        for fitted in results.fitted:
-            rank = 2 if fitted.layout is lead else 1
-            events += [(t, rank, fitted, row) for row, t in enumerate(fitted.time_s.tolist())]
-        events.sort(key=lambda event: (round(event[0], 6), event[1]))
+        parts: list[tuple[np.ndarray, int, Conditioned | Staged | Fitted]] = [
+            *((signal.quality_time_s, 0, signal) for signal in results.signals),
+            *((staged.stages.time_s, 0, staged) for staged in results.staged),
+            *((each.time_s, 2 if each.layout is lead else 1, each) for each in results.fitted),
+        ]
+        rows: list[tuple[float, int, int, float, Any]] = []
+        for number, (times, rank, part) in enumerate(parts):
+            values = _fit_rows(part) if isinstance(part, Fitted) else range(len(times))
+            moments = times.round(6).tolist()
+            rows += zip(moments, repeat(rank), repeat(number), times.tolist(), values)
+        rows.sort(key=itemgetter(0, 1))
         gaps = [gap for gap in results.gaps if gap.stream != lead.stream.name]
 
-        for time_s, rank, part, row in events:
-            self._seen_s = time_s
+        for _, rank, number, time_s, row in rows:
+            self._seen_s, part = time_s, parts[number][2]
             if isinstance(part, Staged):
                 self._present.take_stage(part, row)
-            elif any(_covers(gap, part.layout, time_s) for gap in gaps):
+            elif gaps and any(_covers(gap, part.layout, time_s) for gap in gaps):
                 continue  # a gap is known only once it ends, so smaller batches would lack these
             elif isinstance(part, Fitted):
-                self._take_fits(part, row)
+                self._fits.update(zip(part.layout.labels, row, strict=False))
             else:
                 self._present.take_grades(part, row)
             if rank == 2:
@@ -128,17 +135,6 @@ class Updates:
             yield self._between_windows(lead, results)
         self._stalled = results.lead_stalled
 
-    def _take_fits(self, fitted: Fitted, row: int) -> None:
-        fits = fitted.fits
-        columns = (fits.mean, fits.std, fits.noise_variance, fits.order)
-        for channel, mean, std, variance, order in zip(
-            fitted.layout.channels, *(column[row].tolist() for column in columns), strict=True
-        ):
-            if variance > 0:
-                self._fits[channel.label] = mean[:order], std[:order], variance**0.5 / channel.scale
-            else:
-                self._fits.pop(channel.label, None)
-
     def _update(self, time_s: float, results: Results) -> Update:
         present, channels = self._present, {}
         for layout in results.layouts:
@@ -147,10 +143,12 @@ class Updates:
                 present.forget_grades(layout)
                 for label in layout.labels:
                     self._fits.pop(label, None)
-            grades = present.quality(layout).values()
-            for channel, quality in zip(layout.channels, grades, strict=True):
-                mean, std, noise = self._fits.get(channel.label, (None, None, None))
-                channels[channel.label] = ChannelUpdate(mean, std, noise, channel.unit, quality)
+            grades = present.grades(layout)
+            for channel in layout.channels:
+                label = channel.label
+                mean, std, noise = self._fits.get(label, _NO_FIT)
+                quality = grades.get(label, GRADES[MISSING])
+                channels[label] = ChannelUpdate(mean, std, noise, channel.unit, quality)
         answer = present.answer(results, time_s, _ANSWER_INTERVAL_S)
         probabilities = answer.probabilities
         for row in _due(self._coming_rows, time_s):
@@ -202,6 +200,20 @@ class _Row(NamedTuple):
     time_s: float
     key: str
     values: dict[str, float]
+
+
+def _fit_rows(fitted: Fitted) -> Iterator[list[tuple]]:
+    """For each window, every channel's coefficients, their deviations and its noise level."""
+    fits, channels = fitted.fits, fitted.layout.channels
+    variance, orders = fits.noise_variance.ravel(), fits.order.ravel()
+    noise = np.sqrt(fits.noise_variance.clip(min=0)) / [channel.scale for channel in channels]
+    mean, std = (part.reshape(len(orders), -1).tolist() for part in (fits.mean, fits.std))
+    for index in np.flatnonzero(orders < fits.mean.shape[2]).tolist():
+        del mean[index][orders[index] :], std[index][orders[index] :]
+    cells: list[tuple] = list(zip(mean, std, noise.ravel().tolist(), strict=True))
+    for index in np.flatnonzero(~(variance > 0)).tolist():
+        cells[index] = _NO_FIT
+    return (cells[first : first + len(channels)] for first in range(0, len(cells), len(channels)))
 
 
 def _covers(gap: Gap, layout: Layout, time_s: float) -> bool:

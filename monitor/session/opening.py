@@ -12,7 +12,7 @@ from monitor.history.night import History
 from monitor.pipeline.processor import MakeProcessor
 from monitor.pipeline.results import Sink
 from monitor.session.choices import Choices
-from monitor.session.playback import Playback
+from monitor.session.playback import READ_S, Playback
 from monitor.session.replay import Replay
 from monitor.session.session import Session
 from monitor.session.sinks.callbacks import Buffered
@@ -22,6 +22,8 @@ from monitor.session.sinks.sound import Sound, Speaker
 from monitor.session.stored import StoredNight
 from monitor.session.ward.files import BedFile
 from monitor.timeline.assembler import Assembler
+
+_UNPACED_CHANNEL_S = 300.0  # few channels go in longer batches, which cost less for each second
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,11 @@ def open_night(
     if not isinstance(source, Live):
         if sound and not (sound.on_replay and speed == 1):
             raise InputError("a file's cues sound only with --sound-on-replay and --speed 1")
-        playback = Playback(StoredNight(source, choices), speed=speed)
+        night, read_s = StoredNight(source, choices), READ_S
+        if speed == math.inf and not publish:
+            channels = sum(len(stream.channels) for stream in night.recording.streams)
+            read_s = max(READ_S, _UNPACED_CHANNEL_S / channels)
+        playback = Playback(night, speed=speed, read_s=read_s)
         if history is not None:
             session: Session = Replay(playback, history, [*sinks, *guarded], **options)
         else:

@@ -25,7 +25,7 @@ class Playback(Source):
 
     is_file = True
 
-    def __init__(self, night: StoredNight, *, speed: float = 1.0) -> None:
+    def __init__(self, night: StoredNight, *, speed: float = 1.0, read_s: float = READ_S) -> None:
         if not speed > 0:
             raise InputError(f"the speed is {speed:g}; it must be above zero")
         self.night, self.recording = night, night.recording
@@ -34,6 +34,7 @@ class Playback(Source):
         self.origin = "simulated" if self.recording.simulated else "replay"
         self.start_time = self.recording.start_time
         self.speed = speed
+        self._read_s = read_s
         self.paused = False
         self.position_s = 0.0
         self.stopped = False
@@ -63,7 +64,7 @@ class Playback(Source):
         self._requests.append(Batch(settings=settings))
 
     def batches(self) -> Iterator[Batch]:
-        for batch in self.night.batches(READ_S):
+        for batch in self.night.batches(self._read_s):
             yield from self._paced(batch)
             if self.stopped:
                 return
