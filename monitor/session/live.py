@@ -12,9 +12,8 @@ from pathlib import Path
 
 from monitor.clock import local_start, resumed_start
 from monitor.errors import InputError
-from monitor.files.xdf.reader import OPENING_S
 from monitor.lsl.acquisition import Acquisition
-from monitor.lsl.device import Device, Receipt
+from monitor.lsl.device import Receipt
 from monitor.lsl.discovery import Discovery
 from monitor.lsl.headsets.bridge import Headsets
 from monitor.lsl.library import lsl_clock
@@ -23,6 +22,7 @@ from monitor.pipeline.processor import MakeProcessor
 from monitor.pipeline.resumed import ResumedCueing
 from monitor.session.awake import KeepAwake
 from monitor.session.backlog import Backlog, Entry
+from monitor.session.presence import Presence
 from monitor.session.sinks.recorder import BED, Recorder
 from monitor.session.source import Source
 from monitor.session.suspend import SuspendWatch
@@ -38,7 +38,6 @@ log = logging.getLogger(__name__)
 OTHER_MODEL = "The model in use differs from the one that this night began with; see --model."
 
 _IDLE_S = 0.05
-_OPENING_SIGNAL_S = 120.0  # the first stream waits `OPENING_S` for the others, or this much signal
 _RECONNECT_S = 15.0  # a resumed night finds, opens and measures its streams well within this
 _LAST_ANALYSIS_S = 5.0  # after `stop`; whatever is left then is in the recording
 
@@ -77,7 +76,6 @@ class LiveSource(Source):
         self._order = threading.Lock()  # the recording and the analysis see one order of events
         self._early_marks: list[tuple[float, str, MarkerKind]] = []
         self._failure: str | None = None
-        self._stalled: set[str] = set()
         self._stopped = self._finishing = False
         discovery, self._began = Discovery(), lsl_clock()
         if record:
@@ -114,6 +112,7 @@ class LiveSource(Source):
             first_connection=max(self.recorder.next_connection if self.recorder else 0, 1),
             earlier=self.earlier.streams if self.earlier else None,
         )
+        self._presence = Presence(self._acquisition, self._assembler)
         self._acquisition.start()
         earlier = self.earlier.streams.by_label.values() if self.earlier else ()
         self._headsets.start(description.source_id for description in earlier)
@@ -129,7 +128,7 @@ class LiveSource(Source):
     def batches(self) -> Iterator[Batch]:
         yield self._with_status(Batch())
         yield from self._past()
-        yield from self._levelled(self._present())
+        yield from map(self._with_status, self._presence.levelled(self._present()))
 
     def stop(self) -> None:
         self._stopped = True
@@ -185,7 +184,7 @@ class LiveSource(Source):
                 yield batch
             if batch.clock_zero is not None and (start := earlier.start_time(batch.clock_zero)):
                 self.start_time = resumed_start(start, time.time())
-            self._stalled = {stream.name for stream in batch.streams}
+            self._presence.stall_all(batch)
             self.reconnect_by = time.monotonic() + _RECONNECT_S
         with self._order:
             self.catching_up = False
@@ -232,45 +231,10 @@ class LiveSource(Source):
                 batch = replace(batch, settings=entry)
         yield replace(batch, arrival=_arrival(entries))
         if any(isinstance(entry, Suspend) and entry.seconds for entry in entries):
-            self._stalled.update(stream.name for stream in batch.streams)
+            self._presence.stall_all(batch)
         for entry in entries:
             if callable(entry):
                 entry()
-
-    def _levelled(self, batches: Iterator[Batch]) -> Iterator[Batch]:
-        """Begin with every connected stream at once, so that none leads by settling first."""
-        held: list[Batch] = []
-        deadline = 0.0
-        for batch in batches:
-            if not (batch.streams or held):
-                yield self._with_status(batch)
-                continue
-            deadline = deadline or time.monotonic() + OPENING_S
-            held.append(batch)
-            far = any(chunk.end_s > _OPENING_SIGNAL_S for chunk in batch.chunks)
-            if far or time.monotonic() > deadline or not self._unsettled(batch):
-                break
-            yield self._with_status(Batch())
-        if held:
-            yield self._with_status(_joined(held))
-        yield from map(self._with_status, batches)
-
-    def _unsettled(self, batch: Batch) -> tuple[str, ...]:
-        """The connected signals that have not yet given enough samples to be described."""
-        names = (name for device in self._acquisition.signals for name in self._names(device))
-        return tuple(set(names) - {stream.name for stream in batch.streams})
-
-    def _names(self, device: Device) -> list[str]:
-        signals = (inlet for inlet in device.link.recorded if not inlet.description.is_markers)
-        return [self._assembler.stream_name(each.number) or each.stream.name for each in signals]
-
-    def _stalls(self, batch: Batch) -> tuple[str, ...]:
-        """A stream is stalled from when all that it sent has been analysed until it gives more."""
-        self._stalled -= {chunk.stream.name for chunk in batch.chunks}
-        if not (self._backlog or self._finishing):
-            for device in self._acquisition.signals:
-                self._stalled.update(self._names(device) if device.stalled else ())
-        return tuple(sorted(self._stalled))
 
     def _name_after(self, lead: Description | None) -> None:
         """Unless the bed has a name, the first signal names the night, and so its outlets."""
@@ -284,7 +248,7 @@ class LiveSource(Source):
         awaited = self._acquisition.awaited
         if batch.streams and batch.clock_zero is not None and self.start_time is None:
             self.start_time = local_start(time.time() - (lsl_clock() - batch.clock_zero))
-            awaited += self._unsettled(batch)
+            awaited += self._presence.unsettled(batch)
         if signals:
             self._name_after(signals[0].link.description)
         if skipped := self._backlog.skipped:
@@ -298,9 +262,8 @@ class LiveSource(Source):
             for identifier in sorted(self._acquisition.excluded - self._excluded):
                 self._excluded |= {identifier}
                 self.recorder.write_other_device(identifier)
-        return replace(
-            batch, notices=(*notices, *batch.notices), stalled=self._stalls(batch), awaited=awaited
-        )
+        stalled = self._presence.stalled(batch, caught_up=not (self._backlog or self._finishing))
+        return replace(batch, notices=(*notices, *batch.notices), stalled=stalled, awaited=awaited)
 
 
 def _arrival(entries: list[Entry]) -> float | None:
@@ -309,13 +272,3 @@ def _arrival(entries: list[Entry]) -> float | None:
         if isinstance(entry, Samples) and entry.arrival is not None:
             return time.monotonic() - (lsl_clock() - float(entry.arrival))
     return None
-
-
-def _joined(batches: list[Batch]) -> Batch:
-    return replace(
-        batches[-1],
-        chunks=tuple(chunk for batch in batches for chunk in batch.chunks),
-        markers=tuple(marker for batch in batches for marker in batch.markers),
-        notices=tuple(notice for batch in batches for notice in batch.notices),
-        settings=next((batch.settings for batch in reversed(batches) if batch.settings), None),
-    )
