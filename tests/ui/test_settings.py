@@ -43,13 +43,13 @@ def test_the_forms_hold_every_setting(rig):
     assert {field.name for field in CORRECTIONS} == set(Overrides.__struct_fields__)
     assert {field.name for field in RULE + ALERT} | {"cue"} == set(Rule.__struct_fields__)
     assert {field.name for field in CUE + VOLUME} == set(Cue.__struct_fields__)
-    dialog = rig.window.open_settings()
+    dialog = rig.window.remembered.edit()
     dialog.fill(EVERYTHING)
     assert dialog.check() == EVERYTHING
 
 
 def test_a_mistake_is_explained_beside_its_field(rig):
-    dialog = rig.window.open_settings()
+    dialog = rig.window.remembered.edit()
     dialog.add_rule(Rule(stage="N3"))
     rule = dialog.rules.currentWidget().when
     for form, name, wrong, explanation, right in (
@@ -71,7 +71,7 @@ def test_a_mistake_is_explained_beside_its_field(rig):
 
 
 def test_settings_change_a_running_night_unless_its_streams_forbid_it(rig):
-    amplifier, dialog = rig.live(), rig.window.open_settings()
+    amplifier, dialog = rig.live(), rig.window.remembered.edit()
     first = rig.page.focus.label
     retype(rig, dialog.analysis, "channels", "Nowhere")
     rig.click(dialog.apply_button)
@@ -85,7 +85,7 @@ def test_settings_change_a_running_night_unless_its_streams_forbid_it(rig):
 
 
 def test_settings_and_layout_are_remembered_in_a_config_file(rig):
-    dialog = rig.window.open_settings()
+    dialog = rig.window.remembered.edit()
     dialog.fill(EVERYTHING)
     dialog.apply()
     rig.replay(5)
@@ -98,14 +98,14 @@ def test_settings_and_layout_are_remembered_in_a_config_file(rig):
     rig.replay(5)
     assert (rig.window.theme.name, rig.page.signal.span_s) == ("light", 60)
     assert rig.page.splitter.sizes()[0] == pytest.approx(rig.page.splitter.sizes()[1], abs=4)
-    assert rig.window.settings == Settings.load(preferences.preferences_path())
-    assert rig.window.settings.input == Overrides()
-    assert rig.window.settings.changed(input=EVERYTHING.input) == EVERYTHING
+    assert rig.window.remembered.settings == Settings.load(preferences.preferences_path())
+    assert rig.window.remembered.settings.input == Overrides()
+    assert rig.window.remembered.settings.changed(input=EVERYTHING.input) == EVERYTHING
 
 
 def test_a_saved_file_is_a_config_and_lists_no_recent_files(rig, tmp_path):
     rig.window.display.recent = ["smith.edf"]
-    dialog, path = rig.window.open_settings(), tmp_path / "lab.toml"
+    dialog, path = rig.window.remembered.edit(), tmp_path / "lab.toml"
     dialog.fill(EVERYTHING)
     rig.will_save_to(path)
     rig.click(dialog.save_button)
@@ -120,20 +120,20 @@ def test_a_broken_preferences_file_is_named_and_left_alone(rig, text):
     rig.relaunch()
     preferences.preferences_path().write_text(text)
     rig.relaunch()
-    assert "settings.toml" in rig.visible_text() and rig.window.settings == Settings()
+    assert "settings.toml" in rig.visible_text() and rig.window.remembered.settings == Settings()
     rig.relaunch()
     assert preferences.preferences_path().read_text() == text
 
 
 def test_what_is_applied_to_a_file_is_not_remembered_and_live_only_the_change_is(rig):
     rig.replay(5)
-    dialog = rig.window.open_settings()
+    dialog = rig.window.remembered.edit()
     dialog.fill(Settings(channels=("O2-M1",), rules=(Rule(stage="N3"),), sham=True))
     dialog.apply()
     rig.until(lambda: list(rig.history.channels) == ["O2-M1"])
-    assert rig.window.settings == preferences.recall()[0] == Settings()
+    assert rig.window.remembered.settings == preferences.recall()[0] == Settings()
     rig.live(settings=Settings(rules=(Rule(stage="N3"),), sham=True))
-    dialog = rig.window.open_settings()
+    dialog = rig.window.remembered.edit()
     retype(rig, dialog.analysis, "order", "3")
     dialog.apply()
-    assert rig.window.settings == preferences.recall()[0] == Settings(order=3)
+    assert rig.window.remembered.settings == preferences.recall()[0] == Settings(order=3)

@@ -150,15 +150,15 @@ def test_a_dropped_file_opens_and_becomes_recent_and_a_bad_one_is_explained(rig,
 
 
 def test_remembered_channels_that_a_file_lacks_are_explained_on_the_start_page(rig):
-    rig.window.settings = rig.window.settings.changed(channels=["Nowhere"])
-    rig.window.open_file(demo_path())
+    rig.window.remembered.settings = rig.window.remembered.settings.changed(channels=["Nowhere"])
+    rig.window.nights.open_file(demo_path())
     rig.until(lambda: rig.window.start_page)
     assert "Nowhere" in rig.window.start_page.message.text()
     assert "Channels: Nowhere" in rig.window.start_page.summary.text()
 
 
 def test_the_start_page_says_when_triggers_would_go_nowhere(rig):
-    rig.window.settings = rig.window.settings.changed(rules=[{"stage": "N3"}])
+    rig.window.remembered.settings = rig.window.remembered.settings.changed(rules=[{"stage": "N3"}])
     rig.window.show_start_page()
     rig.until(lambda: "only be logged" in rig.visible_text())
     rig.window.start_page.publish.setChecked(True)

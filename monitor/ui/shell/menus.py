@@ -68,8 +68,8 @@ def _theme(name: str) -> Command:
 
 MENUS: dict[str, list[Command | None]] = {
     "&File": [
-        Command("Start page", "Ctrl+N", lambda w: w.leave_night(), "named night"),
-        Command("Open a recording…", "Ctrl+O", lambda w: w.choose_file(), "desk"),
+        Command("Start page", "Ctrl+N", lambda w: w.nights.leave(), "named night"),
+        Command("Open a recording…", "Ctrl+O", lambda w: w.nights.choose_file(), "desk"),
         None,
         Command(
             "Save a picture…",
@@ -81,9 +81,9 @@ MENUS: dict[str, list[Command | None]] = {
             "Save the report…", "Ctrl+R", lambda w: w.saver.save_report(w.page.night), "named night"
         ),
         None,
-        Command("Settings…", "Ctrl+,", lambda w: w.open_settings(), "desk"),
+        Command("Settings…", "Ctrl+,", lambda w: w.remembered.edit(), "desk"),
         None,
-        Command("End the night", "Ctrl+E", lambda w: w.end_night(), "running"),
+        Command("End the night", "Ctrl+E", lambda w: w.nights.end(), "running"),
         Command("Quit", "Ctrl+Q", lambda w: w.close(), "nothing"),
     ],
     "&Night": [

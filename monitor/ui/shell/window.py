@@ -1,21 +1,13 @@
 """The window: the start page or a night, under the menus and the alarms."""
 
 import logging
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-import msgspec
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
-from monitor.errors import InputError
-from monitor.session.choices import differences
-from monitor.settings import Settings
-from monitor.signals.overrides import Overrides
-from monitor.ui.kit import dialogs, preferences
+from monitor.ui.kit import dialogs
 from monitor.ui.kit.preferences import Display
-from monitor.ui.kit.settings_fields import name_fields
 from monitor.ui.kit.style import apply_style
 from monitor.ui.kit.theme import DARK, THEMES
 from monitor.ui.kit.widgets import FIRST_SIZE, column
@@ -24,17 +16,13 @@ from monitor.ui.night.page import NightPage
 from monitor.ui.night.state import Night
 from monitor.ui.shell.alarm_bar import AlarmBar, OfferBar
 from monitor.ui.shell.alarms import Alarm, Alarms
-from monitor.ui.shell.ending import confirm_end, wait_until_saved
 from monitor.ui.shell.garbage import reconsider_everything
 from monitor.ui.shell.menus import build_menus, met_needs
-from monitor.ui.shell.opener import Opener
+from monitor.ui.shell.nights import Nights
+from monitor.ui.shell.remembered import Remembered
 from monitor.ui.shell.saving import Saver
-from monitor.ui.shell.settings_dialog import SettingsDialog
 from monitor.ui.start.page import StartPage
 from monitor.version import __version__
-
-if TYPE_CHECKING:
-    from monitor.session.session import Session
 
 log = logging.getLogger(__name__)
 
@@ -48,45 +36,40 @@ class MainWindow(QtWidgets.QMainWindow):
 
     def __init__(self, *, close_at_end: bool = False) -> None:
         super().__init__(windowTitle=TITLE, acceptDrops=True)
-        self._close_at_end, self._end_noted = close_at_end, False
         self.page: NightPage | None = None
         self.start_page: StartPage | None = None
-        self.settings, self.display, problem = Settings(), Display(), ""
-        try:
-            self.settings, self.display = preferences.recall()
-        except InputError as error:
-            problem = f"The defaults are in use, and nothing will be remembered: {error}"
-        self.theme = THEMES.get(self.display.theme, DARK)
-        apply_style(self, self.theme)
         self.alarms = Alarms()
         self.alarm_bar, self.offer_bar = AlarmBar(self.alarms), OfferBar()
-        self.saver, self._opener = Saver(self, self.offer_bar), Opener(self._refuse)
-        self._sessions: list[Session] = []
         self._reported: set[str] = set()
         self._desk_state = self.windowState()
         self.setCentralWidget(QtWidgets.QWidget())
         self._body = column(self.centralWidget(), self.alarm_bar, self.offer_bar, spacing=0)
+        self.remembered, self.nights = Remembered(self), Nights(self, close_at_end=close_at_end)
+        self.saver = Saver(self, self.offer_bar)
+        self.set_theme(self.display.theme)
         self.commands = build_menus(self)
         QtGui.QShortcut(QtGui.QKeySequence("Esc"), self).activated.connect(self._escape)
         self.resize(FIRST_SIZE.boundedTo(self.screen().availableSize() * MOST_OF_SCREEN))
         self.restoreGeometry(QtCore.QByteArray.fromBase64(self.display.geometry.encode()))
-        if problem:
-            self.offer_bar.offer(problem)
         self._timer = QtCore.QTimer(self, interval=STATUS_MS)
         self._timer.timeout.connect(self.poll)
         self._timer.start()
 
+    @property
+    def display(self) -> Display:
+        return self.remembered.display
+
     def show_start_page(self, message: str = "") -> None:
         self._clear()
         page = self.start_page = StartPage(
-            self.display.recent, self.choose_file, self.open_settings
+            self.display.recent, self.nights.choose_file, self.remembered.edit
         )
-        page.file_chosen.connect(self.open_file)
-        page.demo_chosen.connect(lambda: self._open("demo_night", "the demo"))
+        page.file_chosen.connect(self.nights.open_file)
+        page.demo_chosen.connect(lambda: self.nights.open("demo_night", "the demo"))
         page.live_chosen.connect(
-            lambda names, how: self._open("live_night", "streams", names, **how)
+            lambda names, how: self.nights.open("live_night", "streams", names, **how)
         )
-        page.show_settings(self.settings)
+        page.show_settings(self.remembered.settings)
         page.say(message)
         page.begin()
         self._body.addWidget(page, 1)
@@ -95,14 +78,14 @@ class MainWindow(QtWidgets.QMainWindow):
     def show_night(self, night: Night) -> None:
         """Start a night's session, and show it."""
         self._clear()
-        self._sessions = [*(each for each in self._sessions if each.running), night.session]
-        self._end_noted = False
+        self.nights.keep(night.session)
         self.alarms.begin_night()
         try:
-            self.page = NightPage(night, self.theme, self.open_settings)
+            self.page = NightPage(night, self.theme, self.remembered.edit)
             self.page.restore_layout(self.display)
             self.page.header.review_wanted.connect(self.start_review)
-            self.page.begin_wanted.connect(lambda: self._open("checked_night", "the night", night))
+            begin = partial(self.nights.open, "checked_night", "the night", night)
+            self.page.begin_wanted.connect(begin)
             self._body.addWidget(self.page, 1)
             self.page.setFocus()
             if night.replay and night.session.source.origin == "simulated":
@@ -112,49 +95,6 @@ class MainWindow(QtWidgets.QMainWindow):
             if not night.session.running:
                 night.session.start()  # last, so that its imports do not hold up the first frame
         self.poll()
-
-    def choose_file(self) -> None:
-        if path := dialogs.recording_to_open(self):
-            self.open_file(path)
-
-    def open_file(self, path: Path) -> None:
-        if self._may_end():
-            self._open("file_night", path.name, path.absolute())
-
-    def rehearse(self, path: Path, settings: Settings) -> None:
-        """Try some settings' rules on a file, and remember them for the night to come."""
-        if self._may_end():
-            rules: dict[str, Any] = {"rules": settings.rules, "sham": settings.sham}
-            self.settings = (self.settings if self.page else settings).changed(**rules)
-            self._remember(self.settings)
-            self._open("rehearsal", path.name, path.absolute())
-
-    def leave_night(self) -> None:
-        if self._may_end():
-            self.show_start_page()
-
-    def end_night(self) -> None:
-        if self.page is not None and (not self.page.night.irreplaceable or self._may_end()):
-            self.page.night.session.stop()
-
-    def open_settings(self) -> SettingsDialog:
-        settings, labels = self.settings, None
-        if self.page is not None and self.page.night.session.running:
-            self.page.store_layout(self.display)
-            settings, layouts = self.page.night.session.settings, self.page.night.history.layouts
-            labels = [channel.label for layout in layouts for channel in layout.stream.channels]
-        night = self.page.night if self.page is not None else None
-        dialog = SettingsDialog(
-            self,
-            settings,
-            self.display,
-            self._apply_settings,
-            labels=labels,
-            rehearse=None if night and night.irreplaceable else self.rehearse,
-            armed=bool(night and night.irreplaceable and night.session.status.armed),
-        )
-        dialog.open()
-        return dialog
 
     def set_theme(self, name: str) -> None:
         self.theme = THEMES.get(name, DARK)
@@ -226,8 +166,8 @@ class MainWindow(QtWidgets.QMainWindow):
                     title = " – ".join(filter(None, [source.name, source.participant, TITLE]))
                 if (reporter := night.session.reporter) and reporter.asked_to_open():
                     self.come_forward()
-                if seen.ended and not self._end_noted:
-                    self._note_end(night)
+                if seen.ended:
+                    self.nights.note_end(night)
         finally:
             self.alarm_bar.refresh()
             self._enable_commands()
@@ -246,16 +186,14 @@ class MainWindow(QtWidgets.QMainWindow):
 
     def shutdown(self) -> None:
         self._timer.stop()
-        self._opener.shutdown()
         self._clear()
-        for session in self._sessions:
-            wait_until_saved(session)
+        self.nights.shutdown()
         self.saver.shutdown()
         self.display.geometry = bytes(self.saveGeometry().toBase64()).decode()
-        self._remember()
+        self.remembered.store()
 
     def closeEvent(self, event: QtGui.QCloseEvent) -> None:
-        event.setAccepted(self._may_end())
+        event.setAccepted(self.nights.may_end())
 
     def showEvent(self, _event: QtGui.QShowEvent) -> None:
         self.poll()
@@ -266,79 +204,12 @@ class MainWindow(QtWidgets.QMainWindow):
     def dropEvent(self, event: QtGui.QDropEvent) -> None:
         for url in [url for url in event.mimeData().urls() if url.isLocalFile()][:1]:
             # Later, or a question about ending the night would hold up the program that dropped it.
-            QtCore.QTimer.singleShot(0, partial(self.open_file, Path(url.toLocalFile())))
-
-    def _may_end(self) -> bool:
-        """Ask before anything is lost. If the user wants the report, stay for it."""
-        if self.page is None:
-            return True
-        self.page.header.add_note()  # one that is typed but not yet entered
-        if self.page.rules.answer.text():
-            self.page.rules.keep_answer()
-        night = self.page.night
-        answer = confirm_end(self, night)
-        if answer == "report":
-            if ending := night.irreplaceable:
-                night.session.stop()
-            self.set_bedside(False)
-            self.saver.save_report(night, ending=ending)
-        return answer == "end"
-
-    def _note_end(self, night: Night) -> None:
-        session = night.session
-        if session.running and night.replay is None:
-            return
-        self._end_noted = True
-        if self._close_at_end and not night.begin:
-            self.quit()
-        elif isinstance(session.error, InputError) and not night.history.duration_s:
-            self.alarms.acknowledge()
-            self.show_start_page(name_fields(str(session.error)))
-        elif night.replay is None and night.history.duration_s and not night.begin:
-            self.saver.offer_report(night)
-
-    def _open(self, builder: str, name: str, *arguments: object, **options: object) -> None:
-        def opened(night: Night) -> None:
-            if builder == "file_night":
-                self.display.add_recent(Path(str(arguments[0])))
-            self.settings = msgspec.structs.replace(self.settings, input=Overrides())
-            self.show_night(night)
-
-        if self.start_page is not None:
-            self.start_page.say(f"Opening {name}…", busy=True)
-        self._opener.open(builder, opened, *arguments, self.settings, **options)
-
-    def _refuse(self, error: Exception) -> None:
-        (self.start_page.say if self.start_page else self.offer_bar.offer)(name_fields(str(error)))
-
-    def _apply_settings(self, settings: Settings, display: Display | None) -> None:
-        """What is changed for a file is for that file. Live, the changed keys are remembered."""
-        if self.page is not None and (night := self.page.night).session.running:
-            changes = differences(settings, night.session.settings)
-            night.session.change_settings(settings)
-            with suppress(InputError):  # keys that do not fit the remembered ones stay unremembered
-                self.settings = self.settings.changed(**({} if night.replay else changes))
-            settings = self.settings
-        self.settings = settings
-        if display is not None:
-            self.set_theme(display.theme)
-            if self.page is not None:
-                self.page.restore_layout(display)
-        if self.start_page is not None:
-            self.start_page.show_settings(settings)
-        self._remember(settings)
-
-    def _remember(self, settings: Settings | None = None) -> None:
-        try:
-            preferences.remember(self.display, settings)
-        except (InputError, OSError) as error:
-            self.offer_bar.offer(f"The settings could not be remembered: {error}")
+            QtCore.QTimer.singleShot(0, partial(self.nights.open_file, Path(url.toLocalFile())))
 
     def _clear(self) -> None:
         if self.page is not None:
             self.page.header.add_note()
-        for session in self._sessions:
-            session.stop()
+        self.nights.stop()
         if self.page is not None:
             self.set_bedside(False)
             self.page.store_layout(self.display)
