@@ -8,7 +8,7 @@ from pathlib import Path
 DEBIAN_PACKAGES = (
     "libxcb-icccm4 libxcb-keysyms1 libxcb-xinerama0 libxcb-image0 libxcb-randr0 "
     "libxcb-render-util0 libxcb-shape0 libxcb-xkb1 libxkbcommon-x11-0 libgl1 libglib2.0-0 "
-    "libfontconfig1 libdbus-1-3"
+    "libfontconfig1 libdbus-1-3 libxcb-cursor0 libegl1"  # the last two for Qt 6
 )
 
 
@@ -44,7 +44,7 @@ def qt_platforms() -> list[str] | None:
 def _platform_problem(folder: Path, platform: str) -> str | None:
     plugins = sorted(folder.glob(f"libq{platform}*.so"), key=lambda path: "egl" in path.name)
     if not plugins:
-        return f"Qt has no platform {platform!r}; unset QT_QPA_PLATFORM, or reinstall PyQt5"
+        return f"Qt has no platform {platform!r}; unset QT_QPA_PLATFORM, or reinstall sleep-monitor"
     try:
         ctypes.CDLL(str(plugins[0]))
     except OSError as error:
@@ -69,7 +69,7 @@ def _x_server_answers() -> bool:
 def _cannot_load(error: Exception) -> str:
     cause = str(error).partition(": cannot open")[0].partition("\n")[0]
     if sys.platform in ("win32", "darwin"):
-        return f"Qt cannot load ({cause}); reinstall it with `pip install --force-reinstall PyQt5`"
+        return f"Qt cannot load ({cause}); reinstall sleep-monitor with `--force-reinstall`"
     return (
         f"Qt's system libraries are missing ({cause}); on Debian or Ubuntu, install them with "
         f"`sudo apt install {DEBIAN_PACKAGES}`"

@@ -86,7 +86,8 @@ def drag(view, from_s, to_s, y=None, modifier=PLAIN):
         (kinds.MouseButtonRelease, to_s),
     )
     for kind, time_s in steps:
-        event = QtGui.QMouseEvent(kind, QtCore.QPointF(view.x_of(time_s), y), LEFT, LEFT, modifier)
+        point = QtCore.QPointF(view.x_of(time_s), y)
+        event = QtGui.QMouseEvent(kind, point, point, LEFT, LEFT, modifier)
         QtWidgets.QApplication.sendEvent(view, event)
 
 
