@@ -3,7 +3,10 @@
 import importlib
 from typing import Any
 
+from monitor.folders import ensure_compile_cache
 from monitor.version import __version__ as __version__
+
+ensure_compile_cache()
 
 _EXPORTS = {
     "InputError": "monitor.errors",

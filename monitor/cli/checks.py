@@ -2,12 +2,11 @@
 
 import platform
 import shutil
-import tempfile
 import uuid
 from importlib import metadata
 
 from monitor.errors import InputError
-from monitor.folders import user_folder
+from monitor.folders import try_writing, user_folder
 from monitor.lsl.config import config_reaches_network, user_config
 from monitor.lsl.library import load_lsl
 from monitor.lsl.outlets import open_outlet
@@ -71,7 +70,7 @@ def data_folder() -> str:
     elsewhere = "or set SLEEP_MONITOR_HOME to another folder"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        try_writing(folder)
     except OSError as error:
         raise InputError(
             f"{folder} cannot be written ({error.strerror}); fix its permissions, {elsewhere}"
