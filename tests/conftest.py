@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 os.environ["LSLAPICFG"] = str(Path(__file__).with_name("lsl_loopback.cfg"))
-os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# On Windows, Qt 5 crashes when a message box opens off the screen.
+os.environ.setdefault("QT_QPA_PLATFORM", "windows" if os.name == "nt" else "offscreen")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers already fill the cores
 
 

@@ -6,6 +6,7 @@ At any fault liblsl drops the whole file for its defaults, which broadcast, and 
 import ipaddress
 import os
 import re
+import sys
 from pathlib import Path
 
 from monitor.errors import InputError
@@ -31,6 +32,12 @@ def user_config() -> Path | None:
 
 def read_config(path: Path) -> dict[str, str]:
     """Return values by `section.key`. Refuse a file that liblsl would drop for its defaults."""
+    # There liblsl reads names in the ANSI code page.
+    if sys.platform == "win32" and str(path).encode("mbcs", "ignore").decode("mbcs") != str(path):
+        raise InputError(
+            f"liblsl cannot open {path}, and would broadcast; copy the file to a path of plain "
+            "English letters, and set LSLAPICFG to that"
+        )
     try:
         lines = path.read_bytes().decode("latin-1").split("\n")
     except OSError as error:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,7 @@ from monitor.sleep.staging.stager import load_model
 OUTPUTS = ("hypnogram.csv", "fits.csv", "events.csv", "report.html")
 TRIGGERS = "triggers.csv"
 POLL_S = 0.2  # Windows does not interrupt an endless wait
+MOST_WINDOWS_WORKERS = 61  # Python refuses more: Windows waits on only so many processes at once
 
 _stop: Event  # in a worker: whether the batch has been interrupted
 
@@ -80,13 +82,14 @@ def unique_stems(paths: Sequence[Path]) -> list[str]:
 
 def run_jobs(jobs: Sequence[Job], workers: int, progress: Progress) -> Iterator[Outcome]:
     """Yield each job's outcome as it ends. `progress` is told how many files are done."""
-    if min(workers, len(jobs)) == 1:
+    workers = min(workers, len(jobs), MOST_WINDOWS_WORKERS if sys.platform == "win32" else workers)
+    if workers == 1:
         for done, job in enumerate(jobs):
             yield run_job(job, lambda share, done=done: progress(done + share))  # type: ignore[misc]
         return
     context = multiprocessing.get_context("spawn")
     stop = context.Event()
-    pool = ProcessPoolExecutor(min(workers, len(jobs)), context, _start_worker, (stop,))
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (stop,))
     running: dict[Future[Outcome], Job] = {}
     try:
         with _sigint_ignored():  # workers inherit it, and so never die of Ctrl-C while they start
