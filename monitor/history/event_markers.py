@@ -6,7 +6,7 @@ from operator import attrgetter
 from monitor.history.events import events_between
 from monitor.history.night import History
 from monitor.signals.streams import Marker
-from monitor.sleep.events.event import EVENT_TYPES, SleepEvent
+from monitor.sleep.events.event import EVENT_TYPES, EYE_MOVEMENT, SleepEvent
 from monitor.sleep.scoring import Scoring, covers, without
 
 EVENT_NAMES = {kind: kind.replace("_", " ").capitalize() for kind in EVENT_TYPES}
@@ -28,7 +28,7 @@ def edited_events(history: History, scoring: Scoring, end_s: float) -> list[Slee
     """
     events = not_removed(events_between(history, 0, end_s), scoring)
     for marker in scoring.added:
-        for own in _events(marker, history.searched.pairs) if marker.time_s < end_s else ():
+        for own in _events(marker, history.searched.groups) if marker.time_s < end_s else ():
             events = [*(event for event in events if not _is_same(event, own)), own]
     return sorted(events, key=attrgetter("onset_s"))
 
@@ -42,22 +42,20 @@ def not_removed(events: list[SleepEvent], scoring: Scoring) -> list[SleepEvent]:
     return [event for event, marker in zip(events, markers, strict=True) if marker in kept]
 
 
-def _events(marker: Marker, searched: Sequence[tuple[str, str]]) -> Iterator[SleepEvent]:
-    """Yield a marker's event in each channel that it covers and that was searched for its type."""
+def _events(marker: Marker, groups: Sequence[tuple[str, Sequence[str]]]) -> Iterator[SleepEvent]:
+    """Yield a marker's event once for each group of searched channels that it covers one of."""
     name, _, marked = marker.text.partition("@@")
-    for kind, channel in searched:
-        if (
-            marker.kind == "event"
-            and name == EVENT_NAMES[kind]
-            and covers(marked, channel or marked)
-        ):
+    for kind, channels in groups:
+        covered = [channel for channel in channels if covers(marked, channel or marked)]
+        if marker.kind == "event" and name == EVENT_NAMES[kind] and covered:
             end_s = marker.time_s + marker.duration_s
-            yield MarkedEvent(end_s, kind, marker.time_s, marker.duration_s, channel)
+            yield MarkedEvent(end_s, kind, marker.time_s, marker.duration_s, covered[0])
 
 
 def _is_same(event: SleepEvent, own: SleepEvent) -> bool:
     overlap = event.onset_s < own.end_s and own.onset_s < event.end_s
-    return overlap and event.type == own.type and own.channel in ("", event.channel)
+    same_count = own.type == EYE_MOVEMENT or own.channel in ("", event.channel)
+    return overlap and event.type == own.type and same_count
 
 
 def _marker(event: SleepEvent) -> Marker:

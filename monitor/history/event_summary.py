@@ -18,7 +18,11 @@ MEANS = ("duration_s", "amplitude_uv", "frequency_hz", "slope_uv_per_s", "slow_w
 
 @dataclass(frozen=True)
 class EventSummary:
-    """One type of event, in one channel and stage. Arousals are the sleeper's, with no channel."""
+    """One type of event, in one channel and stage.
+
+    Arousals and eye movements are the sleeper's: the first have no channel, and the others all the
+    eye leads.
+    """
 
     type: str
     channel: str
@@ -52,12 +56,14 @@ def events_of(history: History, night: Review) -> list[SleepEvent]:
 def summarise_events(history: History, night: Review) -> Iterator[EventSummary]:
     """Yield a summary for each type, channel and stage that was searched at all."""
     stages, every = np.repeat(night.stages_in_bed, EPOCH_S), events_of(history, night)
-    for kind, channel in history.searched.pairs:
-        searched, events = _searched(history, night, every, kind, channel)
+    for kind, channels in history.searched.groups:
+        parts = [_searched(history, night, every, kind, channel) for channel in channels]
+        searched = np.any([flags for flags, _ in parts], axis=0)
+        events = [event for _, own in parts for event in own]
         for code, stage in enumerate(STAGES):
             if seconds := int((searched & (stages == code)).sum()):
                 found = [event for event in events if stages[int(event.onset_s)] == code]
-                yield EventSummary(kind, channel, stage, seconds / 60, found)
+                yield EventSummary(kind, ", ".join(channels), stage, seconds / 60, found)
 
 
 def detected_arousal_index(history: History, night: Review, stages: np.ndarray) -> float:

@@ -28,13 +28,15 @@ def events_between(
 def densities(history: History, edges_s: np.ndarray) -> dict[str, np.ndarray]:
     """Return each searched type's events a minute and channel, between rising whole seconds.
 
-    A bin that was hardly searched is NaN.
+    The eye leads count as one channel. A bin that was hardly searched is NaN.
     """
     start_s, end_s = int(edges_s[0]), int(edges_s[-1])
-    events, pairs, found = events_between(history, start_s, end_s), history.searched.pairs, {}
+    events, searched, found = events_between(history, start_s, end_s), history.searched, {}
     for kind in EVENT_TYPES:
         flags = [
-            history.searched.between(*pair, start_s, end_s) for pair in pairs if pair[0] == kind
+            np.any([searched.between(kind, each, start_s, end_s) for each in channels], axis=0)
+            for of_kind, channels in searched.groups
+            if of_kind == kind
         ]
         if flags:
             seconds = np.add.reduceat(np.sum(flags, axis=0), edges_s[:-1] - start_s)

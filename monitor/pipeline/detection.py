@@ -55,12 +55,16 @@ class Detection(Processor):
         for staged in results.staged:
             self._keep_stages(staged)
         self._leads = {at: leads for at, leads in self._leads.items() if at in results.layouts}
+        # Streams arrive in no fixed order, so only one's leads can be compared as they come.
+        with_eyes = next(filter(_eye_columns, results.layouts), None)
         for signal in results.signals:
             leads = self._leads.get(signal.layout)
             if leads is None or not leads.continues_with(signal):
                 leads = self._leads[signal.layout] = _Leads(signal)
-            events += leads.push(signal, self._chin)
-            yield from leads.searched(signal)
+            movements = leads.push(signal, self._chin)
+            if signal.layout is with_eyes:
+                events += movements
+                yield from leads.searched(signal)
         if self._eeg and self._eeg.layout is not results.staging:
             states += self._eeg.close()
             self._eeg = None
@@ -185,12 +189,8 @@ class _Leads(_Stretch):
     def __init__(self, signal: Conditioned) -> None:
         super().__init__(signal)
         rate, channels = self.layout.rate, self.layout.channels
-        self._eyes = {
-            column: eye_movements.EyeMovementDetector(rate)
-            for column, channel in enumerate(channels)
-            if channel.kind == "eog" and channel.shown_unit == "µV"
-            if rate >= eye_movements.MIN_RATE
-        }
+        self._eyes = {i: eye_movements.EyeMovementDetector(rate) for i in _eye_columns(self.layout)}
+        self._distinct = eye_movements.DistinctMovements()
         self._chins = {i: ChinRises(rate) for i, each in enumerate(channels) if is_chin(each, rate)}
 
     def push(self, signal: Conditioned, chin: SearchedSeconds) -> list[SleepEvent]:
@@ -204,12 +204,17 @@ class _Leads(_Stretch):
             heard = good[:, list(self._chins)].any(axis=1)
             chin.add(self._by_second(signal, _CHIN_GOOD, "", heard))
             chin.add(self._by_second(signal, _CHIN_TENSE, "", np.any(tense, axis=0)))
-        return events
+        return self._distinct.push(events)
 
     def searched(self, signal: Conditioned) -> Iterator[Searched]:
         for column in self._eyes if len(signal.quality) else ():
             good = signal.quality[:, column] == GOOD
             yield self._by_second(signal, EYE_MOVEMENT, self.layout.labels[column], good)
+
+
+def _eye_columns(layout: Layout) -> list[int]:
+    channels = enumerate(layout.channels if layout.rate >= eye_movements.MIN_RATE else ())
+    return [column for column, each in channels if each.kind == "eog" and each.shown_unit == "µV"]
 
 
 def _good_or_moving(signal: Conditioned) -> np.ndarray:

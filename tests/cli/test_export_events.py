@@ -65,6 +65,19 @@ def test_any_file_gets_them_when_asked_and_never_twice(samples, tmp_path):
     assert spindle_middles(tmp_path / "c.edf") == pytest.approx(np.add(ONSETS_S, 0.5), abs=0.1)
 
 
+def test_an_event_keeps_its_channel_when_two_streams_share_a_label(samples, tmp_path):
+    recorder = Recorder(tmp_path / "n.xdf", Settings(), model_hash="abc")
+    stamps = 5000 + np.arange(len(samples)) / 100
+    for number, values in enumerate([samples, eeg(50, 100, seed=1)]):
+        xml = description_xml(name=f"amp {number}", channels=1)
+        recorder.write_packets([Header(number, xml), Samples(number, stamps, values, stamps[-1])])
+    recorder.close()
+    run("export", tmp_path / "n.xdf", tmp_path / "n.edf", "--events", "--unit", "uV")
+    file = edfio.read_edf(tmp_path / "n.edf")
+    texts = {each.text for each in file.annotations if "spindle" in each.text}
+    assert texts == {f"Detected spindle@@{file.labels[0]}"} and len(file.labels) == 2
+
+
 def test_a_detected_arousal_is_not_read_back_as_a_scorers():
     assert is_arousal("Arousal")
     assert not is_arousal(SleepEvent(9, "arousal", 1, 5, "C4").as_marker().text)

@@ -6,16 +6,21 @@ from dataclasses import astuple, replace
 import numpy as np
 import pytest
 
-from monitor.history.events import events_between
+from monitor.history.event_summary import summarise_events
+from monitor.history.events import densities, events_between
 from monitor.history.night import History
+from monitor.history.review import review
 from monitor.pipeline.core import Pipeline
 from monitor.pipeline.raw_phase import RawPhase
 from monitor.pipeline.updates import Updates
 from monitor.settings import Settings
 from monitor.signals import montage
+from monitor.signals.streams import Marker
 from monitor.simulator.night import SimulatedNight
 from monitor.sleep.events.phase import PhasePredictor
-from monitor.sleep.stages import STAGES
+from monitor.sleep.scoring import Scoring
+from monitor.sleep.stages import REM, STAGES, Hypnogram
+from monitor.sleep.staging.model import load_model
 from tests.nights import batches, eeg, stream
 
 
@@ -152,6 +157,38 @@ def test_onsets_are_on_the_timeline_despite_resampling_and_a_long_gap():
     middles_s = [e.onset_s + e.duration_s / 2 for e in of_type(events_between(history), "spindle")]
     assert middles_s == pytest.approx([40.5, 100_000 / 256 + 40.5], abs=0.06)
     assert not history.searched.between("spindle", "C4-M1", 61, 390).any()
+
+
+@pytest.mark.parametrize("size", [37, 12_000])
+def test_a_movement_that_two_eye_leads_show_counts_once(size):
+    onsets_s = np.arange(10, 115, 5.03)  # some end on either side of a second in the two leads
+    since_s = np.arange(12_000)[:, None] / 100 - onsets_s
+    samples = eeg(120, 100, 3) / [1, 5, 5]
+    for column, size_uv, rise_s in ((1, 100, 0.1), (2, -160, 0.2)):
+        shapes = np.clip(since_s / rise_s, 0, 1) * np.exp(-np.maximum(since_s - rise_s, 0))
+        samples[:, column] += size_uv * shapes.sum(axis=1)
+    samples[9000:, 2] = np.nan
+    history = history_of(batches(stream(("C4-M1", "E1-M2", "E2-M2"), 100), samples, size))
+    found = of_type(events_between(history), "eye_movement")
+    assert [event.onset_s for event in found] == pytest.approx(onsets_s, abs=0.1)
+    assert [found[0].channel, found[-1].channel] == ["E2-M2", "E1-M2"]
+    assert densities(history, np.array([27, 57, 87, 112]))["eye_movement"] == pytest.approx(
+        [12] * 3
+    )
+    marked = tuple(Marker(at, "Eye movement", 0.5, "event") for at in (9.9, 12.5))
+    scoring = Scoring(Hypnogram(np.full(4, REM)), added=marked)
+    summaries = summarise_events(history, review(history, load_model(), scoring))
+    (summary,) = of_type(summaries, "eye_movement")
+    assert (summary.channel, len(summary.events)) == ("E1-M2, E2-M2", len(onsets_s) + 1)
+
+
+def test_an_eye_lead_that_hits_its_rail_gives_no_movement():
+    samples = eeg(120, 200, 2) / [1, 10]
+    for first in range(2100, 23_000, 1001):
+        samples[first : first + 60, 1] = 5000
+    history = history_of(batches(stream(("C4-M1", "EOG")), samples))
+    assert history.searched.between("eye_movement", "EOG", 0, 120).mean() > 0.5
+    assert not of_type(events_between(history), "eye_movement")
 
 
 def test_the_raw_phase_is_a_derivations_and_keeps_its_place_across_gaps():

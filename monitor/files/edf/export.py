@@ -24,7 +24,7 @@ from monitor.files.edf.format import EXPORT_MARK, MONTHS, NO_DATE
 from monitor.files.edf.writer import RecordFile, Records, StreamWriter, header_bytes
 from monitor.files.text.cells import unix_scale
 from monitor.pipeline.recording import Recording
-from monitor.signals.channels import ELECTRODE_KINDS
+from monitor.signals.channels import ELECTRODE_KINDS, unique_labels
 from monitor.sleep.events.event import DETECTED, SleepEvent
 from monitor.sleep.stages import Hypnogram
 from monitor.timeline.assembler import NOTED_EARLY_S
@@ -89,7 +89,7 @@ def export_recording(
     kept = anonymous_markers(recording, participant) if anonymous else recording.markers
     markers = [marker for marker in kept if marker.text]
     if events:  # they replace those of an earlier export
-        exported = {channel.label: label for channel, label in zip(channels, labels, strict=True)}
+        exported = dict(zip(unique_labels([each.label for each in channels]), labels, strict=True))
         markers = [marker for marker in markers if not marker.text.startswith(DETECTED)]
         markers += [event.as_marker(exported.get(event.channel)) for event in events]
     markers += trigger_marks(recording.triggers, named=not anonymous)

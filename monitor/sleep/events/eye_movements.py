@@ -4,6 +4,8 @@ The size, slope and length are the customary ones. Slow waves and K-complexes re
 a deflection must also stand out from the last half minute, and from the moment before it.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from monitor.sleep.events.buffers import Blocks, Recent, RunningMedian, runs
@@ -18,6 +20,8 @@ _MOVING_UV_PER_S = 150.0  # a deflection lasts while it is this steep
 _STILL_S, _STILL_SHARE = 0.2, 1 / 3  # the range before it, as a share of its size
 _MEDIAN_S, _LEAST_S = 30, 5
 _RISE = 7.0  # its steepest step over the median one: 4.7 deviations of Gaussian noise
+_RINGING = 5.0  # a next step this much larger is a jump, before which the filters ring
+_APART_S = 2.0  # two leads report one movement in the same second or the next
 
 
 class EyeMovementDetector:
@@ -46,7 +50,8 @@ class EyeMovementDetector:
         sizes, lengths = abs(signal[stops] - signal[starts]), stops - starts
         chosen = (stops >= len(steps) - len(fresh)) & (lengths <= self._longest)
         chosen &= (sizes >= MIN_AMPLITUDE_UV) & (sizes <= MAX_AMPLITUDE_UV)
-        chosen &= (sizes >= MIN_SLOPE_UV_PER_S * lengths * self._step_s) & ~np.isnan(steps[stops])
+        chosen &= sizes >= MIN_SLOPE_UV_PER_S * lengths * self._step_s
+        chosen &= abs(steps[stops]) < _RINGING * sizes
         starts, stops, sizes = starts[chosen], stops[chosen], sizes[chosen]
         before = signal[starts[:, None] - np.arange(self._still + 1)]
         during = np.minimum(starts[:, None] + np.arange(self._longest), stops[:, None] - 1)
@@ -67,3 +72,25 @@ class EyeMovementDetector:
             amplitude_uv=abs(change),
             slope_uv_per_s=change / duration_s,
         )
+
+
+class DistinctMovements:
+    """Keeps one event for a movement that several leads show: the first, and then the largest."""
+
+    def __init__(self) -> None:
+        self._kept: list[SleepEvent] = []
+
+    def push(self, events: Iterable[SleepEvent]) -> list[SleepEvent]:
+        """Take all that the leads report for the same whole seconds, with their channels."""
+        distinct = []
+        for event in sorted(events, key=lambda each: (each.time_s, -(each.amplitude_uv or 0))):
+            self._kept = [each for each in self._kept if each.time_s > event.time_s - _APART_S]
+            if not any(_same_movement(event, each) for each in self._kept):
+                self._kept.append(event)
+                distinct.append(event)
+        return distinct
+
+
+def _same_movement(one: SleepEvent, other: SleepEvent) -> bool:
+    between_s = max(one.onset_s, other.onset_s) - min(one.end_s, other.end_s)
+    return one.channel != other.channel and between_s < STEP_S / 2

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.sleep.events.event import EYE_MOVEMENT
+
 
 @dataclass(frozen=True)
 class Searched:
@@ -32,6 +34,14 @@ class SearchedSeconds:
     def pairs(self) -> list[tuple[str, str]]:
         """Each type and channel that has had a detector."""
         return list(self._flags)
+
+    @property
+    def groups(self) -> list[tuple[str, tuple[str, ...]]]:
+        """Each type with the channels that have one count: all the eye leads, or else just one."""
+        groups: dict[tuple[str, str], tuple[str, ...]] = defaultdict(tuple)
+        for kind, channel in self.pairs:
+            groups[kind, "" if kind == EYE_MOVEMENT else channel] += (channel,)
+        return [(kind, channels) for (kind, _), channels in groups.items()]
 
     def between(self, event_type: str, channel: str, start_s: int, end_s: int) -> np.ndarray:
         """Return a flag for each second from `start_s`, which is not negative, up to `end_s`."""
