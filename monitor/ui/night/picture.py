@@ -66,8 +66,8 @@ def draw_night(
         ),
         "density": _density(canvas, heights["density"], night),
     }
-    if night.scorer is not None:
-        codes = np.r_[night.scorer.stages, UNKNOWN].astype(int)
+    if "scorer" in heights and (scorer := night.scorer):  # an edit may have come meanwhile
+        codes = np.r_[scorer.stages, UNKNOWN].astype(int)
         middles = np.linspace(canvas.start_s, canvas.end_s, 2 * canvas.columns + 1)[1::2]
         epochs = np.minimum(middles // EPOCH_S, len(codes) - 1).astype(int)
         drawn["scorer"] = _hypnogram(canvas, heights["scorer"], codes[epochs])
