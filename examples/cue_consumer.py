@@ -1,6 +1,8 @@
 """Cues only while the monitor's heartbeat allows it. Put your stimulus in `cue`.
 
-Usage: python cue_consumer.py SOURCE   (beside `sleep-monitor live --publish --arm`)
+Usage: python cue_consumer.py SOURCE [RULE]   (beside `sleep-monitor live --publish --arm`)
+
+With a rule's name it follows that rule alone, and otherwise any rule that allows cueing.
 """
 
 import sys
@@ -14,10 +16,10 @@ def cue(on: bool) -> None:
     print("cue on" if on else "cue off", flush=True)
 
 
-def main(source: str) -> None:
-    found = []
+def main(source: str, rule: str = "") -> None:
+    name, found = f"{source} heartbeat {rule}".rstrip(), []
     while not found:
-        found = [info for info in pylsl.resolve_streams() if info.name() == f"{source} heartbeat"]
+        found = [info for info in pylsl.resolve_streams() if info.name() == name]
     if len(found) > 1:
         sys.exit(f"Several monitors publish {source!r}; give each bed's stream its own name.")
     inlet = pylsl.StreamInlet(found[0])
@@ -40,4 +42,4 @@ def main(source: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

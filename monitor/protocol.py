@@ -19,9 +19,9 @@ SENSITIVITIES = ("low", "normal", "high")
 QUIETEST_DB = -90.0  # about the smallest step of a 16-bit sound card
 
 # Chosen on unseen subjects: see `scripts/check_triggers.py`.
-_PROBABILITIES: dict[tuple[str, ...], float] = {("N2",): 0.8, ("N3",): 0.7, ("REM",): 0.85}
+_PROBABILITIES: dict[tuple[str, ...], float] = {("N2", "N3"): 0.93, ("N2",): 0.8, ("N3",): 0.7, ("REM",): 0.85}
 _PROBABILITY = 0.9
-_PAUSE_S, _ALERT_PAUSE_S = 30.0, 1800.0
+_PAUSE_S, _ALERT_PAUSE_S = 0.0, 1800.0
 # A phase is harder to predict further ahead. Other cues can leave more room for a slow link.
 _PHASE_LATENCY_S, _LATENCY_S = 0.1, 0.3
 _VOLUME_DB = -30.0
@@ -47,7 +47,7 @@ class Cue(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     block_off: int | None = None
     volume_db: float | None = None
     ceiling_db: float | None = None
-    ramp_db: float = 0.1
+    ramp_db: float = 0.25
     step_down_db: float = 3.0
 
     def __post_init__(self) -> None:
@@ -116,7 +116,7 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     stage: str | tuple[str, ...]
     name: str = ""
     probability: float | None = None
-    hold: float = 10.0
+    hold: float = 5.0
     pause: float | None = None
     max_count: int | None = None
     after: Any = None

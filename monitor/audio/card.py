@@ -16,18 +16,20 @@ import numpy as np
 from monitor.audio.server import ServerWatch
 from monitor.errors import InputError
 
-BUFFER_S = 0.04
+BUFFER_S = 0.03
+"""Longer than the window keeps the interpreter busy, yet short enough to stop a sound in time."""
 WARM_UP_S = 2.5
-"""A stream's own times can be far out for its first two seconds."""
+"""A stream's own times can be far out for its first two seconds, and an underflow restarts it."""
 LEASE_S = 0.5
 """A sound ends when nobody has called `renew` for this long."""
 NOT_READY, BUSY = "the sound device was not ready", "another sound was playing"
-LATE = "the sound would have been late"
+LATE, LOST = "the sound would have been late", "the sound device was lost"
 
 _SILENT_S = 2.0  # a device that asks for nothing for this long has gone
 _FADE_S = 0.005  # cutting a sound off at once would make a click of its own
 _FOLLOWS_DEFAULT = re.compile(r"Sound Mapper|Primary Sound Driver")  # Windows' aliases
 _SERVER_ALIASES = ("default", "pulse", "pipewire", "Default Sink")
+_open_cards: set["SoundCard"] = set()
 
 
 @dataclass
@@ -48,6 +50,9 @@ class Voice:
 def output_devices() -> dict[int, str]:
     """Return the name of each device that can play, by its number."""
     library = _library()
+    if not _open_cards:  # PortAudio looks for devices only when it starts
+        library._terminate()
+        library._initialize()
     apis = library.query_hostapis()
     return {
         device["index"]: device["name"] + f", {apis[device['hostapi']]['name']}" * (len(apis) > 1)
@@ -69,7 +74,7 @@ class SoundCard:
         self._server: ServerWatch | None = None
         # What takes the stream's clock to ours. A callback that had to wait reads it too high.
         self._offsets: deque[float] = deque(maxlen=50)
-        self._leased_until = 0.0
+        self._leased_until = self.ready_at = 0.0
         try:
             self._stream = library.OutputStream(
                 self.rate,
@@ -92,6 +97,7 @@ class SoundCard:
             raise
         self._called = time.perf_counter()
         self.ready_at = self._called + WARM_UP_S
+        _open_cards.add(self)
 
     @property
     def lost(self) -> str | None:
@@ -110,11 +116,8 @@ class SoundCard:
         voice, lost = Voice(samples, gain, due, slack_s), self.lost
         self.renew()
         with self._lock:
-            last = self._voice
-            if lost or due < self.ready_at:
-                voice.failure = "the sound device was lost" if lost else NOT_READY
-            elif last:
-                voice.failure = BUSY
+            if lost or self._voice:
+                voice.failure = LOST if lost else BUSY
             else:
                 self._voice = voice
         return voice
@@ -134,12 +137,13 @@ class SoundCard:
             self._server.close()
         self._lose("it was closed")
         self._stream.close()
+        _open_cards.discard(self)
 
     def _lose(self, reason: str) -> None:
         with self._lock:
             self._lost = self._lost or reason
             if self._voice:
-                self._end(self._voice, "the sound device was lost")
+                self._end(self._voice, LOST)
             self._voice = None
 
     def _end(self, voice: Voice, reason: str) -> None:
@@ -154,6 +158,8 @@ class SoundCard:
         leaves = times.outputBufferDacTime + min(self._offsets)
         if not (times.currentTime and times.outputBufferDacTime):  # some drivers give no times
             leaves = now + self._stream.latency
+        if flags.output_underflow:
+            self.ready_at = now + WARM_UP_S
         with self._lock:
             if (voice := self._voice) is None:
                 return
@@ -164,10 +170,8 @@ class SoundCard:
                 first = max(round((voice.due - leaves) * self.rate), 0)
                 if voice.failure or first >= frames:
                     return
-                if leaves > voice.due + voice.slack_s:
-                    self._end(voice, LATE)
-                # After an underflow, or with one coming, it is unknown when this buffer is heard.
-                if voice.failure or leaves < now or flags.output_underflow:
+                if voice.due < self.ready_at or leaves > voice.due + voice.slack_s or now > leaves:
+                    self._end(voice, NOT_READY if voice.due < self.ready_at else LATE)
                     return
                 voice.onset = leaves + first / self.rate
             self._write(voice, out[first:])

@@ -44,27 +44,32 @@ class ServerWatch:
         self._thread.join()
 
     def _watch(self) -> None:
-        stream, sink, port = max(self._streams)  # the newest is the one just opened
+        # The newest is the one just opened. After an underrun, its client opens another.
+        _, client, sink, port = max(self._streams)
         with self._events as events:
             for line in events.stdout or ():
-                ours = line.endswith((f"sink-input #{stream}\n", f"sink #{sink}\n"))
-                if ours and ("remove" in line or (stream, sink, port) not in self._own_streams()):
+                if line == f"Event 'remove' on sink #{sink}\n":
+                    break
+                if " on sink" in line and any(
+                    stream[1] == client and stream[2:] != (sink, port)
+                    for stream in self._own_streams()
+                ):
                     break
             if not self._closed:
                 self._moved()
             events.terminate()
 
-    def _own_streams(self) -> list[tuple[int, int, str]]:
-        """Each one's number, its sink's, and that sink's port: a jack or a loudspeaker."""
+    def _own_streams(self) -> list[tuple[int, str, int, str]]:
+        """Each one's number, its client, its sink, and that sink's port: a jack or a speaker."""
         ports = {
             number: "".join(re.findall(r"Active Port: (.*)", about))
             for number, about in self._list("sinks").items()
         }
         return [
-            (number, int(sink), ports.get(int(sink), ""))
+            (number, client, int(sink), ports.get(int(sink), ""))
             for number, about in self._list("sink-inputs").items()
             if f'application.process.id = "{os.getpid()}"' in about
-            for sink in re.findall(r"\bSink: (\d+)", about)
+            for client, sink in re.findall(r"Client: (\S+)\s+Sink: (\d+)", about)
         ]
 
     def _list(self, kind: str) -> dict[int, str]:

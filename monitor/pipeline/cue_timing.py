@@ -82,6 +82,15 @@ def is_overdue(results: Results, cue: TriggerEvent) -> bool:
     return bool(freshness and freshness.age_s(cue.time_s - latency_s) > latency_s + TOLERANCE_S)
 
 
+def most_wait_s(results: Results, cue: TriggerEvent) -> float:
+    """How far off a cue's time can be, since no sample is newer than its arrival."""
+    if (freshness := results.freshness) is None:
+        return cue.time_s - results.time_s
+    latency_s = cue.latency_s or 0.0
+    by_arrival_s = latency_s - freshness.age_s(cue.time_s - latency_s)
+    return min(by_arrival_s, cue.time_s - freshness.reached_s)
+
+
 def samples_to_next_cue(results: Results) -> int | None:
     """Count the samples worth waiting for, if a rule that gives cues may be running."""
     running = any(state.starts for state in results.of_kind(TriggerState))

@@ -9,7 +9,7 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
-from monitor.pipeline.cue_timing import PhaseWatch, is_overdue
+from monitor.pipeline.cue_timing import PhaseWatch, is_overdue, most_wait_s
 from monitor.pipeline.detection import SPINDLE_STATES
 from monitor.pipeline.freshness import LATE
 from monitor.pipeline.interlocks import ChinWatch, EegWatch
@@ -68,6 +68,7 @@ class Cueing(Processor):
         if results.clock_zero is not None:
             triggers.log.clock_zero = results.clock_zero
         triggers.is_late, cues.is_late = results.is_late, partial(is_overdue, results)
+        cues.most_wait_s = partial(most_wait_s, results)
         cues.collect()
         self._configure(results.settings)
         if triggers.running and results.is_late():

@@ -26,7 +26,8 @@ class Player(Protocol):
     def active(self) -> bool:
         """Whether the user has asked it to play this night's cues."""
 
-    def play(self, cue: TriggerEvent, path: str) -> None: ...
+    def play(self, cue: TriggerEvent, path: str, most_wait_s: float) -> None:
+        """Schedule a cue, which cannot be further off than `most_wait_s` whatever its stamp."""
 
     def silence(self, rule: str, reason: str) -> None:
         """End a rule's sound at once, and drop one that has not begun."""
@@ -74,6 +75,7 @@ class Cues:
     def __init__(self, log: EventLog) -> None:
         self.player: Player | None = None
         self.is_late: Callable[[TriggerEvent], bool] = lambda cue: False
+        self.most_wait_s: Callable[[TriggerEvent], float] = lambda cue: math.inf
         self.channel = ""
         """The staged channel of cues that name none."""
         self._log = log
@@ -202,7 +204,7 @@ class Cues:
             self._record(event.dropped(TOO_LATE), tally)
         elif self.player and self._plays(condition):
             self._in_player[name] = tally
-            self.player.play(event, cue.paths[sound])
+            self.player.play(event, cue.paths[sound], self.most_wait_s(event))
             self.collect()
         else:
             self._record(event, tally)

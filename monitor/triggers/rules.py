@@ -207,7 +207,7 @@ class Triggers:
         time_s, reason = self._interruptions[condition.rule.sensitivity]
         if self.log.stage is None or reason == "stall":  # these last, and renew themselves
             return Wait(f"waiting: {'no signal' if reason == 'stall' else 'no stage'}")
-        return Wait(f"waiting: {'arousal' if reason.startswith('arousal') else reason}", time_s)
+        return Wait(f"waiting: {reason.partition(':')[0]}", time_s)
 
     def _tell(self, time_s: float, name: str, wait: Wait | None) -> None:
         if self.armed and (name not in self._waits or self._waits[name] != wait):

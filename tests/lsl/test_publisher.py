@@ -22,6 +22,7 @@ from monitor.pipeline.batch import SourceInfo
 from monitor.pipeline.core import Pipeline
 from monitor.pipeline.freshness import Freshness
 from monitor.pipeline.outputs import Records
+from monitor.protocol import Cue
 from monitor.session.opening import Live, open_night
 from monitor.session.sinks.callbacks import Callbacks
 from monitor.session.sinks.guard import CueGuard
@@ -124,6 +125,26 @@ def test_sham_and_late_starts_are_never_sent_and_a_seek_means_stop(published):
     beats = [0]
     wait_for(lambda: beats.extend(np.ravel(inlets["heartbeat"].pull_chunk()[0])) or 1 in beats[:-1])
     assert [beat for beat, _ in itertools.groupby(beats)] == [0, 1, 0]
+
+
+def test_each_rule_has_a_heartbeat_and_only_real_timely_cues_are_sent_as_cues(name):
+    rules = (Rule(stage="N3", name="deep", cue=Cue()), Rule(stage="N2"), Rule(stage="W", alert=True))
+    results = replace(analysed(name), settings=Settings(order=2, rules=rules))
+    with closing(CueGuard(Publisher())) as publisher:
+        publisher.write(news(results))
+        inlets = listen(name, 9)
+        publisher.write(news(results, ("alert", False)))
+        publisher.write(news(results, ("start", False), ("cue", True), ("cue", False), cueing=True))
+        publisher.write(news(results, ("cue", False), cueing=True, age_s=0.2))
+        publisher.write(news(results, ("cue", False), ("stop", False)))
+        assert actions_sent(inlets["triggers"], 4) == ["alert", "start", "cue", "stop"]
+        cues = [json.loads(text) for (text,) in pull(inlets["cues"], 4)[0]]
+        assert [(cue["action"], cue["sham"]) for cue in cues] == [
+            *(("cue", True), ("cue", False), ("drop", False), ("drop", False))
+        ]
+        wait_for(lambda: [1.0] in inlets["heartbeat deep"].pull_chunk()[0])
+        assert not np.any(pull(inlets["heartbeat N2"], 1)[0])
+        assert not np.any(inlets["heartbeat N2"].pull_chunk()[0])
 
 
 @pytest.mark.parametrize("ahead_s", [-10, 0, 10])

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -18,10 +19,10 @@ from monitor.triggers.event import TriggerEvent, TriggerState
 
 NOT_LIVE = "The sound is off, as the signal is a replay or simulated; --sound-on-replay plays it."
 _TURNED_OFF = "the sound was turned off"
-_LEAST_BUFFER_S = 0.015
+_LEAST_BUFFER_S, _BUFFER_SHARE = 0.015, 0.3  # of the latency; the rest is for the EEG to arrive
 _SLACK_S = 0.002  # how late a live sound may begin
 _REHEARSAL_SLACK_S = 0.15  # a file's cue is only passed on once the cursor has reached it
-_AHEAD_S = 0.25  # stamps further ahead of the clock than this cannot be of the present
+_AHEAD_S = 0.03  # how far stamps may seem ahead of the arrival, by rounding and jitter
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ class Speaker(Sink):
         if not cues:
             raise InputError("no rule has a sound to play; give its cue `sounds`")
         latency_s = min(cue.latency or 0 for cue in cues)
-        card = SoundCard(sound.device, min(max(0.4 * latency_s, _LEAST_BUFFER_S), BUFFER_S))
+        card = SoundCard(
+            sound.device, min(max(_BUFFER_SHARE * latency_s, _LEAST_BUFFER_S), BUFFER_S)
+        )
         try:
             waves = load_sounds(settings, card.rate)
         except InputError:
@@ -85,15 +88,14 @@ class Speaker(Sink):
         if card := self._card:
             self._waves = self._waves | load_sounds(settings, card.rate)
 
-    def play(self, cue: TriggerEvent, path: str) -> None:
-        """Schedule a live cue for its time on the LSL clock."""
-        wait_s = np.inf if cue.lsl_time is None else cue.lsl_time - lsl_clock()
+    def play(self, cue: TriggerEvent, path: str, most_wait_s: float) -> None:
+        """Schedule a live cue by the signal's stamps or, if those run ahead, by its arrival."""
+        now = lsl_clock()
+        if cue.lsl_time is None or cue.lsl_time > now + most_wait_s + _AHEAD_S:
+            cue = replace(cue, lsl_time=now + most_wait_s)
         with self._lock:
-            if wait_s > (cue.latency_s or 0) + _AHEAD_S:
-                voice = _failed("the signal's time stamps are ahead of the clock")
-            else:
-                voice = self._begin(cue, path, wait_s, _SLACK_S)
-            self._pending.append((cue, voice))
+            wait_s = cast(float, cue.lsl_time) - lsl_clock()
+            self._pending.append((cue, self._begin(cue, path, wait_s, _SLACK_S)))
 
     def silence(self, rule: str, reason: str) -> None:
         with self._lock:
