@@ -19,7 +19,12 @@ SENSITIVITIES = ("low", "normal", "high")
 QUIETEST_DB = -90.0  # about the smallest step of a 16-bit sound card
 
 # Chosen on unseen subjects: see `scripts/check_triggers.py`.
-_PROBABILITIES: dict[tuple[str, ...], float] = {("N2", "N3"): 0.93, ("N2",): 0.8, ("N3",): 0.7, ("REM",): 0.85}
+_PROBABILITIES: dict[tuple[str, ...], float] = {
+    ("N2", "N3"): 0.93,
+    ("N2",): 0.8,
+    ("N3",): 0.7,
+    ("REM",): 0.85,
+}
 _PROBABILITY = 0.9
 _PAUSE_S, _ALERT_PAUSE_S = 0.0, 1800.0
 # A phase is harder to predict further ahead. Other cues can leave more room for a slow link.

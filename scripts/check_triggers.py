@@ -31,6 +31,7 @@ RULES = tuple(Rule(stage=stage) for stage in (("N2", "N3"), "N2", "N3", "REM"))
 BURSTS = ((0, 0), (15, 10), (10, 5), (0, 10), (0, 5), (20, 0), (10, 0))
 """The RMS of alpha and of muscle, in µV."""
 BURST_S, RAMP_S, LIMIT_S = 4.0, 0.25, 2.0
+HELD_OUT_FROM = 521  # the epoch that halves the undisturbed N2; thresholds were set before it
 READ_S = 600.0
 PATIENTS_RATE = 128
 
@@ -49,8 +50,8 @@ def check_bursts(folder: Path) -> None:
     signal = np.concatenate([c.samples[:, 0] for b in recording.batches(READ_S) for c in b.chunks])
     # Undisturbed: the scorer saw only N2 and N3 for a minute on either side.
     calm = np.convolve(np.isin(stages, (N2, N3)), np.ones(5), "same") == 5
-    late = np.arange(len(stages)) >= len(stages) // 2  # thresholds were set before this
-    groups = {"N2": calm & late & (stages == N2), "N3": calm & (stages == N3)}
+    late, light = np.arange(len(stages)) >= HELD_OUT_FROM, calm & (stages == N2)
+    groups = {"N2": light & ~late, "N2, held out": light & late, "N3": calm & (stages == N3)}
     epochs = np.flatnonzero(calm)
     random = np.random.default_rng(2)
 
@@ -116,7 +117,9 @@ def check_raw(folder: Path) -> None:
     everything = []
     for group in ("night", "spindles"):
         stems = [str(path).removesuffix("-PSG.edf") for path in (folder / group).glob("*-PSG.edf")]
-        nights = [(stages, dry_run(recording)) for recording, stages in map(scored, map(Path, stems))]
+        nights = [
+            (stages, dry_run(recording)) for recording, stages in map(scored, map(Path, stems))
+        ]
         print(f"{group}: {len(nights)} recordings")
         print_scores(nights)
         everything += nights
@@ -141,10 +144,14 @@ def check_wake(folder: Path) -> None:
 
 def check_subjects(folder: Path, answers: Path | None) -> None:
     nights = pickle.loads(answers.read_bytes()) if answers else unseen_answers(folder)
-    tuning = sorted({night["subject"] for night in nights})[1::3]  # the defaults were chosen on these
+    tuning = sorted({night["subject"] for night in nights})[
+        1::3
+    ]  # the defaults were chosen on these
     for title, is_tuning in (("For choosing", True), ("Held out", False)):
         chosen = [night for night in nights if (night["subject"] in tuning) == is_tuning]
-        print(f"{title}: {len({each['subject'] for each in chosen})} subjects, {len(chosen)} nights")
+        print(
+            f"{title}: {len({each['subject'] for each in chosen})} subjects, {len(chosen)} nights"
+        )
         print_scores([(each["stages"], events_from(each["live"])) for each in chosen])
 
 

@@ -2,7 +2,7 @@
 
 Every measure is judged against its own recent level, so none depends on the gain. Spindles,
 K-complexes and slow waves raise neither the noise level and fast power together, nor alpha alone.
-Only its length tells a slow spindle, under 12 Hz, from alpha, and that is what sensitivity trades.
+Brief alpha, as of a slow spindle or after a K-complex, counts only at the high sensitivity.
 """
 
 from dataclasses import dataclass
@@ -24,17 +24,34 @@ QUIET, MISSING, ALPHA, FAST, CHIN = range(len(SIGNS))
 _HOP = round(STEP_S * RATE)
 _ORDER = 12
 _BLOCK = 60 * RATE  # samples fitted at a time, which bounds the memory
-_BANDS_HZ = ((4, 7), (7.5, 11.75), (12, 16), (19, 45))  # theta, alpha, sigma, fast
+_BANDS_HZ = ((4, 7), (7.5, 11.75), (12, 16), (19, 45), (30, 45))  # the last: fast, muscle
 _FREQUENCIES = np.concatenate([np.arange(4.125, 16, 0.25), np.arange(19.5, 45, 1.5)])
 _TO_BANDS = np.transpose([(low < _FREQUENCIES) & (high > _FREQUENCIES) for low, high in _BANDS_HZ])
 
 # The recent level follows the median, by at most this much of a log power in each step.
 _DRIFT = 0.005
-# Ratios of power, and the steps for which each must last. Those in threes are by sensitivity.
-_FAST_RISE, _FAST_STEPS = np.array([3.0, 2.2, 2.2]), np.array([4, 3, 3])
-_SURPRISE, _SUDDEN_RISE = 10.0, np.array([6.0, 4.0, 4.0])
-_ALPHA_RISE, _ALPHA_STEPS = 6.5, np.array([8, 4, 2])
-_ALPHA_LEAD = 1.5  # over theta and over the spindles' band
+_SURPRISE = 10.0  # times the variance that the previous fit expected of its errors
+_ALPHA_LEAD, _PURE_ALPHA_LEAD = 1.5, 4.0  # over theta and over the spindles' band
+# Each criterion: the lowest sensitivity that uses it, its sign, a measure, the ratio of power that
+# this must pass, and for how many steps. Set on real sleep: see `scripts/check_triggers.py bursts`.
+_CRITERIA = (
+    ("low", ALPHA, "pure alpha", 12.0, 8),
+    ("low", FAST, "muscle", 10.0, 5),
+    ("low", FAST, "sudden", 10.0, 1),
+    ("normal", ALPHA, "pure alpha", 12.0, 5),
+    ("normal", ALPHA, "alpha", 6.5, 12),
+    ("normal", FAST, "muscle", 4.0, 5),
+    ("normal", FAST, "broad", 4.0, 5),  # for a recorder that filters out the muscle's band
+    ("high", ALPHA, "alpha", 6.5, 2),
+    ("high", FAST, "broad", 2.2, 3),
+    ("high", FAST, "sudden", 4.0, 1),
+)
+_SIGNS_GIVEN = np.array(
+    [
+        sign * (SENSITIVITIES.index(least) <= np.arange(len(SENSITIVITIES)))
+        for least, sign, *_ in _CRITERIA
+    ]
+)
 _CHIN_STEPS = 4  # longer than a heartbeat or a twitch
 
 
@@ -62,9 +79,8 @@ class EegArousals:
         self._fitter.push(np.full((RATE - _HOP, n_channels), np.nan))  # a fit at every step
         self._mean = np.full((1, n_channels, _ORDER), np.nan)
         self._noise = np.full((1, n_channels), np.nan)
-        self._levels = _Levels(n_channels * 3)
-        self._fast = _Lasting(n_channels, _FAST_STEPS)
-        self._alpha = _Lasting(n_channels, _ALPHA_STEPS)
+        self._levels = _Levels(n_channels * 4)
+        self._lasting = _Lasting(n_channels, np.array([steps for *_, steps in _CRITERIA]))
 
     def push(self, samples: np.ndarray) -> Verdicts:
         """Take `(n, channels)`, NaN where missing."""
@@ -78,14 +94,19 @@ class EegArousals:
     def _judge(self, steps: np.ndarray) -> np.ndarray:
         fresh = steps[..., _ORDER:]
         fits = self._fitter.push(fresh.swapaxes(1, 2).reshape(-1, steps.shape[1]))
-        theta, alpha, sigma, fast = np.moveaxis(fits.spectrum(_FREQUENCIES, RATE) @ _TO_BANDS, 2, 0)
-        rises = self._levels.rises(np.stack([fits.noise_variance, fast, alpha], axis=2))
-        broad = np.minimum(rises[..., 0], rises[..., 1])[..., None]
-        rhythmic = (rises[..., 2] > _ALPHA_RISE) & (alpha > _ALPHA_LEAD * np.maximum(theta, sigma))
-        sudden = (self._surprise(steps, fits) > _SURPRISE)[..., None] & (broad > _SUDDEN_RISE)
-
-        signs = np.where(self._alpha.push(rhythmic[..., None]), ALPHA, QUIET)
-        signs[self._fast.push(broad > _FAST_RISE) | sudden] = FAST
+        powers = np.moveaxis(fits.spectrum(_FREQUENCIES, RATE) @ _TO_BANDS, 2, 0)
+        theta, alpha, sigma, fast, muscle = powers
+        rises = self._levels.rises(np.stack([fits.noise_variance, fast, muscle, alpha], axis=2))
+        broad, rival = rises[..., :2].min(axis=2), np.maximum(theta, sigma)
+        measures = {
+            "broad": broad,
+            "sudden": broad * (self._surprise(steps, fits) > _SURPRISE),
+            "muscle": rises[..., 2],
+            "alpha": rises[..., 3] * (alpha > _ALPHA_LEAD * rival),
+            "pure alpha": rises[..., 3] * (alpha > _PURE_ALPHA_LEAD * rival),
+        }
+        passed = np.stack([measures[name] > ratio for _, _, name, ratio, _ in _CRITERIA], axis=2)
+        signs = (self._lasting.push(passed)[..., None] * _SIGNS_GIVEN).max(axis=2)
         signs[np.isnan(fresh).any(axis=2)] = MISSING
         return signs
 
@@ -131,7 +152,7 @@ class _Steps:
 
 
 class _Lasting:
-    """Whether flags, `(k, channels, sensitivities)`, have been up for each sensitivity's steps."""
+    """Whether flags, `(k, channels, kinds)`, have each been up for their kind's steps."""
 
     def __init__(self, n_channels: int, steps: np.ndarray) -> None:
         self._steps, self._run = steps, np.zeros((n_channels, len(steps)), int)

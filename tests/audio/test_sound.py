@@ -182,7 +182,9 @@ def test_a_file_sounds_only_when_asked_twice(ear, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="only with --sound-on-replay"):
         monitor.run(night, **options)
     paced = Playback.tick
-    monkeypatch.setattr(Playback, "tick", lambda at, s: paced(at, s) if at.position_s > PAST_S - 2 else 1)
+    monkeypatch.setattr(
+        Playback, "tick", lambda at, s: paced(at, s) if at.position_s > PAST_S - 2 else 1
+    )
     monitor.run(night, **options, sound_on_replay=True)
     assert levels(ear.listen(0.2))
 

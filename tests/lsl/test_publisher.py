@@ -128,7 +128,11 @@ def test_sham_and_late_starts_are_never_sent_and_a_seek_means_stop(published):
 
 
 def test_each_rule_has_a_heartbeat_and_only_real_timely_cues_are_sent_as_cues(name):
-    rules = (Rule(stage="N3", name="deep", cue=Cue()), Rule(stage="N2"), Rule(stage="W", alert=True))
+    rules = (
+        Rule(stage="N3", name="deep", cue=Cue()),
+        Rule(stage="N2"),
+        Rule(stage="W", alert=True),
+    )
     results = replace(analysed(name), settings=Settings(order=2, rules=rules))
     with closing(CueGuard(Publisher())) as publisher:
         publisher.write(news(results))

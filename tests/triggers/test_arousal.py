@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import signal
 
 from monitor.protocol import SENSITIVITIES
 from monitor.simulator.night import SimulatedNight
@@ -46,9 +47,16 @@ def test_spindles_k_complexes_and_slow_waves_are_no_arousal(stage):
 def test_a_higher_sensitivity_finds_all_that_a_lower_does_and_shorter_alpha_too():
     eeg = sleep("N3", 400)[:, 1:2]
     for first, count in zip(range(3000, 40000, 1000), range(40, 400, 10), strict=False):
-        eeg[first : first + count, 0] += 0.7 * BURSTS[ALPHA][:count] * np.hanning(count)
+        eeg[first : first + count, 0] += 1.2 * BURSTS[ALPHA][:count] * np.hanning(count)
     low, normal, high = ({*flagged(EegArousals(1), eeg, each)[0] // 10} for each in SENSITIVITIES)
     assert set() < low < normal < high
+
+
+def test_muscle_is_found_behind_a_recorders_low_pass():
+    eeg = sleep("N2")[:, 1:2]
+    eeg[6000:6400, 0] += np.random.default_rng(0).normal(0, 20, 400)
+    filtered = signal.sosfilt(signal.butter(8, 28, fs=100, output="sos"), eeg, axis=0)
+    assert 60 < flagged(EegArousals(1), filtered.round(1))[0][0] <= 62
 
 
 def test_a_missing_sample_is_reported_at_once():
