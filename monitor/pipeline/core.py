@@ -10,6 +10,7 @@ from monitor.pipeline.cueing import Cueing
 from monitor.pipeline.detection import Detection
 from monitor.pipeline.fitting import Fitting, SlidingFit
 from monitor.pipeline.freshness import Freshness
+from monitor.pipeline.own import OwnProcessor
 from monitor.pipeline.plan import ChainPlan, Plan, make_plan
 from monitor.pipeline.processor import MakeProcessor, Processor
 from monitor.pipeline.results import Conditioned, Layout, Output, Results
@@ -57,7 +58,7 @@ class Pipeline:
         self._fits, self._stage_only = fits, stage_only
         self._strict = True  # a chosen channel that the first streams lack is an error
         self._triggers = triggers()
-        self._own = [make() for make in processors]
+        self._own = list(map(OwnProcessor, processors))
         self._time_s = 0.0
         self._source = SourceInfo()
         self._freshness: Freshness | None = None
@@ -129,7 +130,7 @@ class Pipeline:
                 results = _with_outputs(results, step(processor, results))
         for processor in () if past else tuple(self._own):
             try:
-                results = _with_outputs(results, step(processor, results) or ())
+                results = _with_outputs(results, step(processor, results))
             except Exception as error:
                 self._own.remove(processor)
                 results = replace(results, errors=(*results.errors, error))
@@ -214,10 +215,8 @@ def _with_outputs(results: Results, emitted: Iterable[Output | str]) -> Results:
     for each in emitted:
         if isinstance(each, str):
             notices.append(each)
-        elif isinstance(each, Output):
-            outputs.append(each)
         else:
-            raise TypeError(f"a processor emitted a {type(each).__name__}, not Series or Records")
+            outputs.append(each)
     if len(outputs) == len(results.outputs) and len(notices) == len(results.notices):
         return results
     return replace(results, outputs=tuple(outputs), notices=tuple(notices))

@@ -35,7 +35,7 @@ class Monitor:
         start_time: datetime | None = None,
     ) -> None:
         settings = settings or Settings()
-        if not (unit or settings.input.unit):
+        if (unit is None or not len(unit)) and not settings.input.unit:
             raise InputError("the unit is needed; give nV, uV, mV or V")
         unseen = np.full((1, 1 if isinstance(labels, str) else len(labels)), np.nan)
         (self._stream,) = ArrayRecording(
@@ -48,7 +48,9 @@ class Monitor:
         self._analyse(Batch((self._stream,), markers=(Marker(0.0, ARM, kind="control"),) * arm))
 
     def push(self, samples: ArrayLike) -> list[Update]:
-        """Take the next `(n_samples, n_channels)` values, in which NaN is missing."""
+        """Take the next `(n_samples, n_channels)` values, in which NaN or masked is missing."""
+        if isinstance(samples, np.ma.MaskedArray):
+            samples = samples.astype(float).filled(np.nan)
         values, width = np.asarray(samples), len(self._stream.channels)
         if values.ndim == 1 and (width == 1 or not values.size):
             values = values.reshape(-1, width)

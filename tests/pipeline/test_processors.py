@@ -73,3 +73,37 @@ def test_the_example_measures_slow_waves_only_in_sleep():
     assert set(stages.argmax(axis=1)) == {2, 3}
     n2, n3 = (np.median(power.values[stages.argmax(axis=1) == stage]) for stage in (2, 3))
     assert n3 > n2
+
+
+def pushing(step):
+    return [type("Own", (monitor.Processor,), {"push": lambda _, results: step(results)})]
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (lambda results: [part.samples.fill(0) for part in results.signals], "read-only"),
+        (lambda results: [s.stages.probabilities.fill(0) for s in results.staged], "read-only"),
+        (lambda _: monitor.Records("triggers", []), "monitor's own"),
+        (lambda _: monitor.Records("peaks", [{"time_s": 1}]), "dataclasses with a time_s"),
+    ],
+)
+def test_a_processor_cannot_alter_or_pass_for_the_monitors_results(step, message):
+    with pytest.raises((ValueError, monitor.InputError), match=message):
+        monitor.Monitor(200, ["C4"], "uV", processors=pushing(step)).push(eeg(2))
+
+
+def test_a_processor_may_return_one_output_and_must_be_given_as_a_class():
+    live = monitor.Monitor(200, ["C4"], "uV", processors=pushing(lambda _: "hello"))
+    assert live.notices[-1] == "hello"
+    with pytest.raises(monitor.InputError, match="give a subclass"):
+        monitor.Monitor(200, ["C4"], "uV", processors=[monitor.Processor()])
+
+
+def test_masked_samples_are_missing():
+    live = monitor.Monitor(200, np.array(["C3", "C4"]), np.array(["uV", "uV"]))
+    samples = np.ma.masked_array(eeg(8, channels=2), np.tile([True, False], (1600, 1)))
+    assert [each.quality for each in live.push(samples)[-1].channels.values()] == [
+        "missing",
+        "good",
+    ]
