@@ -50,7 +50,7 @@ class Monitor:
     def push(self, samples: ArrayLike) -> list[Update]:
         """Take the next `(n_samples, n_channels)` values, in which NaN or masked is missing."""
         if isinstance(samples, np.ma.MaskedArray):
-            samples = samples.astype(float).filled(np.nan)
+            samples = np.ma.filled(samples.astype(float), np.nan)
         values, width = np.asarray(samples), len(self._stream.channels)
         if values.ndim == 1 and (width == 1 or not values.size):
             values = values.reshape(-1, width)
