@@ -1,6 +1,8 @@
 """Runs the benchmarks, each in its own process on one thread, and prints Markdown tables.
 
-Usage: python scripts/benchmark.py [NAME ...] [--quick]
+Usage: python scripts/benchmark.py [NAME ...] [--quick] [--data FOLDER]
+
+FOLDER holds the real recordings, as docs/data.md lays them out.
 """
 
 import argparse
@@ -10,7 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.harness import Row
+from benchmarks.harness import DATA_VARIABLE, Row
 
 FOLDER = Path(__file__).parent
 ENVIRONMENT = {
@@ -30,7 +32,7 @@ def table_line(row: Row) -> str:
     if row.theirs is not None:
         peer = f"{row.peer}: {amount(row.theirs, row.unit)}"
         ratio = amount(row.theirs / row.ours, "×")
-    return f"| {row.job} | {amount(row.ours, row.unit)} | {peer} | {ratio} | {row.target} |"
+    return f"| {row.job} | {amount(row.ours, row.unit)} | {peer} | {ratio} |"
 
 
 def main() -> None:
@@ -39,7 +41,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(names))
     parser.add_argument("--quick", action="store_true", help="shorter runs, for a first look")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="the real recordings")
     arguments = parser.parse_args()
+    if arguments.data:
+        os.environ[DATA_VARIABLE] = str(arguments.data.resolve())
     os.environ.update(ENVIRONMENT)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # users' imports come from cached bytecode
     if len(arguments.names) != 1:
@@ -47,9 +52,7 @@ def main() -> None:
         sys.exit(max(subprocess.call([*command, name]) != 0 for name in arguments.names or names))
     name = arguments.names[0]
     rows = importlib.import_module(f"benchmarks.{name}").run(arguments.quick)
-    print(
-        f"\n### {name}\n\n| Job | Ours | Beside | Theirs ÷ ours | Target |\n|---|---|---|---|---|"
-    )
+    print(f"\n### {name}\n\n| Job | Ours | Beside | Theirs ÷ ours |\n|---|---|---|---|")
     print("\n".join(map(table_line, rows)))
 
 

@@ -47,9 +47,7 @@ def updates(push: Callable, signal: np.ndarray, window: int, hop: int) -> Callab
     return job
 
 
-def one_update(
-    n_channels: int, rate: int, order: int, hop: int, target: int, repeats: int
-) -> Iterator[Row]:
+def one_update(n_channels: int, rate: int, order: int, hop: int, repeats: int) -> Iterator[Row]:
     window = 5 * rate
     signal = simulated(window, n_channels)
     channels = signal.T.copy()
@@ -69,9 +67,9 @@ def one_update(
     )
     ours, longer = ours / UPDATES, longer / UPDATES
     job = f"One AR update, {n_channels} channels × {rate} Hz, order {order}, hop {hop}"
-    yield Row(job, ours, peer="batched NumPy refit", theirs=numpy, target=f"{target} ×")
+    yield Row(job, ours, peer="batched NumPy refit", theirs=numpy)
     yield Row("… the same", ours, peer="statsmodels AutoReg", theirs=median_time(statsmodels, 1))
-    yield Row("… ten times the window", longer, "s", "a 5 s window", ours, "0.83 × or more")
+    yield Row("… ten times the window", longer, "s", "a 5 s window", ours)
 
 
 def multichannel_update(repeats: int) -> Row:
@@ -89,7 +87,7 @@ def multichannel_update(repeats: int) -> Row:
     assert_allclose(ours(signal)[0][0], theirs()[0], atol=1e-9)
     total, peer = side_by_side(updates(ours, signal, 1250, 62), theirs, repeats=repeats)
     job = "One multichannel AR update, 8 channels × 250 Hz, order 6"
-    return Row(job, total / UPDATES, peer="statsmodels VAR", theirs=peer, target="50 ×")
+    return Row(job, total / UPDATES, peer="statsmodels VAR", theirs=peer)
 
 
 def whole_night(repeats: int) -> Iterator[Row]:
@@ -163,9 +161,9 @@ def other_models(n: int, n_channels: int, repeats: int) -> Iterator[Row]:
 def run(quick: bool) -> list[Row]:
     many, few = (5, 1) if quick else (15, 3)
     return [
-        *one_update(8, 250, 6, 62, 5, many),
-        *one_update(64, 500, 16, 125, 50, many),
-        *one_update(256, 1000, 16, 100, 150, many),
+        *one_update(8, 250, 6, 62, many),
+        *one_update(64, 500, 16, 125, many),
+        *one_update(256, 1000, 16, 100, many),
         multichannel_update(many),
         *whole_night(few),
         *beside_peers(500, few),

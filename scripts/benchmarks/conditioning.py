@@ -49,6 +49,6 @@ def run(quick: bool) -> list[Row]:
     conditioned = condition(simulated(256, 256, seconds), 256)
     peer = "SciPy's sosfilt and resample_poly"
     return [
-        Row(f"Condition {seconds} s of 64 × 1 kHz", ours, "s", peer, theirs, "2×"),
+        Row(f"Condition {seconds} s of 64 × 1 kHz", ours, "s", peer, theirs),
         Row(f"Grade {seconds} s of 256 channels", median_time(lambda: grade(conditioned))),
     ]

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 import monitor
-from benchmarks.harness import NIGHT, Row, side_by_side
+from benchmarks.harness import NIGHT, Row, real_data, side_by_side
 from monitor.pipeline.plan import STAGING_HIGHPASS
 from monitor.signals.conditioning import Conditioner
 from monitor.sleep.events.phase import PhasePredictor
@@ -21,8 +21,10 @@ PACKETS_A_SECOND = 32
 def run(quick: bool) -> list[Row]:
     import yasa
 
+    if not (path := real_data(NIGHT)):
+        return []
     logging.disable(logging.WARNING)
-    recording = monitor.open_recording(NIGHT)
+    recording = monitor.open_recording(path)
     parts = [chunk.samples for batch in recording.batches(BATCH_S) for chunk in batch.chunks]
     samples, rate = np.concatenate(parts)[:, 0], recording.streams[0].rate
 
@@ -43,7 +45,7 @@ def run(quick: bool) -> list[Row]:
     mine, peer = side_by_side(ours, theirs, repeats=1 if quick else 5)
     job = "A night's spindles and slow waves, with conditioning"
     return [
-        Row(job, mine, "s", "YASA", peer, "5×"),
+        Row(job, mine, "s", "YASA", peer),
         *decisions(samples, rate, 120 if quick else 600),
     ]
 
@@ -60,5 +62,5 @@ def decisions(samples: np.ndarray, rate: float, seconds: int) -> list[Row]:
             times.append(time.perf_counter() - start)
         job = f"A phase decision at {rate * repeats:g} Hz"
         rows.append(Row(f"{job}, median", float(np.median(times))))
-        rows.append(Row(f"{job}, 99.9th percentile", np.percentile(times, 99.9), target="5 ms"))
+        rows.append(Row(f"{job}, 99.9th percentile", np.percentile(times, 99.9)))
     return rows

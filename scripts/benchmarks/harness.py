@@ -1,13 +1,15 @@
 """What every benchmark shares: a row of results, timers, and the real recordings' folder."""
 
+import os
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-SHARED = Path(__file__).parents[3] / "shared"
-NIGHT = SHARED / "sleep" / "night" / "ucddb018-PSG.edf"
+DATA_VARIABLE = "BENCHMARK_DATA"  # carries `--data` to each benchmark
+NIGHT = "night/ucddb018-PSG.edf"
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,15 @@ class Row:
     unit: str = "s"
     peer: str = ""
     theirs: float | None = None
-    target: str = ""
+
+
+def real_data(name: str) -> Path | None:
+    """Return a path in the data folder, or say that its jobs are left out and return None."""
+    folder = os.environ.get(DATA_VARIABLE)
+    if folder and (path := Path(folder) / name).exists():
+        return path
+    print(f"Leaving out the jobs on {name}: give its folder with --data.", file=sys.stderr)
+    return None
 
 
 def median_time(job: Callable[[], object], repeats: int = 5) -> float:

@@ -75,6 +75,6 @@ def run(quick: bool) -> list[Row]:
     mine, default, slower = (100 * used for used, _ in runs)
     job = "Taking in 64 channels × 1 kHz in 10 ms chunks, filtered"
     return [
-        Row(job, mine, "% CPU", "MNE-LSL StreamLSL", default, "2×"),
+        Row(job, mine, "% CPU", "MNE-LSL StreamLSL", default),
         Row(job, mine, "% CPU", "the same, polling every 10 ms instead of 1 ms", slower),
     ]

@@ -131,9 +131,9 @@ def run(quick: bool) -> list[Row]:
     missing = len(np.setdiff1d(expected, recorded, assume_unique=True))
     growth = (max(memory) - memory[0]) / 1e6
     return [
-        Row(f"{night}: delivered but not in the file", missing, "samples", target="0"),
-        Row(f"{night}: memory growth after hour one", growth, "MB", target="50 MB"),
+        Row(f"{night}: delivered but not in the file", missing, "samples"),
+        Row(f"{night}: memory growth after hour one", growth, "MB"),
         Row(f"{night}: error of the night's length", abs(session.status.time_s - hours * 3600)),
-        Row("Silence until shown as stalled, at most", max(stalls_s), target="2 s"),
-        Row("A sender's return until picked up, at most", max(device.pickups_s[1:]), target="3 s"),
+        Row("Silence until shown as stalled, at most", max(stalls_s)),
+        Row("A sender's return until picked up, at most", max(device.pickups_s[1:])),
     ]

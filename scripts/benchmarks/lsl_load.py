@@ -14,8 +14,8 @@ def run(quick: bool) -> list[Row]:
     assert light.recorded == light.sent and heavy.sent == seconds * 2000
     job, wide = "Push to published, 64 channels × 500 Hz", f"256 channels × 2 kHz for {seconds} s"
     return [
-        Row(f"{job}: median", median, target="5 ms"),
-        Row(f"{job}: 99th percentile", high, target="20 ms"),
-        Row(f"{wide}: not in the recording", heavy.sent - heavy.recorded, "samples", target="0"),
+        Row(f"{job}: median", median),
+        Row(f"{job}: 99th percentile", high),
+        Row(f"{wide}: not in the recording", heavy.sent - heavy.recorded, "samples"),
         Row(f"{wide}: push to published, median", float(np.median(heavy.delays_s))),
     ]

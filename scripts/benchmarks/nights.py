@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 import monitor
-from benchmarks.harness import NIGHT, Row, median_time, side_by_side
+from benchmarks.harness import NIGHT, Row, median_time, real_data, side_by_side
 from monitor.files.edf.export import export_recording
 from monitor.pipeline.core import Pipeline
 from monitor.simulator.night import SimulatedNight
@@ -48,17 +48,19 @@ for name, table in tables.items():
 
 
 def run(quick: bool) -> list[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        return [*beside_yasa(quick), *processes(Path(folder), quick), *sizes(quick)]
+    with tempfile.TemporaryDirectory() as name:
+        folder, path = Path(name), real_data(NIGHT)
+        real = [*beside_yasa(path, quick), *whole_jobs(path, folder)] if path else []
+        return [*real, *processes(folder, quick), *sizes(quick)]
 
 
-def beside_yasa(quick: bool) -> list[Row]:
+def beside_yasa(path: Path, quick: bool) -> list[Row]:
     import mne
     import yasa
 
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    raw = mne.io.read_raw_edf(NIGHT, preload=True, verbose=False)
+    raw = mne.io.read_raw_edf(path, preload=True, verbose=False)
     six_hours = raw.copy().crop(tmax=6 * 3600)
 
     def theirs(signal: mne.io.BaseRaw) -> object:
@@ -67,7 +69,7 @@ def beside_yasa(quick: bool) -> list[Row]:
     night = side_by_side(lambda: monitor.stage(raw), lambda: theirs(raw), repeats=3 if quick else 7)
 
     pipeline, seconds = Pipeline(monitor.Settings()), []
-    for batch in monitor.open_recording(NIGHT).batches(1.0):
+    for batch in monitor.open_recording(path).batches(1.0):
         start = time.perf_counter()
         reached_s = pipeline.push(batch).time_s
         seconds.append(time.perf_counter() - start)
@@ -75,8 +77,8 @@ def beside_yasa(quick: bool) -> list[Row]:
             break
     update, rerun = statistics.median(seconds[-600:]), median_time(lambda: theirs(six_hours), 3)
     return [
-        Row("Staging the real night, warm", night[0], "s", "YASA", night[1], "2 ×"),
-        Row("One second's update at hour six, whole pipeline", update, "s", "YASA", rerun, "200 ×"),
+        Row("Staging the real night, warm", night[0], "s", "YASA", night[1]),
+        Row("One second's update at hour six, whole pipeline", update, "s", "YASA", rerun),
     ]
 
 
@@ -93,22 +95,30 @@ def measure_process(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 1e6
 
 
-def processes(folder: Path, quick: bool) -> list[Row]:
-    def analyze(path: Path) -> tuple[float, float]:
-        return measure_process("-m", "monitor", "analyze", path, "--out", folder, "--overwrite")
+def analyze(path: Path, folder: Path) -> tuple[float, float]:
+    return measure_process("-m", "monitor", "analyze", path, "--out", folder, "--overwrite")
 
-    turns = [(analyze(NIGHT), measure_process("-c", YASA_SCRIPT, NIGHT, folder)) for _ in range(6)]
-    ours, theirs = np.median(turns[1:], axis=0)
-    helps = [measure_process("-m", "monitor", "--help")[0] for _ in range(5)]
-    rows = [
-        Row("`analyze`, the real night, whole process", ours[0], "s", "YASA", theirs[0], "5 ×"),
-        Row("… its peak memory", ours[1], "MB", "YASA", theirs[1], "2 ×"),
-        Row("`--help`", statistics.median(helps), target="0.3 s"),
+
+def whole_jobs(path: Path, folder: Path) -> list[Row]:
+    turns = [
+        (analyze(path, folder), measure_process("-c", YASA_SCRIPT, path, folder)) for _ in range(6)
     ]
+    ours, theirs = np.median(turns[1:], axis=0)
+    callbacks = median_time(lambda: monitor.run(path, lambda update: None), 1)
+    return [
+        Row("`analyze`, the real night, whole process", ours[0], "s", "YASA", theirs[0]),
+        Row("… its peak memory", ours[1], "MB", "YASA", theirs[1]),
+        Row("`monitor.run` on the real night, a callback each hop", callbacks),
+    ]
+
+
+def processes(folder: Path, quick: bool) -> list[Row]:
+    helps = [measure_process("-m", "monitor", "--help")[0] for _ in range(5)]
+    rows = [Row("`--help`", statistics.median(helps))]
     for hours in (0.72, 7.2) if quick else (7.2, 72):
         path = folder / f"{hours}.edf"
         export_recording(SimulatedNight(hours * 3600, seed=1), path)
-        seconds, megabytes = analyze(path)
+        seconds, megabytes = analyze(path, folder)
         job = f"`analyze`, {hours:g} simulated hours of EEG, EOG, EMG, ECG and breathing"
         rows += [Row(job, seconds), Row("… its peak memory", megabytes, "MB")]
     return rows
@@ -130,11 +140,4 @@ def sizes(quick: bool) -> list[Row]:
 
         job = f"The pipeline, {channels} × {rate} Hz in chunks of {step}"
         rows.append(Row(job, 100 * median_time(play, 3) / night.duration_s, "% of a core"))
-    rows.append(
-        Row("`monitor.run` on the real night, a callback each hop", median_time(_callbacks, 1))
-    )
     return rows
-
-
-def _callbacks() -> None:
-    monitor.run(NIGHT, lambda update: None)

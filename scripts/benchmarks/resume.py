@@ -30,7 +30,7 @@ def run(quick: bool) -> list[Row]:
     _resume(60)  # compiles whatever is not yet cached
     wall_s, cpu_s = _resume(hours * 3600)
     job = f"`--resume` of {hours} h, {CHANNELS} × {RATE} Hz, until a consumer has a stage sample"
-    return [Row(job, wall_s, target="" if quick else "10 s"), Row("Its CPU time", cpu_s)]
+    return [Row(job, wall_s), Row("Its CPU time", cpu_s)]
 
 
 def _resume(seconds: int) -> tuple[float, float]:

@@ -120,7 +120,7 @@ def _turns(app: Any, night: Any, name: str, length_s: float) -> list[Row]:
             app.processEvents()
         job = f"Score and turn: {name}, {size[0]} × {size[1]}, {len(page.view.boxes)} traces"
         rows += [
-            Row(job, float(np.median(walls)), target="50 ms"),
+            Row(job, float(np.median(walls))),
             Row("… slowest", max(walls)),
             Row("… CPU time", float(np.median(used))),
             Row("… most CPU time", max(used)),

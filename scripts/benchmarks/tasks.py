@@ -10,7 +10,7 @@ import mne
 import numpy as np
 
 import monitor
-from benchmarks.harness import SHARED, Row, median_time
+from benchmarks.harness import Row, median_time, real_data
 from monitor.files.edf.export import export_recording
 from monitor.history.night import History
 from monitor.report.page import write_report
@@ -22,7 +22,9 @@ def run(quick: bool) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         sizes = (0.2, 1) if quick else (1, 8)
         rows = [row for hours in sizes for row in on_a_night(Path(folder), hours)]
-    return rows + (training(quick) if importlib.util.find_spec("jax") else [])
+    if importlib.util.find_spec("jax") and (tables := real_data("cassette")):
+        rows += training(tables, quick)
+    return rows
 
 
 def on_a_night(folder: Path, hours: float) -> list[Row]:
@@ -52,11 +54,11 @@ def on_a_night(folder: Path, hours: float) -> list[Row]:
     ]
 
 
-def training(quick: bool) -> list[Row]:
+def training(tables: Path, quick: bool) -> list[Row]:
     from monitor.training.nights import read_nights
     from monitor.training.recipe import fit_models
 
-    nights, rows = read_nights([SHARED / "sleep" / "cassette"], monitor.Settings(), print), []
+    nights, rows = read_nights([tables], monitor.Settings(), print), []
     for count in (12,) if quick else (12, len(nights)):
         start = time.perf_counter()
         fit_models([nights[:count]])

@@ -123,8 +123,8 @@ def run(quick: bool) -> list[Row]:
         Row("CPU, all the beds", load[:-1].sum(), "% of a core"),
         Row("CPU, the ward", load[-1], "% of a core"),
         Row("Memory, the beds and the ward", memory, "MB"),
-        Row("Looks at a bed that found it late or silent", unwell, "looks", target="0"),
-        Row("From killing a bed until both wards say so", crash_s, target="3 s"),
-        Row("From a sender's silence until both wards say so", stall_s, target="3 s"),
-        Row("Lost by the others, when a bed and the ward are killed", lost, "samples", target="0"),
+        Row("Looks at a bed that found it late or silent", unwell, "looks"),
+        Row("From killing a bed until both wards say so", crash_s),
+        Row("From a sender's silence until both wards say so", stall_s),
+        Row("Lost by the others, when a bed and the ward are killed", lost, "samples"),
     ]

@@ -43,9 +43,9 @@ def run(quick: bool) -> list[Row]:
         night = _job("night", hours, seconds)
     warm = sorted(launches, key=lambda launch: launch["frame"])[len(launches) // 2]
     rows = [
-        Row("`demo` to its first frame", warm["frame"], target="2 s"),
+        Row("`demo` to its first frame", warm["frame"]),
         Row("… to its first traces", warm["traces"]),
-        Row("First frame, empty Numba cache", cold["frame"], target="2 s"),
+        Row("First frame, empty Numba cache", cold["frame"]),
         Row("… first traces", cold["traces"]),
     ]
     for job, found in {
@@ -54,9 +54,9 @@ def run(quick: bool) -> list[Row]:
         f"Replay, 32 channels × 500 Hz, hour {hours}": night["late"],
     }.items():
         rows += [
-            Row(job, found["rate"], "frames/s", target="30 or more"),
+            Row(job, found["rate"], "frames/s"),
             Row("… load", found["load"], "% of a core"),
-            Row("… longest stall", found["stall"], target="100 ms"),
+            Row("… longest stall", found["stall"]),
         ]
     if theirs is not None:
         ours, its = (found["load"] / 100 / found["rate"] for found in (large["shown"], theirs))
@@ -65,17 +65,13 @@ def run(quick: bool) -> list[Row]:
     load = "% of a core"
     return [
         *rows,
-        Row(f"Longest stall in seeking to hour {hours}", night["seek"]["stall"], target="100 ms"),
-        Row("Longest stall in zooming and clicking there", night["use"]["stall"], target="100 ms"),
-        Row(
-            "Longest stall in first opening each tab there", night["tabs"]["stall"], target="100 ms"
-        ),
-        Row("Longest stall in then changing the theme", night["theme"]["stall"], target="100 ms"),
-        Row("Live and recording, 8 channels × 250 Hz", small["shown"]["load"], load, target="50"),
+        Row(f"Longest stall in seeking to hour {hours}", night["seek"]["stall"]),
+        Row("Longest stall in zooming and clicking there", night["use"]["stall"]),
+        Row("Longest stall in first opening each tab there", night["tabs"]["stall"]),
+        Row("Longest stall in then changing the theme", night["theme"]["stall"]),
+        Row("Live and recording, 8 channels × 250 Hz", small["shown"]["load"], load),
         Row("… minimised", small["minimised"]["load"], load),
-        Row(
-            "… minimised, the window's thread alone", small["minimised"]["own"], load, target="≈ 0"
-        ),
+        Row("… minimised, the window's thread alone", small["minimised"]["own"], load),
     ]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyxdf
 
-from benchmarks.harness import SHARED, Row, side_by_side
+from benchmarks.harness import Row, real_data, side_by_side
 from monitor.files.xdf import format as xdf
 from monitor.files.xdf.reader import XdfRecording
 from monitor.session.sinks.recorder import Recorder
@@ -32,7 +32,7 @@ def run(quick: bool) -> list[Row]:
             rows.append(
                 _load(f"load LabRecorder's layout, {channels} × {rate} Hz, {length} s", path)
             )
-        if (real := SHARED / "files/xdf/clock_resets.xdf").exists():
+        if real := real_data("clock_resets.xdf"):
             rows.append(_load("load clock_resets.xdf", real, same_samples=False))
         for channels, rate, size in ((256, 2000, 20), (64, 1000, 10), (8, 250, 1)):
             packets = _packets(channels, rate, 20, size)
