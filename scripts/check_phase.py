@@ -155,7 +155,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for name, data in data_sets(arguments.folder).items():
         print(f"\n{name}: {len(data.runs)} runs, {data.minutes:.0f} minutes\n")
-        print("| Method | Ahead | Target | A minute | Within 45° | Bias | Deviation |")
+        print("| Method | Ahead | Phase | A minute | Within 45° | Bias | Deviation |")
         print("|---" * 7 + "|")
         counts = {}
         for lead_s in arguments.leads:
