@@ -28,6 +28,9 @@ def live(
             help=f"A headset with no LSL sender, as in cyton:COM3. Boards: {', '.join(BOARDS)}.",
         ),
     ] = None,
+    one_sleeper: Annotated[
+        bool, typer.Option("--one-sleeper", help="Several EEG streams are one person's.")
+    ] = False,
     hookup: Annotated[
         bool, typer.Option("--hookup", help="Check the electrodes in the window before recording.")
     ] = False,
@@ -82,5 +85,6 @@ def live(
     from monitor.session.opening import Live
 
     names = [*(PREFIX + text for text in device or ()), *(stream or ())]
-    source = Live(names, record or not no_record, participant.strip(), resume, bed.strip())
+    where, code = record or not no_record, participant.strip()
+    source = Live(names, where, code, resume, bed.strip(), one_sleeper=one_sleeper)
     monitor_night(source, context.params)

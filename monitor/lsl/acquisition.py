@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from monitor.errors import InputError
-from monitor.lsl.choice import default_streams, named_streams
+from monitor.lsl.choice import another_sleepers, default_streams, named_streams
 from monitor.lsl.device import Deliver, Device, Link
 from monitor.lsl.discovery import SETTLE_S, Discovery, FoundStream
 from monitor.lsl.earlier import EarlierStreams
@@ -28,7 +28,8 @@ class Acquisition:
     A stream is subscribed to as soon as it is seen, but taken only when the search has had time to
     show that it is the only one. Its samples are queued meanwhile.
 
-    A resumed night takes its `earlier` streams again, named or not, and no other EEG.
+    A resumed night takes its `earlier` streams again, named or not, and no other EEG. A new night
+    takes a second device's EEG only if it is known to be `one_sleeper`'s.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Acquisition:
         *,
         first_connection: int = 1,
         earlier: EarlierStreams | None = None,
+        one_sleeper: bool = False,
     ) -> None:
         self.devices: list[Device] = []
         self.error: Exception | None = None
@@ -48,7 +50,7 @@ class Acquisition:
         self._numbers = itertools.count(first_connection)
         # Each name, and the host on which it was found.
         self._hosts: dict[str, str | None] = dict.fromkeys(names or [ANY_EEG])
-        self._names = names
+        self._names, self._one_sleeper = names, one_sleeper
         self._earlier = earlier if earlier and earlier.lead else None
         # The labels of the earlier streams that have not returned.
         self._missing: tuple[str, ...] = ()
@@ -175,10 +177,18 @@ class Acquisition:
         for name in self._hosts:
             try:
                 for streams in self._choose(name, found, taken):
-                    chosen.setdefault(streams[0].uid, (name, streams))
+                    if streams[0].uid not in chosen:
+                        self._check_sleeper(streams[0], chosen)
+                        chosen[streams[0].uid] = name, streams
             except InputError as problem:
                 problems.append(str(problem))
         return chosen, problems
+
+    def _check_sleeper(self, stream: FoundStream, chosen: _Choices) -> None:
+        others = [device.link.stream for device in self.devices]
+        others += [streams[0] for _, streams in chosen.values()]
+        if not self._one_sleeper and (problem := another_sleepers(stream, others)):
+            raise InputError(problem)
 
     def _choose(
         self, name: str, found: list[FoundStream], taken: set[str]

@@ -52,6 +52,17 @@ def named_streams(name: str, found: Sequence[FoundStream]) -> list[FoundStream]:
     return with_replay_parts(sorted(matches, key=lambda stream: not is_eeg(stream)), found)
 
 
+def another_sleepers(stream: FoundStream, taken: Sequence[FoundStream]) -> str:
+    """Say why a stream may be another sleeper's than those taken, or nothing."""
+    for other in filter(is_eeg, taken if is_eeg(stream) else ()):
+        if (other.host, other.name) != (stream.host, stream.name) or other.type == stream.type:
+            return (
+                f"{other.selector!r} and {stream.selector!r} are both EEG, and may be two "
+                "sleepers'; start a `live` for each, or give --one-sleeper"
+            )
+    return ""
+
+
 def spells(name: str, stream: FoundStream) -> bool:
     """Whether `name` is one of a stream's spellings, in any letter case."""
     return _folded(name) in map(_folded, stream.spellings)

@@ -30,6 +30,7 @@ def run(
     on_trigger: Callable[[TriggerEvent], object] | None = None,
     settings: Settings | None = None,
     streams: list[str] | None = None,
+    one_sleeper: bool = False,
     record: str | Path | bool = True,
     publish: bool = False,
     arm: bool = False,
@@ -46,10 +47,13 @@ def run(
     recording's path is returned. Live callbacks run on threads of their own, so a slow one delays
     nothing else, and an error in one is raised only once the night is over and saved.
 
+    Several EEG `streams` need `one_sleeper`, to say that they are one person's.
+
     `sound` names the device that plays a live night's cues. Others need `sound_on_replay` too.
     """
     if source is None:
-        source = Live(streams or (), record if isinstance(record, bool) else Path(record))
+        where = record if isinstance(record, bool) else Path(record)
+        source = Live(streams or (), where, one_sleeper=one_sleeper)
     session = open_night(
         source,
         Choices.of(settings, arm=arm),

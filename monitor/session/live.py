@@ -59,6 +59,7 @@ class LiveSource(Source):
         participant: str = "",
         bed: str = "",
         resume: bool = False,
+        one_sleeper: bool = False,
         duration_s: float | None = None,
     ) -> None:
         if not all(name.strip() for name in names):
@@ -111,6 +112,7 @@ class LiveSource(Source):
             self._notices.append,
             first_connection=max(self.recorder.next_connection if self.recorder else 0, 1),
             earlier=self.earlier.streams if self.earlier else None,
+            one_sleeper=one_sleeper,
         )
         self._presence = Presence(self._acquisition, self._assembler)
         self._acquisition.start()

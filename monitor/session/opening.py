@@ -40,6 +40,8 @@ class Live:
     """What to call the night, in the ward and in its outlets. By default, its first stream."""
     in_ward: bool = True
     """False for a hook-up check, which is not yet a night."""
+    one_sleeper: bool = False
+    """Whether several EEG streams are known to be one person's."""
 
 
 def open_night(
@@ -106,6 +108,7 @@ def open_night(
             participant=source.participant,
             bed=source.bed,
             resume=source.resume,
+            one_sleeper=source.one_sleeper,
             duration_s=duration_s,
         )
         sinks = [*filter(None, [history]), *sinks, *map(Buffered, guarded)]

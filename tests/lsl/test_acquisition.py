@@ -21,12 +21,10 @@ from tests.lsl.senders import Sender, Tap, counter, find, search, wait_for
 
 
 @contextmanager
-def acquiring(name, *chosen, discovery=None, earlier=None):
+def acquiring(name, *chosen, discovery=None, **options):
     tap = Tap()
     with closing(
-        Acquisition(
-            chosen, discovery or search(name), tap.deliver, tap.notices.append, earlier=earlier
-        )
+        Acquisition(chosen, discovery or search(name), tap.deliver, tap.notices.append, **options)
     ) as acquisition:
         acquisition.start()
         yield acquisition, tap
@@ -41,6 +39,26 @@ def test_every_outlet_is_found_and_several_eeg_streams_are_an_error(name):
     assert isinstance(error, InputError)
     assert all(sender.name in str(error) for sender in senders)
     assert tap.packets == []
+
+
+def test_two_named_eeg_streams_are_one_night_only_if_they_are_one_sleepers(name):
+    senders = [Sender(f"{name}-a"), Sender(f"{name}-b"), Sender(f"{name}-belt", "Respiration")]
+    names, discovery = [sender.name for sender in senders], search(name)
+    wait_for(lambda: len(discovery.streams()) == 3)
+    with acquiring(name, *names, discovery=discovery) as (acquisition, tap):
+        error = str(wait_for(lambda: acquisition.error))
+    assert all(text in error for text in (*names[:2], "--one-sleeper")) and tap.packets == []
+    with acquiring(name, *names, one_sleeper=True) as (acquisition, _):
+        wait_for(lambda: len(acquisition.devices) == 3)
+
+
+def test_a_second_eeg_stream_that_comes_late_is_left_out_with_a_notice(name):
+    _first = Sender(f"{name}-a")
+    with acquiring(name, f"{name}-a", f"{name}-b") as (acquisition, tap):
+        wait_for(lambda: acquisition.devices)
+        _second = Sender(f"{name}-b")
+        wait_for(lambda: any("--one-sleeper" in notice for notice in tap.notices))
+    assert len(acquisition.devices) == 1 and acquisition.error is None
 
 
 def test_it_waits_for_eeg_and_keeps_the_samples_from_before_the_choice_is_certain(name):

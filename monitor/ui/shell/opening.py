@@ -61,7 +61,8 @@ def live_night(
     check: bool = False,
 ) -> Night:
     """Monitor streams. A night that is taken up again keeps its own settings."""
-    live = Live(selectors, resume or record, participant, bool(resume))
+    # The start page has asked whose they are.
+    live = Live(selectors, resume or record, participant, bool(resume), one_sleeper=True)
 
     def begin(settings: Settings) -> Night:
         history = History()
