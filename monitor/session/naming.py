@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 
+from monitor.files.participant import without_code
 from monitor.pipeline.recording import Recording
 
 _DATED = re.compile(r"(night-\d{4}-\d\d-\d\d-\d{6})-.*?(\.\w+)?")
@@ -24,10 +25,7 @@ def public_name(recording: Recording) -> str:
     """Return a file's name without the participant's code, even if it is an export's."""
     if dated := _DATED.fullmatch(recording.name):
         return dated[1] + (dated[2] or "")
-    if not (words := re.findall(r"[^\W_]+", participant_of(recording))):
-        return recording.name
-    code = r"[\W_]*".join(words)
-    return re.sub(rf"(?<!\d){code}(?!\d)", "participant", recording.name, flags=re.IGNORECASE)
+    return without_code(recording.name, recording.participant, strict=True)
 
 
 def _in_name(text: str) -> str:

@@ -74,7 +74,7 @@ class Session:
             if publish:
                 from monitor.session.sinks.publisher import Publisher
 
-                self._sinks.insert(0, CueGuard(Publisher()))
+                self._sinks.insert(0, CueGuard(Publisher(source.participant)))
         except BaseException:
             source.close()
             raise

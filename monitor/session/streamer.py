@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from monitor.errors import InputError
+from monitor.files.participant import public_text
 from monitor.lsl.discovery import SETTLE_S
 from monitor.lsl.library import lsl_clock
 from monitor.lsl.outlets import open_outlet
@@ -153,7 +154,8 @@ class Streamer:
             # Rising stamps tell a monitor when it has all of a step.
             after_last = math.nextafter(self._marker_stamp, math.inf)
             last_stamps[-1] = self._marker_stamp = max(zero + marker.time_s, after_last)
-            self._outlets[-2].push_sample([marker.text], self._marker_stamp)
+            text = public_text(marker, self._recording.participant)
+            self._outlets[-2].push_sample([text], self._marker_stamp)
         self._position_s += max(seconds)
         self._announce(last_stamps)
         return max(seconds)

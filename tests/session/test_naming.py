@@ -7,12 +7,14 @@ from datetime import datetime
 
 import pytest
 
+from monitor.files.participant import public_text
 from monitor.files.readers import open_recording
 from monitor.session import naming
 from monitor.session.opening import open_night
 from monitor.session.sinks.recorder import Recorder
 from monitor.session.streamer import Streamer
 from monitor.settings import Settings
+from monitor.signals.streams import Marker
 from monitor.timeline.packets import Header
 from tests.cli.test_info_export import run
 from tests.commands import sleep_monitor
@@ -68,6 +70,40 @@ def test_a_file_is_played_over_lsl_under_a_name_without_the_code(tmp_path, name)
     public = Streamer(open_recording(path)).name
     assert public == ("study_participant_night1.xdf" if name else f"{path.name[:23]}.xdf")
     assert seen.results[0].source.name == public
+
+
+def test_an_export_is_played_without_the_code_too(tmp_path):
+    path = recorded(tmp_path / "a.xdf", participant="P 07")
+    for name, options in (("sub-P07.edf", []), ("b.edf", ["--anonymous"])):
+        assert run("export", path, tmp_path / name, *options).exit_code == 0
+    assert Streamer(open_recording(tmp_path / "sub-P07.edf")).name == "sub-participant.edf"
+    assert open_recording(tmp_path / "b.edf").participant == ""
+
+
+def test_an_anonymous_export_leaves_out_any_spelling_of_the_code(tmp_path):
+    recorder = Recorder(tmp_path / "a.xdf", Settings(), model_hash="abc", participant="P-07")
+    recorder.write_packets([Header(0, description_xml()), *signal(0, 100, 8)])
+    for text in ("start p07", "P_07 done", "tone"):
+        recorder.write_marker(Marker(1, text))
+    recorder.close()
+    run("export", recorder.path, tmp_path / "out.edf", "--anonymous")
+    assert [marker.text for marker in open_recording(tmp_path / "out.edf").markers] == ["tone"]
+
+
+@pytest.mark.parametrize(
+    ("code", "text", "kind", "public"),
+    [
+        ("P07", "p-07 woke, not P071", "note", "participant woke, not P071"),
+        ("AB", "ab is stable", "note", "participant is stable"),
+        ("101", "101", "note", "participant"),
+        ("101", "101", "event", "101"),
+        ("12", "room 12", "note", "room 12"),
+        ("S1", "S  1", "event", "S  1"),
+        ("(.*", "anything", "note", "anything"),
+    ],
+)
+def test_the_code_is_taken_out_of_a_text_and_nothing_else_is(code, text, kind, public):
+    assert public_text(Marker(0, text, kind=kind), code) == public
 
 
 def test_analyze_names_the_participant_and_an_anonymous_export_does_not(tmp_path):

@@ -3,6 +3,7 @@
 import re
 
 from monitor.files.arrays import ArrayRecording
+from monitor.files.participant import without_code
 from monitor.files.skips import CHANNEL_SIGN
 from monitor.files.text.cells import CLOCK
 from monitor.files.xdf.reader import XdfRecording
@@ -39,14 +40,15 @@ def anonymous_markers(recording: Recording, participant: str) -> list[Marker]:
     tells_notes = isinstance(recording, XdfRecording | ArrayRecording)
 
     def is_safe(text: str) -> bool:
+        if without_code(text, participant, strict=True) != text:
+            return False
         name, _, channel = text.partition(CHANNEL_SIGN)
         folded = (name if _DERIVATION.fullmatch(channel) else text).casefold()
         if not tells_notes:
             words = re.findall(r"[^\W_]+", _CODE.sub("", folded, count=1))
             is_stage = text == MODEL_STAGES or ("|" not in text and stage_code(text) is not None)
             return is_stage or all(map(_USUAL_WORD.fullmatch, words))
-        names_participant = bool(participant) and participant.casefold() in folded
-        return not (names_participant or _DATE.search(text) or CLOCK.search(text))
+        return not (_DATE.search(text) or CLOCK.search(text))
 
     safe = set(filter(is_safe, {marker.text for marker in recording.markers}))
     return [marker for marker in recording.markers if marker.kind != "note" and marker.text in safe]

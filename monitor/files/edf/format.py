@@ -39,7 +39,7 @@ _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 # Both match bytes as Latin-1 shows them. A record's own time has no text, and is no annotation.
 _RECORD_TIME = re.compile(rf"([+-]{_NUMBER})\x14(\x14?)")
 _ANNOTATION = re.compile(rf"([+-]{_NUMBER})(?:\x15({_NUMBER})?)?\x14+([^\0\x14][^\0]*)")
-_UNREAD_FIELDS = ("version", "patient")
+_UNREAD_FIELDS = ("version",)
 _NOT_PRINTABLE = bytes([*range(33), *range(127, 256)])
 
 
@@ -60,7 +60,7 @@ class Signal:
 
 @dataclass(frozen=True)
 class EdfHeader:
-    """What a header says, checked against the file's size. The patient field is never kept."""
+    """What a header says, checked against the file's size."""
 
     path: Path
     sample_bytes: int
@@ -74,6 +74,8 @@ class EdfHeader:
     start_time: datetime | None
     simulated: bool
     exported: bool
+    participant: str
+    """The code that this monitor exported it with. Nothing else of the patient field is kept."""
     notices: tuple[str, ...]
 
 
@@ -113,6 +115,7 @@ def read_header(path: Path) -> EdfHeader:
             f"{size - header_bytes} bytes follow; it is damaged or cut short"
         )
     records, notices = _record_count(head, *divmod(size - header_bytes, record_bytes))
+    exported, code = EXPORT_MARK in head["recording"], head["patient"].partition(" ")[0]
     return EdfHeader(
         path=path,
         sample_bytes=sample_bytes,
@@ -125,7 +128,8 @@ def read_header(path: Path) -> EdfHeader:
         discontinuous=head["reserved"].upper().startswith(("EDF+D", "BDF+D")),
         start_time=_start_time(head),
         simulated="simulated" in head["recording"].lower(),
-        exported=EXPORT_MARK in head["recording"],
+        exported=exported,
+        participant=code if exported and code != "X" else "",
         notices=notices,
     )
 

@@ -57,6 +57,7 @@ class EdfRecording(BlockRecording):
         check_size(max(by_count) / self._record_s, header.records * self._record_s)
 
         self.name, self.simulated, self.notices = header.path.name, header.simulated, header.notices
+        self.participant = header.participant
         self.streams = self._describe(overrides)
         zero, annotations = read_annotations(header)
         if header.start_time:

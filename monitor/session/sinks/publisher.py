@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from monitor.files.participant import public_text, without_code
 from monitor.lsl.discovery import RESULT_ID
 from monitor.lsl.library import load_lsl, lsl_clock
 from monitor.lsl.outlets import FLUSH_S, open_outlet
@@ -28,11 +29,12 @@ class Publisher(Sink):
     """Opens its outlets with the first signal, when the source's name and channels are known.
 
     It has no thread of its own, so the heartbeat stops whenever the results do. Put it behind a
-    `CueGuard`.
+    `CueGuard`. The `participant`'s code is kept out of the outlets' names and the markers.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, participant: str = "") -> None:
         load_lsl()
+        self._participant = participant
         self._source = SourceInfo()
         self._outlets: dict[str, Any] = {}
         self._fit_outlets: dict[str, tuple[object, Any, Any]] = {}
@@ -84,7 +86,8 @@ class Publisher(Sink):
             self._outlets["stage"].push_sample([math.nan] * len(STAGES), now)
         self._stalled = results.lead_stalled
         for marker in results.markers:
-            self._outlets["markers"].push_sample([marker.text], float(stamps(marker.time_s)))
+            text = public_text(marker, self._participant)
+            self._outlets["markers"].push_sample([text], float(stamps(marker.time_s)))
         for series in results.of_kind(Series):
             outlet = self._keyed_outlet(series)
             if len(series.time_s):
@@ -192,13 +195,13 @@ class Publisher(Sink):
             (socket.gethostname(), name, origin, self._source.device, channels)
         ).encode()
         return open_outlet(
-            name,
+            without_code(name, self._participant),
             content,
             channels,
             source_id=RESULT_ID + hashlib.sha256(identity).hexdigest()[:16],
             result=True,
             replay=origin == "replay",
             simulated=origin == "simulated",
-            source=self._source.name,
+            source=without_code(self._source.name, self._participant),
             **options,
         )

@@ -1,5 +1,6 @@
 """What a bed says of itself. Every report is complete, so a ward needs only the latest."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 import msgspec
@@ -7,6 +8,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from monitor.errors import InputError
+from monitor.files.participant import without_code
 from monitor.session.health import ALERT, SIGNAL_LOST, NightState, RecordingState, TriggerMode
 
 FORMAT_VERSION = 1
@@ -71,12 +73,22 @@ class BedReport(msgspec.Struct, frozen=True, kw_only=True):
 
     def public(self) -> "BedReport":
         """Return what other computers may know. The words of most faults can name a file."""
+        safe = partial(without_code, code=self.participant)
         alarms = tuple(
-            alarm if alarm.title in (SIGNAL_LOST, ALERT) else replace(alarm, detail="")
+            replace(alarm, detail=safe(alarm.detail) if alarm.title in (SIGNAL_LOST, ALERT) else "")
             for alarm in self.alarms
         )
         return replace(
-            self, alarms=alarms, participant="", path="", has_window=False, launching=False
+            self,
+            name=safe(self.name),
+            device=(self.device[0], safe(self.device[1])),
+            reason=safe(self.reason),
+            rules=tuple(map(safe, self.rules)),
+            alarms=alarms,
+            participant="",
+            path="",
+            has_window=False,
+            launching=False,
         )
 
 
