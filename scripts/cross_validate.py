@@ -1,6 +1,6 @@
 """The model card's figures for unseen subjects. It needs the `train` extra.
 
-    python scripts/cross_validate.py MODELS [--data FOLDER]
+    python scripts/cross_validate.py DATA MODELS
 
 The five folds are those of `evaluate cassette --folds 5`. Their models are kept in the folder
 MODELS, and are trained only if they are not there yet.
@@ -58,8 +58,8 @@ def kept_model(path: Path, nights: list[ScoredNight]) -> Model:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Cross-validate the recipe on Sleep-EDF.")
+    parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path)
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "sleep")
     arguments = parser.parse_args()
     arguments.models.mkdir(exist_ok=True)
 

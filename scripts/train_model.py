@@ -1,8 +1,8 @@
 """Rebuilds the shipped model from the Sleep-EDF measure tables. It needs the `train` extra.
 
-python scripts/train_model.py [--data FOLDER] [--out FILE]
+python scripts/train_model.py DATA [--out FILE]
 
-FOLDER holds `cassette/`, `cassette_eog/`, `telemetry/` and `telemetry_leads/`.
+DATA holds `cassette/`, `cassette_eog/`, `telemetry/` and `telemetry_leads/`.
 """
 
 import argparse
@@ -45,7 +45,7 @@ def with_eye_table(night: ScoredNight, path: Path) -> ScoredNight:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Rebuild the shipped model.")
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "sleep")
+    parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=SHIPPED)
     arguments = parser.parse_args()
 
