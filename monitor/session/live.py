@@ -156,7 +156,7 @@ class LiveSource(Source):
         finally:
             if self.recorder:
                 self.recorder.close()
-                self.recording_path = self.recorder.path
+                self.recording_path = None if self.recorder.empty else self.recorder.path
             self._headsets.close()
             self._awake.close()
 

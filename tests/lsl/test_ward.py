@@ -48,6 +48,14 @@ def test_another_computer_sees_only_published_beds_and_no_participant(name, unhu
             wait_for(lambda: reports(there, name)[f"{name} A"].state == "ended")
 
 
+def test_a_night_that_had_no_signal_does_not_claim_a_recording(name):
+    with monitored(Live([name])) as session:
+        pass
+    with closing(Ward(network=False)) as ward:
+        assert wait_for(lambda: reports(ward, name))[name].recording == "not saved"
+    assert session.source.recording_path is None
+
+
 def test_a_published_report_that_cannot_be_read_is_named(tmp_path):
     with closing(BedOutlet("0" * 16)) as outlet, closing(Ward(tmp_path)) as ward:
         wait_for(lambda: outlet.send(b'{"version": 99}') or "format 99" in str(ward.problems))

@@ -6,7 +6,8 @@ from pyqtgraph.Qt import QtCore
 from monitor.history.events import events_between
 from monitor.ui.kit.theme import DARK
 from monitor.ui.kit.widgets import LEFT_PX, RIGHT_PX
-from monitor.ui.night.sleep_events import event_colour
+from monitor.ui.night.plot_rows import Canvas
+from monitor.ui.night.sleep_events import density_strips, event_colour
 from tests.nights import eeg
 from tests.ui.rig import RATE, pixels, rgb
 from tests.ui.test_plots import drawn_night
@@ -40,3 +41,11 @@ def test_a_spindle_is_marked_on_its_own_trace_at_its_time_and_counted_in_the_nig
         return dict(night.readings(place))["Spindles"]
 
     assert (density(75), density(195)) == ("0.0 a minute", "2.0 a minute")
+
+
+def test_a_density_is_not_drawn_beyond_the_signal(rig):
+    rig.replay(150, with_spindles()[: 230 * RATE], labels=["C3", "C4"])
+    drawn_night(rig)
+    canvas = Canvas(0, 300, 300, 1, DARK)
+    values = density_strips(canvas, 20, rig.history)[1][:, 0]
+    assert values[229] > 0 and np.isnan(values[231:]).all()

@@ -39,7 +39,7 @@ _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 # Both match bytes as Latin-1 shows them. A record's own time has no text, and is no annotation.
 _RECORD_TIME = re.compile(rf"([+-]{_NUMBER})\x14(\x14?)")
 _ANNOTATION = re.compile(rf"([+-]{_NUMBER})(?:\x15({_NUMBER})?)?\x14+([^\0\x14][^\0]*)")
-_UNREAD_FIELDS = ("version",)
+_UNREAD_FIELDS = ("version", "patient")
 _NOT_PRINTABLE = bytes([*range(33), *range(127, 256)])
 
 
@@ -115,7 +115,8 @@ def read_header(path: Path) -> EdfHeader:
             f"{size - header_bytes} bytes follow; it is damaged or cut short"
         )
     records, notices = _record_count(head, *divmod(size - header_bytes, record_bytes))
-    exported, code = EXPORT_MARK in head["recording"], head["patient"].partition(" ")[0]
+    exported = EXPORT_MARK in head["recording"]
+    code = decode(start[FILE_FIELDS["version"] :].partition(b" ")[0]) if exported else "X"
     return EdfHeader(
         path=path,
         sample_bytes=sample_bytes,
@@ -129,7 +130,7 @@ def read_header(path: Path) -> EdfHeader:
         start_time=_start_time(head),
         simulated="simulated" in head["recording"].lower(),
         exported=exported,
-        participant=code if exported and code != "X" else "",
+        participant="" if code == "X" else code,
         notices=notices,
     )
 

@@ -157,6 +157,10 @@ class Recorder(Sink):
         if not results.source.past:  # those were recorded on the night
             self._add(self._encoder.results(results))
 
+    @property
+    def empty(self) -> bool:
+        return not (self._has_samples or self.earlier)
+
     def close(self) -> None:
         """Save everything. The file is removed if no sample ever arrived."""
         with self._lock:
@@ -172,7 +176,7 @@ class Recorder(Sink):
                 f"The recording lacks {max(missing / 1e6, 0.1):.1f} MB that the disk did not take; "
                 f"the rest is in {self.path}"
             )
-        if not (self._has_samples or self.earlier):
+        if self.empty:
             with suppress(OSError):
                 self.path.unlink()
         elif reason := self._file.misplaced:
