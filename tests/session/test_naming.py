@@ -5,8 +5,11 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
+import numpy as np
 import pytest
 
+from monitor.files.arrays import ArrayRecording
+from monitor.files.edf.export import export_recording
 from monitor.files.participant import public_text
 from monitor.files.readers import open_recording
 from monitor.session import naming
@@ -15,10 +18,12 @@ from monitor.session.sinks.recorder import Recorder
 from monitor.session.streamer import Streamer
 from monitor.settings import Settings
 from monitor.signals.streams import Marker
+from monitor.sleep.stages import Hypnogram
 from monitor.timeline.packets import Header
 from tests.cli.test_info_export import run
 from tests.commands import sleep_monitor
 from tests.lsl.senders import Seen
+from tests.nights import eeg
 from tests.senders import description_xml, signal
 
 
@@ -113,3 +118,12 @@ def test_analyze_names_the_participant_and_an_anonymous_export_does_not(tmp_path
     assert "Sleep report of Q&lt;7&gt;" in next(tmp_path.glob("*.html")).read_text("utf-8")
     assert run("export", path, tmp_path / "out.edf", "--anonymous").exit_code == 0
     assert not re.search(rb"Q.7.|Room", (tmp_path / "out.edf").read_bytes()[:2048])
+
+
+@pytest.mark.parametrize("code", ["2", "A"])
+def test_a_short_code_costs_an_anonymous_copy_of_an_export_no_stage(tmp_path, code):
+    recording, hypnogram = ArrayRecording(eeg(60, 100), 100, ["C3"], "uV"), Hypnogram(np.r_[2, 3])
+    export_recording(recording, tmp_path / "a.edf", hypnogram=hypnogram, participant=code)
+    run("export", tmp_path / "a.edf", tmp_path / "b.edf", "--anonymous")
+    first, second = (open_recording(tmp_path / name).markers for name in ("a.edf", "b.edf"))
+    assert len(first) == 3 and first == second

@@ -40,14 +40,16 @@ def anonymous_markers(recording: Recording, participant: str) -> list[Marker]:
     tells_notes = isinstance(recording, XdfRecording | ArrayRecording)
 
     def is_safe(text: str) -> bool:
+        is_stage = text == MODEL_STAGES or ("|" not in text and stage_code(text) is not None)
+        if is_stage and not tells_notes:
+            return True
         if without_code(text, participant, strict=True) != text:
             return False
         name, _, channel = text.partition(CHANNEL_SIGN)
         folded = (name if _DERIVATION.fullmatch(channel) else text).casefold()
         if not tells_notes:
             words = re.findall(r"[^\W_]+", _CODE.sub("", folded, count=1))
-            is_stage = text == MODEL_STAGES or ("|" not in text and stage_code(text) is not None)
-            return is_stage or all(map(_USUAL_WORD.fullmatch, words))
+            return all(map(_USUAL_WORD.fullmatch, words))
         return not (_DATE.search(text) or CLOCK.search(text))
 
     safe = set(filter(is_safe, {marker.text for marker in recording.markers}))
