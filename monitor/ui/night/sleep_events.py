@@ -90,9 +90,8 @@ def density_strips(
     edges_s = bin_s * np.arange(
         max(canvas.start_s, 0) // bin_s, canvas.end_s // bin_s + 2, dtype=int
     )
-    edges = np.clip(canvas.x(np.minimum(edges_s, history.duration_s)), 0, canvas.columns).astype(
-        int
-    )
+    drawn_s = np.minimum(edges_s, history.duration_s)  # the last bin is still filling
+    edges = np.clip(canvas.x(drawn_s), 0, canvas.columns).astype(int)
     values = np.full((canvas.columns, len(EVENT_TYPES)), np.nan)
     strip_px = image.height() / len(EVENT_TYPES)
     with QtGui.QPainter(image) as painter:
