@@ -31,7 +31,7 @@ def test_an_alert_is_an_alarm_and_the_answer_to_its_question_is_a_note(rig):
 
 
 def test_ready_protocols_come_back_from_their_forms_unchanged(rig):
-    dialog = rig.window.open_settings()
+    dialog = rig.window.remembered.edit()
     for index in range(1, dialog.protocols.count()):
         dialog.protocols.activated.emit(index)
     quiet = Rule(stage="N3", cue=Cue(volume_db=-40, ceiling_db=-30))
@@ -41,7 +41,7 @@ def test_ready_protocols_come_back_from_their_forms_unchanged(rig):
 
 def test_a_rehearsal_is_a_silent_dry_run_whose_lines_follow_the_cursor(rig, monkeypatch):
     monkeypatch.setattr(dialogs, "recording_to_open", lambda _: demo_path())
-    dialog = rig.window.open_settings()
+    dialog = rig.window.remembered.edit()
     dialog.protocols.activated.emit(1)
     rig.click(dialog.rehearse)
     rig.until(lambda: rig.page)
