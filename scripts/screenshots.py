@@ -34,7 +34,7 @@ MOMENT_S = 1500
 REVIEWED_EPOCH = 32
 SIGNAL_SHARE = 0.38
 SCENES_S = (720, 1500, 3100)  # in the demo's N2, N3 and REM
-SCENE_FRAMES, FRAME_MS, SPEED = 20, 150, 5
+SCENE_FRAMES, FRAME_MS, SPEED = 14, 200, 5
 STEP_S = SPEED * FRAME_MS / 1000
 SETTLE_MS = 1200
 
@@ -79,7 +79,8 @@ def save_demo(window: MainWindow, night: Night, path: Path) -> None:
             show_moment(window, night, start_s + index * STEP_S, FRAME_MS if index else SETTLE_MS)
             frames.append(grab(window).resize(SIZE, Image.Resampling.LANCZOS))
     first, *rest = frames
-    first.save(path, append_images=rest, save_all=True, duration=FRAME_MS, minimize_size=True)
+    small = {"quality": 65, "minimize_size": True}  # to stay under 2 MB
+    first.save(path, append_images=rest, save_all=True, duration=FRAME_MS, **small)
 
 
 def save_review(window: MainWindow, path: Path) -> None:
