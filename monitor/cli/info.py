@@ -62,7 +62,6 @@ def _as_json(value: Any) -> object:
 def _contents(file: Path, recording: "Recording", overrides: "Overrides") -> dict[str, Any]:
     from monitor.files.edf.format import NO_DATE
     from monitor.files.scoring.hypnograms import scoring_or_notice
-    from monitor.session.naming import participant_of
     from monitor.sleep.stages import stage_name
 
     scoring, epochs = scoring_or_notice(file, recording, overrides), None
@@ -74,7 +73,7 @@ def _contents(file: Path, recording: "Recording", overrides: "Overrides") -> dic
     return {
         "version": FORMAT_VERSION,
         "name": recording.name,
-        "participant": participant_of(recording) or None,
+        "participant": recording.participant or None,
         "simulated": recording.simulated,
         "start_time": start and (start.time() if start.date() == NO_DATE.date() else start),
         "duration_s": recording.duration_s,

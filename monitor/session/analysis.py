@@ -22,7 +22,6 @@ from monitor.report.measures import Measures, Row
 from monitor.report.page import render_report
 from monitor.report.trigger_table import write_trigger_table
 from monitor.session.choices import Choices
-from monitor.session.naming import participant_of
 from monitor.session.offline import Progress, analyse
 from monitor.session.stored import StoredNight
 from monitor.session.unit_watch import unit_fault
@@ -172,10 +171,10 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
         start_time=start_time,
         settings=settings,
         origin="simulated" if recording.simulated else "replay",
-        participant=participant_of(recording),
+        participant=recording.participant,
         inspect_s=job.inspect_s,
     )
-    participant = participant_of(recording) or job.participant
+    participant = recording.participant or job.participant
     tables = measures.tables(job.stem, participant, start_time, simulated=recording.simulated)
 
     with ExitStack() as renaming, ExitStack() as stack:  # no file appears until all are written

@@ -16,11 +16,6 @@ def dated_stem(bed: str, participant: str) -> str:
     return "-".join(filter(None, parts))
 
 
-def participant_of(recording: Recording) -> str:
-    """Return the code that was given on the night, if this monitor recorded it."""
-    return recording.participant
-
-
 def public_name(recording: Recording) -> str:
     """Return a file's name without the participant's code, even if it is an export's."""
     if dated := _DATED.fullmatch(recording.name):

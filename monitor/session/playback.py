@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch, SourceInfo
 from monitor.pipeline.processor import MakeProcessor
-from monitor.session.naming import participant_of, public_name
+from monitor.session.naming import public_name
 from monitor.session.source import Source
 from monitor.session.stored import StoredNight
 from monitor.settings import Settings
@@ -29,7 +29,7 @@ class Playback(Source):
         if not speed > 0:
             raise InputError(f"the speed is {speed:g}; it must be above zero")
         self.night, self.recording = night, night.recording
-        self.name, self.participant = self.recording.name, participant_of(self.recording)
+        self.name, self.participant = self.recording.name, self.recording.participant
         self._public_name = public_name(self.recording)
         self.origin = "simulated" if self.recording.simulated else "replay"
         self.start_time = self.recording.start_time
