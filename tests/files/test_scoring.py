@@ -101,6 +101,26 @@ WITH_AROUSAL = {
             "Heure [hh:mm:ss]\tEvénement\tDurée[s]", "{at:%Y-%m-%dT%H:%M:%S.%f}\t{word}\t{n}"
         )
     },
+    "remlogic's XML": {
+        "n.xml": [
+            '<?xml version="1.0"?><EventExport><Events>',
+            *(
+                f"<Event><Type>{word}</Type><StartTime>{at(t):%Y-%m-%dT%X.%f}</StartTime>"
+                f"<StopTime>{at(t + n):%Y-%m-%dT%X.%f}</StopTime></Event>"
+                for t, n, word in [
+                    (1234, 7, "AROUSAL"),
+                    *((t, 30, f"SLEEP-{s}") for t, s in epochs(["S0", "S1", "S2", "S3", "REM"])),
+                ]
+            ),
+            "</Events></EventExport>",
+        ]
+    },
+    "onset and offset": {
+        "n.csv": [
+            "onset,offset,event",
+            *(f"{t},{t + n},{word}" for t, n, word in [*bouts(), (1234, 7, "Arousal")]),
+        ]
+    },
     "domino": {
         "Sleep profile.txt": domino(
             "SchlafProfil\\profil",

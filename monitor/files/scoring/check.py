@@ -65,6 +65,7 @@ def checked(listing: Listing, extent: Extent, options: Overrides) -> Scoring:
     ends = _ends(onsets, listing.durations[rows], stages, extent.duration_s)
     notices = _check_length(listing, onsets, ends, stages, extent.duration_s, options)
     is_lit = np.array([listing.texts[row] == "L" for row in rows])  # Luna's mark for lights on
+    is_lit &= stages == UNKNOWN
     if is_lit.any() and not is_lit.all():
         markers += [Marker(onsets[~is_lit][0], LIGHTS_OFF)] * int(is_lit[0])
         markers += [Marker(ends[~is_lit][-1], LIGHTS_ON)] * int(is_lit[-1])
@@ -90,6 +91,10 @@ def _codes(listing: Listing, given: dict[str, int]) -> np.ndarray:
     if any(usual.get(number, code) != code for number, code in given.items() if number in numbers):
         usual = {}  # the user's numbering is another
     legend = usual | given | own
+
+    # Where nothing else names these stages, `A` may be awake and `L` light sleep.
+    unsure = {letter for letter, stage in (("a", WAKE), ("l", N2)) if named and stage not in named}
+    legend = dict.fromkeys(() if numbers else unsure, _UNREAD) | legend
 
     def code(text: str) -> int:
         for found in (legend.get(legend_key(text)), stage_code(text)):

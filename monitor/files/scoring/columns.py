@@ -62,7 +62,7 @@ class _Columns:
         self._number = next((i for i in starts if i not in self._clocks), None)
         self._epoch = next((i for i in by_role.get("epoch", []) if i not in self._clocks), None)
         self._duration = next(iter(by_role.get("duration", [])), None)
-        ends = by_role.get("end", [])
+        ends = by_role.get("end") or [i for i in unnamed if starts and "offset" in self._name(i)]
         self._end = min(ends, key=lambda i: "epo" in self._name(i), default=None)
         unnamed = [index for index in unnamed if index not in self._clocks]
         if not any(table.names):
@@ -71,6 +71,8 @@ class _Columns:
             self._epoch = self._counter(unnamed, sample)
 
         timing = next((i for i in (self._number, self._clock, self._epoch) if i is not None), None)
+        if timing is None:
+            self._refuse_unread_times(sample, {label, *valued})
         self.rows: list[list[str]] = []
         self.remarks: list[list[str]] = []
         for row in table.rows:
@@ -83,6 +85,18 @@ class _Columns:
 
     def _name(self, index: int) -> str:
         return folded(self._names[index])
+
+    def _refuse_unread_times(self, sample: list[list[str]], read: set[int]) -> None:
+        """Or the rows would be taken for the recording's epochs in turn."""
+        for index in sorted(set(range(len(self._names))) - read):
+            is_named = role(self._names[index]) in ("onset", "end")
+            shape = r"\d" if is_named else r"^\d+\D{1,4}\d"
+            times = [row[index] for row in sample if re.search(shape, row[index])]
+            if 2 * len(set(times)) > len(sample):
+                raise InputError(
+                    f"its times, such as {times[0][:40]!r}, cannot be read; "
+                    "write them as hh:mm:ss, or in seconds"
+                )
 
     def _by_position(self, numbers: list[int], clocks: list[int]) -> None:
         if len(numbers) > 1 or len(clocks) > 1:

@@ -26,6 +26,7 @@ from monitor.sleep.vocabulary import MODEL_STAGES, legend_key, stage_code
 MAX_BYTES = 1 << 25
 """A day with a dated row for each second takes a sixth of this."""
 _POLYMAN_NAMES = ("Date", "Time", "Recording onset", "Duration", "Annotation", "Linked channel")
+_MODEL_SCORERS = ("YASA", "model", "corrected")  # as YASA's stager and `to_yasa` name themselves
 
 
 def read_listing(path: Path, legend: dict[str, int]) -> Listing:
@@ -56,6 +57,10 @@ def read_listing(path: Path, legend: dict[str, int]) -> Listing:
     if not any(table.names):
         if _is_sleeptrip(table):
             return _sleeptrip(table)
+        if len(table.names) > 1 and _begins_with_stages(table):
+            raise InputError(
+                "what follows its stages is unclear; add a first line such as 'stage,duration'"
+            )
         if len(table.names) in (5, 6) and is_clock(table.rows[0][1]):
             table = replace(table, names=list(_POLYMAN_NAMES[: len(table.names)]))
     blank_lines = sum(not line.strip() for line in whole.splitlines())
@@ -110,7 +115,7 @@ def _xml(text: str) -> Listing:
 
 
 def _yasa(text: str) -> Listing:
-    """What `yasa.Hypnogram.to_json` writes. One with probabilities came from its stager."""
+    """What `yasa.Hypnogram.to_json` writes. One with probabilities came from a stager."""
     try:
         saved = json.loads(text)
         count, unit = re.findall(r"^([\d.]*)(s|min)$", saved["freq"].lower())[0]
@@ -119,7 +124,7 @@ def _yasa(text: str) -> Listing:
             map(str, saved["values"]),
             epoch_s=float(count or 1) * (60 if unit == "min" else 1),
             start_time=start,
-            by_model=saved.get("proba") is not None,
+            by_model=saved.get("proba") is not None or saved.get("scorer") in _MODEL_SCORERS,
         )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError("its JSON is not a hypnogram that YASA saved") from None
@@ -207,13 +212,22 @@ def _luna_span(cell: str) -> tuple[float, float]:
     return time_s, time_s
 
 
-def _is_sleeptrip(table: Table) -> bool:
-    """Two or three columns of numbers, of which the first stays among the stages' codes."""
+def _begins_with_stages(table: Table) -> bool:
+    """Whether a column of the stages' codes comes before one of numbers too small for times."""
     return (
-        len(table.names) in (2, 3)
-        and len({legend_key(row[0]) for row in table.rows}) < len(table.rows) / 2
+        len({legend_key(row[0]) for row in table.rows}) < len(table.rows) / 2
         and all(legend_key(row[0]) in RK_NUMBERS and is_number(row[1]) for row in table.rows)
         and max(to_number(row[1]) for row in table.rows) < EPOCH_S
+    )
+
+
+def _is_sleeptrip(table: Table) -> bool:
+    """Two or three columns of numbers: the stages' codes, then a flag that is no copy of them."""
+    return (
+        len(table.names) in (2, 3)
+        and _begins_with_stages(table)
+        and {to_number(row[1]) for row in table.rows} <= {0, 1, 2, 3}
+        and 2 * sum(row[0] == row[1] != "0" for row in table.rows) < len(table.rows)
     )
 
 

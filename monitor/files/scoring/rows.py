@@ -17,11 +17,12 @@ MAX_TITLE_ROWS = 200  # RemLogic lists every kind of event above its header
 _ROLES = {
     "other": r"stage.?(int|code|num)|conf|prob|^p_|simulated|version|scorer$|sample.?rate",
     "duration": r"dur|length|dauer|lange|duur|lengte",
-    "end": r"^(end|stop|fin\b|final|eind|bis$)|[ _](end|stop|fin|ende)\b|endzeit|finaliz",
+    "end": r"^(end|stop|fin\b|final|eind|bis$|to$|last.epo)|[ _](end|stop|fin|ende)\b"
+    r"|endzeit|finaliz",
     "date": r"^(start.?)?(date|datum|fecha|day|tag|jour)(\W*\[.*)?$",
     "epoch": r"^(?!.*(time|zeit|onset|sec|_s$)).*(epo[cqk]|page|seite)|^(index|n[or]?\.?|n°|#)$",
     "onset": r"onset|start|begin|anfang|debut|inicio|comienzo|aanvang|time|zeit|heure|temps|tijd"
-    r"|hora|tiempo|clock|elapsed|^(t|von|sec\w*|min\w*|latency)\b|^t_|sample",
+    r"|hora|tiempo|clock|elapsed|^(t|from|von|sec\w*|min\w*|latency)\b|^t_|sample",
     "stage": r"stag(e|ing)|stadi|stade|[ph]+ase|fase|etapa|hypno|hipno|scor|^state"
     r"|^(sleep|schlaf|sommeil|slaap|sueno)$",
     "event": r"event|ereignis|evenement|gebeurtenis|annot|anot|descri|beschr|label|type|typ$|tipo"

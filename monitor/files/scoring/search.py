@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from monitor.errors import InputError
+from monitor.files.decoding import decode
 from monitor.files.readers import is_recording, reading
 from monitor.files.scoring.alignment import Extent
 from monitor.files.scoring.check import checked
@@ -28,6 +29,7 @@ from monitor.sleep.vocabulary import (
 
 NO_STAGES = "none of its rows is a sleep stage, such as 'Sleep stage 2' or 'N2'"
 _NAMES_OPTION = re.compile("--(legend|epoch|hypnogram)")
+_PEEK_BYTES = 1 << 14
 
 
 def named_scoring(path: Path, extent: Extent, options: Overrides) -> Scoring:
@@ -90,8 +92,9 @@ def found_scoring(
         except InputError as error:
             if each.says_stages and not best.hypnogram:
                 raise
-            # A file of any name that an option would settle is a scoring; others may be notes.
-            failure = failure or (error if _NAMES_OPTION.search(str(error)) else None)
+            # Whatever its name, such a file is a scoring; others may be notes.
+            if _NAMES_OPTION.search(str(error)) or _is_full_of_stages(path):
+                failure = failure or error
             reason = str(error).removeprefix(f"{path}: ")
         if reason:
             notices.append(f"{path.name} is not used: {reason}.")
@@ -120,6 +123,15 @@ def _holds_stages(path: Path) -> bool:
         texts = set(read_listing(path, {}).texts)
         is_numbered = len(texts) > 1 and set(map(legend_key, texts)) <= RK_NUMBERS.keys()
         return is_numbered or bool(set(map(stage_code, texts)) - {None, UNKNOWN})
+    return False
+
+
+def _is_full_of_stages(path: Path) -> bool:
+    """Whether most of the first lines of a text that cannot be read name a stage."""
+    with suppress(InputError, OSError), path.open("rb") as file:
+        lines = decode(file.read(_PEEK_BYTES)).splitlines()
+        codes = [set(map(stage_code, re.split(r"[\t,;|]", line))) for line in lines]
+        return 2 * sum(bool(found - {None, UNKNOWN}) for found in codes) > len(lines)
     return False
 
 

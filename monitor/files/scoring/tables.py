@@ -15,9 +15,18 @@ from monitor.files.scoring.listing import Listing
 from monitor.files.scoring.rows import Table, is_value, role
 from monitor.files.text.cells import is_number
 from monitor.sleep.stages import UNKNOWN
-from monitor.sleep.vocabulary import MODEL_STAGES, SHORTEST_EPOCH_S, folded, legend_key, stage_code
+from monitor.sleep.vocabulary import (
+    MODEL_STAGES,
+    SHORTEST_EPOCH_S,
+    folded,
+    is_arousal,
+    is_artefact,
+    legend_key,
+    stage_code,
+)
 
 _AUTOMATIC = re.compile(r"(^|[\W_])(ai|auto\w*|pred\w*|model|smoothed|yasa)($|[\W_])")
+_FLAGS = dict.fromkeys(("", "0", "false", "no"), False) | dict.fromkeys(("1", "true", "yes"), True)
 
 
 def read_table(table: Table, legend: Container[str] = ()) -> Listing:
@@ -30,14 +39,22 @@ def read_table(table: Table, legend: Container[str] = ()) -> Listing:
     listing, rows = timed_listing(table, label)
     if notes is not None:
         listing = _with_notes(listing, [row[notes] for row in rows])
+    listing = _with_flags(listing, table.names, rows, label)
     names = [name.lower() for name in table.names]
     return replace(
         listing,
         legend=_title_legend(table.title),
         simulated=_is_simulated(table, names),
-        by_model=bool({"p_w", "format_version"} & set(names)) or MODEL_STAGES in listing.texts,
+        by_model=_is_automatic(names, label) or MODEL_STAGES in listing.texts,
         notices=table.notices + listing.notices,
     )
+
+
+def _is_automatic(names: list[str], label: int) -> bool:
+    """Whether the columns are this program's, those of YASA's stager, or named as a model's."""
+    is_yasas = names[-2:] == ["stage", "confidence"] and names[:-2] in ([], [""], ["epoch"])
+    is_ours = bool({"p_w", "format_version"} & set(names))
+    return is_ours or is_yasas or bool(_AUTOMATIC.search(names[label]))
 
 
 def _label_columns(table: Table, legend: Container[str]) -> tuple[int, int | None]:
@@ -96,6 +113,31 @@ def _with_notes(listing: Listing, notes: list[str]) -> Listing:
         onsets=np.append(listing.onsets, listing.onsets[added]),
         durations=np.append(listing.durations, np.zeros(len(added))),
     )
+
+
+def _with_flags(listing: Listing, names: list[str], rows: list[list[str]], label: int) -> Listing:
+    """Add an event for each row that has a 1 under `arousal` or `artefact`."""
+    onsets = listing.onsets[: len(rows)]
+    step = float(np.median(np.diff(onsets))) if len(rows) > 1 else 0.0
+    lengths = np.where(listing.durations > 0, listing.durations, step)
+    for index, name in enumerate(names):
+        if index == label or role(name) or not (is_arousal(name) or is_artefact(name)):
+            continue
+        flags = [_FLAGS.get(legend_key(row[index])) for row in rows]
+        if None in flags or listing.may_be_ends:
+            notice = (
+                f"Its column {name[:40]!r} is not read; list those events in rows of their own."
+            )
+            listing = replace(listing, notices=(*listing.notices, notice))
+            continue
+        flagged = np.flatnonzero(np.array(flags, bool))
+        listing = replace(
+            listing,
+            texts=listing.texts + [f"{name} (flagged)"] * len(flagged),
+            onsets=np.append(listing.onsets, onsets[flagged]),
+            durations=np.append(listing.durations, lengths[flagged]),
+        )
+    return listing
 
 
 def _title_legend(title: str) -> dict[str, int]:
