@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 
+import edfio
 import numpy as np
 import pytest
 import pyxdf
@@ -19,7 +20,7 @@ from monitor.ui.shell.menus import MENUS, ShortcutList
 from monitor.ui.shell.window import MainWindow
 from monitor.ui.signals.view import SignalView
 from tests.lsl.senders import Sender, unique
-from tests.ui.rig import Amplifier, Key, night_of
+from tests.ui.rig import RATE, Amplifier, Key, night_of, simulated
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack a display")
 
@@ -147,6 +148,19 @@ def test_a_dropped_file_opens_and_becomes_recent_and_a_bad_one_is_explained(rig,
     assert recent.topLevelItemCount() == 1
     rig.click(recent.viewport(), 20, 5)
     rig.until(lambda: rig.page and demo_path().name in rig.window.windowTitle())
+
+
+def test_a_folder_with_a_file_for_each_channel_opens_as_one_night(rig, tmp_path, monkeypatch):
+    monkeypatch.setattr(QtWidgets.QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
+    keys = QtCore.Qt.KeyboardModifier.ControlModifier | QtCore.Qt.KeyboardModifier.ShiftModifier
+    rig.window.show_start_page()
+    rig.press(Key.Key_O, keys)
+    rig.until(lambda: "it is a folder" in rig.visible_text())
+    for label, samples in zip(("EEG L", "EEG R"), simulated()[1][: 60 * RATE].T, strict=True):
+        lead = edfio.EdfSignal(samples.astype(float), RATE, label=label, physical_dimension="uV")
+        edfio.Edf([lead]).write(tmp_path / f"{label}.edf")
+    rig.press(Key.Key_O, keys)
+    rig.until(lambda: rig.page and len(rig.history.channels) == 2)
 
 
 def test_remembered_channels_that_a_file_lacks_are_explained_on_the_start_page(rig):

@@ -41,6 +41,12 @@ def file_to_open(parent: QtWidgets.QWidget, title: str, kinds: str) -> Path | No
     return Path(name) if name else None
 
 
+def folder_to_open(parent: QtWidgets.QWidget) -> Path | None:
+    title = "Open a night with a file for each channel"
+    name = QtWidgets.QFileDialog.getExistingDirectory(parent, title)
+    return Path(name) if name else None
+
+
 def recording_to_open(parent: QtWidgets.QWidget) -> Path | None:
     from monitor.files.readers import SUFFIXES
 

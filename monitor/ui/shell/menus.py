@@ -70,6 +70,9 @@ MENUS: dict[str, list[Command | None]] = {
     "&File": [
         Command("Start page", "Ctrl+N", lambda w: w.nights.leave(), "named night"),
         Command("Open a recording…", "Ctrl+O", lambda w: w.nights.choose_file(), "desk"),
+        Command(
+            "Open a night's folder…", "Ctrl+Shift+O", lambda w: w.nights.choose_folder(), "desk"
+        ),
         None,
         Command(
             "Save a picture…",

@@ -44,6 +44,10 @@ class Nights:
         if path := dialogs.recording_to_open(self._window):
             self.open_file(path)
 
+    def choose_folder(self) -> None:
+        if path := dialogs.folder_to_open(self._window):
+            self.open_file(path)
+
     def open_file(self, path: Path) -> None:
         if self.may_end():
             self.open("file_night", path.name, path.absolute())
