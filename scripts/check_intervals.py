@@ -26,7 +26,7 @@ def report(nights: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> None:
     for stages, probabilities, transitions in nights:
         scored = np.where((stages == UNKNOWN)[:, None], np.nan, probabilities)
         figures = sleep_statistics(stages).figures()
-        for name, interval in statistic_intervals(scored, transitions).items():
+        for name, interval in statistic_intervals(scored, transitions, list(figures)).items():
             found.setdefault(name, []).append((figures[name], *interval))
     for name, rows in found.items():
         truth, low, high = np.array([row for row in rows if np.isfinite(row).all()]).T

@@ -128,7 +128,7 @@ class Review:
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
-        """The 95% interval of each of `model_statistics.figures()`."""
+        """The likely range of those of `model_statistics.figures()` that have a sound one."""
         return statistic_intervals(self.hindsight[self.bed], self.transitions)
 
     @cached_property

@@ -5,6 +5,7 @@ import heapq
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from itertools import zip_longest
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -90,10 +91,23 @@ def _merge(path: Path, columns: tuple[str, ...], new: list[Cells], nights: set[s
     """Rewrite a table with these nights' rows replaced. Columns that a user added stay."""
     added = [name for name in _header(path) if name not in columns]
     every, blanks = (*columns, *added), [""] * len(added)
+    own = _own_cells(path, every, len(columns), nights) if added else {}
     with atomic_path(path, overwrite=True) as partial, closing(_rows(path, every)) as earlier:
         kept = (row for row in earlier if _NIGHT(row) not in nights)
-        padded = ([*row, *blanks] for row in new)
+        padded = ([*row, *own.get(_NIGHT(row), blanks)] for row in new)
         write_rows(partial, every, heapq.merge(kept, padded, key=_NIGHT))
+
+
+def _own_cells(
+    path: Path, every: tuple[str, ...], first: int, nights: set[str]
+) -> dict[str, Cells]:
+    """Return what a user added from column `first` on, where all of a night's rows agree."""
+    cells: dict[str, Cells] = {}
+    for row in _rows(path, every):
+        if (night := _NIGHT(row)) in nights:
+            pairs = zip_longest(cells.get(night, row[first:]), row[first:], fillvalue="")
+            cells[night] = [ours if ours == theirs else "" for ours, theirs in pairs]
+    return cells
 
 
 def _lines(path: Path) -> Generator[list[str], None, None]:

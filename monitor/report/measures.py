@@ -16,6 +16,7 @@ from monitor.history.night import History
 from monitor.history.review import Review
 from monitor.history.stage_spectra import ChannelSpectra, stage_spectra
 from monitor.report.night_tables import clock_time
+from monitor.sleep.intervals import NO_INTERVAL, WITH_INTERVALS
 from monitor.sleep.spectra import BANDS, LOWEST_HZ
 from monitor.sleep.stages import EPOCH_MIN, EPOCH_S, REM, STAGES, WAKE, stage_name
 from monitor.sleep.statistics import arousal_index, sleep_statistics
@@ -34,7 +35,7 @@ _OWN_COLUMNS = {
         *("start", "duration_min", "staged_from", *_FIRST_FIGURES, "gaps", "trigger_starts"),
         *("kappa_live", "kappa_smoothed", "scoring_file", *_FIGURES[len(_FIRST_FIGURES) :]),
         *("arousal_index", "arousals_from"),
-        *(f"{figure}_{end}" for figure in _FIGURES for end in ("low", "high")),
+        *(f"{figure}_{end}" for figure in WITH_INTERVALS for end in ("low", "high")),
     ),
     "statistics": ("figure", "value", "low", "high"),
     "bouts": ("stage", "onset_s", "duration_min"),
@@ -131,7 +132,7 @@ class Measures:
             night.scoring.source,
             *figures[len(_FIRST_FIGURES) :],
             *self.arousals(night.whose),
-            *(end for figure in _FIGURES for end in intervals.get(figure, (math.nan, math.nan))),
+            *(end for figure in WITH_INTERVALS for end in intervals.get(figure, NO_INTERVAL)),
         )
 
     def _statistics(self) -> Iterator[Row]:
@@ -142,7 +143,7 @@ class Measures:
             for figure, value in (figures | {"arousal_index": self.arousals("scorer")[0]}).items():
                 yield night.scored_by, figure, value, math.nan, math.nan
         for figure, value in night.model_statistics.figures().items():
-            yield "model", figure, value, *night.intervals[figure]
+            yield "model", figure, value, *night.intervals.get(figure, NO_INTERVAL)
         yield "model", "arousal_index", self.arousals("model")[0], math.nan, math.nan
 
     def _bouts(self) -> Iterator[Row]:

@@ -10,6 +10,7 @@ from monitor.history.stage_spectra import ChannelSpectra
 from monitor.report.charts import STAGE_COLOURS, Chart, Clock, Figure, range_of
 from monitor.report.measures import Measures
 from monitor.report.model_figures import Section
+from monitor.sleep.intervals import NO_INTERVAL
 from monitor.sleep.spectra import BANDS, LOWEST_HZ
 from monitor.sleep.stages import EPOCH_MIN, STAGES
 from monitor.sleep.structure import bouts, transitions
@@ -46,7 +47,8 @@ def statistics_rows(measures: Measures) -> list[list[tuple[str, str, str, str]]]
     model = night.model_statistics.figures()
     scorer = night.scorer_statistics.figures() if night.scorer_statistics else model
     for name, title in _TITLES.items():
-        decimals, (low, high) = int("_" in name.removeprefix("stage_")), night.intervals[name]
+        decimals = int("_" in name.removeprefix("stage_"))
+        low, high = night.intervals.get(name, NO_INTERVAL)
         interval = f"{number(low, decimals)} to {number(high, decimals)}" if low < high else ""
         rows.append(
             (title, number(scorer[name], decimals), number(model[name], decimals), interval)

@@ -1,14 +1,25 @@
 """Intervals for a model's sleep statistics, from hypnograms drawn from its posterior."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.sleep.stages import UNKNOWN, likeliest
+from monitor.sleep.stages import STAGES, UNKNOWN, likeliest
 from monitor.sleep.statistics import sleep_statistics
 
 DRAWS = 400
 LEVEL = 0.95
+WITH_INTERVALS = (
+    *("total_sleep_min", "efficiency_percent", "sleep_latency_min", "rem_latency_min"),
+    *("wake_after_onset_min", *(f"{stage}_min" for stage in STAGES)),
+    "persistent_sleep_latency_min",
+)
+"""The figures whose intervals held a scorer's on at least 85% of unseen nights.
+
+Efficiency and minutes of wake follow from total sleep. Counts, such as awakenings, fall far short.
+"""
+NO_INTERVAL = (math.nan, math.nan)
 NIGHT_BIAS = np.array([0.9, 0.6, 0.65, 1.5, 1.0])
 """For each stage, the deviation between nights of the model's error in its log probability.
 
@@ -58,9 +69,9 @@ def _column_scales(marginals: np.ndarray, odds: np.ndarray) -> np.ndarray:
 
 
 def statistic_intervals(
-    probabilities: np.ndarray, transitions: np.ndarray
+    probabilities: np.ndarray, transitions: np.ndarray, names: Sequence[str] = WITH_INTERVALS
 ) -> dict[str, tuple[float, float]]:
-    """Return the central 95% of each of `SleepStatistics.figures`, over drawn hypnograms.
+    """Return the central 95% of each named `SleepStatistics.figures`, over drawn hypnograms.
 
     The likeliest stages change less often than any draw's, so an interval is widened where it
     would not hold their figure. Draws that do not define a figure are left out of its interval.
@@ -72,8 +83,8 @@ def statistic_intervals(
     for (name, value), values in zip(best.items(), np.sort(drawn.T), strict=True):
         values = values[~np.isnan(values)]
         if math.isnan(value) or not len(values):
-            intervals[name] = math.nan, math.nan
+            intervals[name] = NO_INTERVAL
             continue
         tail = int(len(values) * (1 - LEVEL) / 2)
         intervals[name] = min(float(values[tail]), value), max(float(values[-1 - tail]), value)
-    return intervals
+    return {name: intervals[name] for name in names}

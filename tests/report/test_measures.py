@@ -1,4 +1,7 @@
 import csv
+import re
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import edfio
@@ -10,7 +13,7 @@ from typer.testing import CliRunner
 import monitor
 from monitor.cli.main import build_app
 from monitor.errors import InputError
-from monitor.files.scoring.hypnograms import read_hypnogram
+from monitor.files.scoring.hypnograms import read_hypnogram, read_scoring
 from monitor.history.night import History
 from monitor.history.review import review
 from monitor.report.measures import COLUMNS, Measures
@@ -122,7 +125,42 @@ def test_every_table_says_whose_stages_it_uses(scored, tmp_path):
         (summary,) = rows(tmp_path / "summary.csv")
         assert bool(summary["total_sleep_min_low"]) == (whose == "model")
     page = (tmp_path / "P07_night2.report.html").read_text(encoding="utf-8")
-    assert "<th>Scorer</th><th>Model</th>" in page
+    assert "<th>Scorer</th><th>Model</th><th>Likely range</th>" in page
+    ranged = {row["figure"] for row in rows(tmp_path / "statistics.csv") if row["low"]}
+    assert "total_sleep_min" in ranged
+    for count in ("awakenings", "stage_changes", "cycles"):
+        assert count not in ranged and f"{count}_low" not in summary
+    assert re.search(r'>Awakenings</td>\s*(<td>\d+</td>){2}<td class="muted"></td>', page)
+
+
+def test_a_night_that_is_analysed_again_keeps_its_cells_in_added_columns(scored, tmp_path):
+    summary = tmp_path / "summary.csv"
+    summary.write_text("night,total_sleep_min,format_version,group\nP07_night2,1,1,control\n")
+    assert analyze(scored[0], "--out", tmp_path).exit_code == 0
+    assert [(row["total_sleep_min"], row["group"]) for row in rows(summary)] == [
+        ("19.0", "control")
+    ]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("library", ["mne", "yasa"])
+def test_the_models_stages_saved_by_another_library_are_no_scorers(scored, tmp_path, library):
+    pytest.importorskip(library)
+    night = replace(scored[2], whose="model")
+    path = shutil.copy(scored[0], tmp_path / "n.edf")
+    if library == "mne":
+        night.to_mne().save(tmp_path / "n_annotations.txt")
+    else:
+        night.to_yasa().to_json(tmp_path / "n_hypno.json")
+    found = read_scoring(path, night.recording)
+    assert found.hypnogram is None and "a model's" in found.notices[0]
+
+
+def test_mne_is_told_which_epochs_of_a_corrected_night_are_a_persons(scored):
+    edits = Scoring(Hypnogram(np.array([-1, 2])), corrects_model=True, editor="AB", edited={1})
+    found = replace(scored[2], scoring=edits).to_mne()
+    said = set(zip(found.onset, found.duration, found.description, strict=True))
+    assert {(0, 0, "Stages by sleep-monitor"), (30, 30, "Scored by AB")} <= said
 
 
 def test_a_missing_or_unreadable_scoring_is_an_error(tmp_path):
