@@ -21,7 +21,6 @@ QUIETEST_DB = -90.0  # about the smallest step of a 16-bit sound card
 # Chosen on unseen subjects: see `scripts/check_triggers.py`.
 _PROBABILITIES: dict[tuple[str, ...], float] = {
     ("N2", "N3"): 0.93,
-    ("N2",): 0.8,
     ("N3",): 0.7,
     ("REM",): 0.85,
 }

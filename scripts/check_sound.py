@@ -138,6 +138,7 @@ def check_stops(samples: np.ndarray, latency: float) -> None:
         for onset, end in sounds
         if onset < stop.lsl_time < onset + TONE_S
     ]
+    print(f"{sum(event.played for event in events)} tones logged, {len(sounds)} heard")
     print("From the signal that stopped a rule to silence, in ms:", after_ms)
 
 
@@ -147,7 +148,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("check", choices=checks)
-    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/sleep")
+    parser.add_argument("data", type=Path, help="the folder of scored sleep: see docs/data.md")
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--latency", type=float, default=0.1)
     arguments = parser.parse_args()

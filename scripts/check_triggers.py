@@ -225,7 +225,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("check", choices=[*checks, "subjects"])
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/sleep")
+    parser.add_argument("data", type=Path, help="the folder of scored sleep: see docs/data.md")
     parser.add_argument("--answers", type=Path, help="a pickle of what `unseen_answers` returns")
     arguments = parser.parse_args()
     if arguments.check == "subjects":

@@ -16,7 +16,7 @@ import numpy as np
 from monitor.audio.server import ServerWatch
 from monitor.errors import InputError
 
-BUFFER_S = 0.03
+BUFFER_S = 0.04
 """Longer than the window keeps the interpreter busy, yet short enough to stop a sound in time."""
 WARM_UP_S = 2.5
 """A stream's own times can be far out for its first two seconds, and an underflow restarts it."""

@@ -19,7 +19,7 @@ from monitor.triggers.event import TriggerEvent, TriggerState
 
 NOT_LIVE = "The sound is off, as the signal is a replay or simulated; --sound-on-replay plays it."
 _TURNED_OFF = "the sound was turned off"
-_LEAST_BUFFER_S, _BUFFER_SHARE = 0.015, 0.3  # of the latency; the rest is for the EEG to arrive
+_LEAST_BUFFER_S, _BUFFER_SHARE = 0.015, 0.4  # of the latency; the rest is for the EEG to arrive
 _SLACK_S = 0.002  # how late a live sound may begin
 _REHEARSAL_SLACK_S = 0.15  # a file's cue is only passed on once the cursor has reached it
 _AHEAD_S = 0.03  # how far stamps may seem ahead of the arrival, by rounding and jitter
