@@ -145,7 +145,7 @@ class XdfEncoder:
         for event in results.triggers:
             text = to_json(event).decode()
             yield from self.log("trigger", text, event.time_s, event.time_s + zero)
-            words = ("sham" if event.sham else "", event.action, event.rule)
+            words = ("sham" if event.sham else "", event.action, event.rule, event.sound)
             yield from self.marker(" ".join(filter(None, words)), event.time_s + zero)
 
     def end(self) -> Iterator[Piece]:
