@@ -25,3 +25,12 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the real recordings in ../shared are absent")
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """On a real screen only one window has the keyboard, so one worker takes all that open one."""
+    if os.environ["QT_QPA_PLATFORM"] != "offscreen":
+        for item in items:
+            if item.path.is_relative_to(Path(__file__).with_name("ui")):
+                item.add_marker(pytest.mark.xdist_group("screen"))

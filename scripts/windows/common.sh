@@ -21,13 +21,13 @@ windows_path() {
 }
 
 install_wine() {
-    local as_root
-    command -v wine x86_64-w64-mingw32-gcc Xvfb xauth | grep -c . | grep -qx 4 && return
+    local as_root packages=(wine wine64 fonts-wine libfontconfig1 fonts-dejavu-core xvfb xauth
+        gcc-mingw-w64-x86-64-win32)
+    dpkg --status "${packages[@]}" &>/dev/null && return
     as_root=$([ "$(id -u)" = 0 ] || echo sudo)
     $as_root apt-get update -qq
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-        wine wine64 gcc-mingw-w64-x86-64-win32 xvfb xauth fonts-dejavu-core fonts-liberation \
-        libfontconfig1 >/dev/null
+    $as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
 }
 
 # use_prefix FOLDER: makes a Windows 10 there if there is none, for the `wine` commands that follow.
@@ -44,6 +44,7 @@ use_prefix() {
     [ -e "$library" ] && return
     env -u DISPLAY wine winecfg -v win10 2>/dev/null
     wineserver --wait
+    cp /usr/share/wine/fonts/tahoma*.ttf "$1/drive_c/windows/Fonts"  # or Qt takes any font
     [ -e "$library" ] || x86_64-w64-mingw32-gcc -shared -o "$library" -x c - -ladvapi32 <<'C'
 /* Wheels built with Rust import this function, which Wine 8 lacks. */
 #include <windows.h>

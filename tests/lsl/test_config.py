@@ -33,7 +33,11 @@ PARSE = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).lsl_protocol_version()"
         f"{LOCAL}[log]\nlevel = 1 ; more",
         f"{LOCAL}MachineAddresses = {{localhost}}",
         f"{LOCAL}LinkAddresses = {{unused}}",
-        f"{LOCAL}AddressesOverride = {{127.1}}",
+        f"{LOCAL}AddressesOverride = {{127.0.0.1.1}}",
+        pytest.param(
+            f"{LOCAL}AddressesOverride = {{127.1}}",
+            marks=pytest.mark.skipif(sys.platform == "win32", reason="Windows takes this form"),
+        ),
         f"{LOCAL}Interfaces = {{eth0}}",
         f"{LOCAL}IPv6MulticastGroup = x",
         "[multicast]\nIPv6MulticastGroup = x",

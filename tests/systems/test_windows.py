@@ -1,12 +1,10 @@
 """What only Windows refuses."""
 
 import os
-import shutil
 import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -17,7 +15,7 @@ from monitor.lsl.library import load_lsl
 from monitor.session.analysis import Job, run_jobs
 from monitor.session.choices import Choices
 from tests.commands import sleep_monitor
-from tests.lsl.test_config import PARSE
+from tests.lsl.test_config import LOCAL, PARSE
 from tests.session.test_analysis import rows, write_night
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="it needs Windows, or Wine")
@@ -71,8 +69,8 @@ def test_more_cores_than_windows_can_wait_on(tmp_path, monkeypatch):
 @pytest.mark.parametrize("folder", ["plain", "Müller", "Müller 睡眠 сон"])
 def test_an_lsl_config_is_refused_exactly_if_liblsl_cannot_open_it(tmp_path, folder):
     (tmp_path / folder).mkdir()
-    path = Path(shutil.copy(os.environ["LSLAPICFG"], tmp_path / folder))
-    path.write_text(path.read_text().replace("level = -1", "level = 0"))
+    path = tmp_path / folder / "lsl_api.cfg"
+    path.write_text(LOCAL)
     log = subprocess.run(  # it opens no socket
         [sys.executable, "-IS", "-c", PARSE, load_lsl().lib.lib._name],
         env=os.environ | {"LSLAPICFG": str(path)},
