@@ -95,7 +95,7 @@ def test_new_settings_apply_to_the_whole_night_and_keep_the_notes_and_the_cursor
 
 
 def test_what_is_published_while_playing_is_what_the_pipeline_gave(monkeypatch):
-    monkeypatch.setattr("monitor.session.sinks.publisher.Publisher", Seen)
+    monkeypatch.setattr("monitor.session.sinks.publisher.Publisher", lambda _: Seen())
     straight, played = Seen(), Seen()
     open_night(recording(), sinks=[straight], processors=[Peaks]).run()
     with paused(outputs=[played], publish=True, processors=[Peaks], speed=math.inf) as (replay, _):

@@ -167,9 +167,8 @@ def test_an_error_in_the_analysis_stops_cueing_says_so_and_keeps_arming_and_coun
 
     monkeypatch.setattr(Fitting, "push", fail_once)
     recording, events = monitor.ArrayRecording(deep_sleep(), RATE, ["C4", "C3"], "uV"), []
-    session = open_night(
-        recording, Choices.of(settings, arm=True), [Callbacks(None, events.append)]
-    )
+    outputs, speed = [Callbacks(None, events.append)], 1e9  # paced, so a batch is 30 s
+    session = open_night(recording, Choices.of(settings, arm=True), outputs, speed=speed)
     session.source.recorded = True
     session.run()
     starts = [event for event in events if event.action == "start"]
