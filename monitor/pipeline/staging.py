@@ -9,7 +9,7 @@ from monitor.pipeline.processor import Processor
 from monitor.pipeline.recorded_stages import as_recorded
 from monitor.pipeline.results import Conditioned, Layout, Results, Staged
 from monitor.pipeline.signal_chain import SignalChain
-from monitor.signals.quality import GRADES, MAINS
+from monitor.signals.quality import GRADES, MAINS, RAILED
 from monitor.sleep.stages import EPOCH_S
 from monitor.sleep.staging.leads import LEAD_KINDS, LeadBuffer
 from monitor.sleep.staging.stager import RATE, Model, Stager, load_model
@@ -56,8 +56,8 @@ class Staging(Processor):
 
 def write_lead(buffer: LeadBuffer, signal: Conditioned) -> None:
     """Pass on a lead's chain. A fault in any of its channels, mains included, spoils a second."""
-    sound = np.asarray((signal.usable & (signal.quality != MAINS)).all(axis=1))
-    buffer.write(signal.start, signal.samples[:, 0], sound)
+    sound = signal.usable & (signal.quality != MAINS) & (signal.quality != RAILED)
+    buffer.write(signal.start, signal.samples[:, 0], np.asarray(sound.all(axis=1)))
 
 
 class _TimelineStager:

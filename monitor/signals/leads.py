@@ -11,12 +11,13 @@ def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z\d])(?:{pattern})(?![a-z\d])")
 
 
-_LEFT = _words(r"e1(?:[am][12])?|loc|left|l|eog ?[l1]|leog|lefteye")
-_RIGHT = _words(r"e2(?:[am][12])?|roc|right|r|eog ?[r2]|reog|righteye")
-_HORIZONTAL = _words(r"hor\w*|h|h?eogh|heog[lr]?")
+_LEFT = _words(r"e1(?:[am][12])?|loc|left|links|gauche|l|h?eog[ -]?[l1]|lh?eog|lefteye")
+_RIGHT = _words(r"e2(?:[am][12])?|roc|right|rechts|droite?|r|h?eog[ -]?[r2]|rh?eog|righteye")
+_HORIZONTAL = _words(r"hor\w*|h|h?eogh|heog")
 _VERTICAL = _words(r"ver\w*|v|eogv|veog\w*|up\w*|down|low\w*|above|below")
 CHIN_LABEL = re.compile("chin|mental|kinn|menton", re.IGNORECASE)
-_PLAIN_EMG = re.compile(r"(?:\w+ )?emg ?1?(?:-\w+)?")
+# Any further word, or a side, may name another muscle. A prefix with a digit names a bed or a box.
+_PLAIN_EMG = re.compile(r"(?:(?:psg|pol|raw|emg|\w*\d) )?emg ?1?(?:-(?:ref|le|\w*\d))?")
 NOT_CHIN = re.compile(r"leg|tib|arm|plm|flex|ext|mass|\b[lr]at\b", re.IGNORECASE)
 """Labels of EMG on a limb or the jaw."""
 

@@ -1,25 +1,21 @@
 """Reads `X.leads.edf`: the eye and chin leads of the night in the measure table `X`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from monitor.errors import InputError
 from monitor.files.readers import open_recording, reading
-from monitor.pipeline.plan import lead_chains
+from monitor.pipeline.plan import ChainPlan, lead_chains
 from monitor.pipeline.signal_chain import SignalChain
 from monitor.pipeline.staging import write_lead
 from monitor.settings import Settings
 from monitor.signals.montage import Mixer, all_channels
+from monitor.signals.streams import Chunk
 from monitor.sleep.stages import EPOCH_S
-from monitor.sleep.staging.leads import (
-    LEAD_KINDS,
-    LEAD_RATE,
-    LEAD_WINDOW,
-    LeadBuffer,
-    measure_lead,
-    no_leads,
-)
+from monitor.sleep.staging.leads import LEAD_KINDS, LEAD_RATE, LEAD_WINDOW, LeadBuffer, no_leads
+from monitor.sleep.staging.measures import RATE
 
 LEADS_SUFFIX = ".leads.edf"
 """Ends the name of a file of leads, in any letter case."""
@@ -48,15 +44,24 @@ def read_leads(path: Path, epochs: int, settings: Settings) -> np.ndarray:
             lead = LEAD_KINDS.index(plan.channel.kind)
             batches = recording.batches(_STEP_S)
             chunks = (c for batch in batches for c in batch.chunks if c.stream == plan.stream)
+            buffer = LeadBuffer(lead)
             if plan.stream.rate == LEAD_RATE:
-                signal, mix = np.full(epochs * LEAD_WINDOW, np.nan), Mixer(plan.derivations)
-                for chunk in chunks:
-                    part = signal[chunk.start :][: len(chunk.samples)]
-                    part[:] = mix(chunk.samples)[: len(part), 0]
-                leads[:, lead] = measure_lead(lead, signal.reshape(epochs, LEAD_WINDOW))
-                continue
-            chain, buffer = SignalChain(plan), LeadBuffer(lead)
-            for piece in (piece for chunk in chunks for piece in chain.push(chunk)):
-                write_lead(buffer, piece)
-            leads[:, lead] = buffer.measure(EPOCH_S * np.arange(1, epochs + 1))
+                _write_cut(buffer, plan, chunks, epochs)
+            else:
+                chain = SignalChain(plan)
+                for piece in (piece for chunk in chunks for piece in chain.push(chunk)):
+                    write_lead(buffer, piece)
+            ends = EPOCH_S * np.arange(1, epochs + 1)
+            leads[:, lead] = buffer.measure(ends, np.ones(epochs, bool))
     return leads
+
+
+def _write_cut(buffer: LeadBuffer, plan: ChainPlan, chunks: Iterable[Chunk], epochs: int) -> None:
+    """Pass on a lead at 20 Hz unfiltered. A second is spoilt if any of its channels is flat."""
+    signals = np.full((epochs * LEAD_WINDOW, len(plan.derivations)), np.nan)
+    mix = Mixer(plan.derivations)
+    for chunk in chunks:
+        part = signals[chunk.start :][: len(chunk.samples)]
+        part[:] = mix(chunk.samples)[: len(part)]
+    flat = np.ptp(signals.reshape(epochs * EPOCH_S, LEAD_RATE, -1), axis=1) == 0
+    buffer.write(0, signals[:, 0].repeat(RATE // LEAD_RATE), ~flat.any(axis=1))

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.signal import resample_poly
 
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
@@ -19,11 +20,13 @@ VERSION_1 = Path(__file__).parents[1] / "sleep" / "version1.npz"
 
 @cache
 def signals():
-    """Simulated EEG, eye and chin. The chin twitches at 10 s."""
+    """Simulated EEG, eye and chin. The eye blinks and the chin twitches every 20 s."""
     night = SimulatedNight(rate=RATE, eeg_channels=1, stages=["W", "N1", "REM", "REM", "N2"])
     samples = np.concatenate([batch.chunks[0].samples for batch in night.batches(SECONDS)])
     samples[:, 2] *= 0.3
-    samples[10 * RATE : 11 * RATE, 2] *= 8
+    for start in range(10 * RATE, len(samples), 20 * RATE):
+        samples[start : start + RATE // 2, 1] += 200 * np.hanning(RATE // 2)
+        samples[start : start + RATE, 2] *= 8
     return samples[:, :3].T
 
 
@@ -60,6 +63,14 @@ def test_dead_or_noisy_leads_give_exactly_the_eegs_answer(fault):
     np.testing.assert_equal(staged({"EOG": size * eye, "EMG chin": size * chin}), staged({}))
 
 
+def test_leads_that_turn_to_faint_noise_give_exactly_the_eegs_answer_within_an_epoch():
+    leads = signals()[1:].copy()
+    leads[:, 100 * RATE :] = 0.3 * np.random.default_rng(0).normal(size=(2, 50 * RATE))
+    alone, helped = staged({}), staged({"EOG": leads[0], "EMG chin": leads[1]})
+    assert not (helped == alone)[:70].all(axis=1).any()
+    np.testing.assert_equal(helped[103:], alone[103:])
+
+
 def test_two_eyes_make_a_horizontal_lead_unless_one_is_dead():
     eeg, eye, _ = signals()
     both = staged({"E1-M2": eeg + eye / 2, "E2-M2": eeg - eye / 2})
@@ -87,6 +98,9 @@ def test_leads_give_the_same_in_any_chunks_and_from_a_stream_that_lags():
         (["VEOG", "HEOG", "Chin1", "Chin2"], ["HEOG", "Chin1 − Chin2"]),
         (["E1-M2", "LOC-ROC", "Chin1-Chin2", "Chin3-Chin2"], ["LOC-ROC", "Chin1-Chin2"]),
         (["EOG vertical", "E1-M2", "EMG leg left", "Leg EMG", "ECG"], []),
+        (["HEOGL", "HEOGR", "EMG-L", "EMG-R", "Left EMG"], ["HEOGL − HEOGR"]),
+        (["EOG links", "EOG rechts", "Bein EMG", "Neck EMG"], ["EOG links − EOG rechts"]),
+        (["EOG-1", "EOG-2", "Bed2_EMG1-EMG2"], ["EOG-1 − EOG-2", "Bed2_EMG1-EMG2"]),
     ],
 )
 def test_the_leads_are_found_by_their_labels(labels, leads):
@@ -94,6 +108,15 @@ def test_the_leads_are_found_by_their_labels(labels, leads):
     assert [chain.channel.label for chain in plan.leads] == leads
     assert all(label in plan.staging_basis for label in leads)
     assert plan_of(["C4-M1", *labels], channels=("C4-M1",)).leads == ()
+
+
+def test_leads_at_another_rate_give_nearly_the_same():
+    eeg, eye, chin = signals()
+    first, second = stream(rate=RATE), stream(["EOG", "EMG chin"], 500, name="body")
+    leads = resample_poly(np.column_stack([eye, chin]), 500, RATE)
+    feed = [Batch((first, second), (Chunk(first, 0, eeg[:, None]), Chunk(second, 0, leads)))]
+    same_rate = staged({"EOG": eye, "EMG chin": chin})
+    assert np.nanmean(abs(answers(feed) - same_rate)) < np.nanmean(abs(staged({}) - same_rate)) / 4
 
 
 def test_a_chin_lead_that_is_only_an_envelope_is_not_used():

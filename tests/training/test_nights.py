@@ -105,7 +105,9 @@ def test_a_recording_that_cannot_be_scored_says_why(tmp_path, how, message):
 def write_leads(path, rate, seconds=36 * 30):
     night = SimulatedNight(rate=100, eeg_channels=1, stages=scored.STAGES)
     chunks = [batch.chunks[0].samples for batch in night.batches(600)]
-    samples = np.concatenate(chunks)[: 100 * seconds : 100 // rate]
+    samples = np.concatenate(chunks)[: 100 * seconds]
+    samples[np.arange(len(samples)) % 3000 < 100, 2] *= 5  # a chin that never twitches is noise
+    samples = samples[:: 100 // rate]
     labels = {1: "EOG horizontal", 2: "EMG submental"}
     signals = [
         edfio.EdfSignal(samples[:, column], rate, label=label, physical_dimension="uV")

@@ -21,7 +21,7 @@ LEAST_PROBABILITY = 1e-9
 
 _FLOOR_EPOCHS, _FLOOR_SHARE = 480, 0.05  # a lead's floor: this quantile of its last four hours
 _NEAR_FLOOR = 0.1  # in log amplitude
-# A chin at rest looks like an amplifier's noise, so it counts only for an hour after a burst.
+# Heartbeats or spiky noise can pass for activity, so a chin counts only for an hour after a burst.
 _BURST = math.log(5.5)  # the loudest second over the tone; white noise gives about 2.4
 _BURST_EPOCHS = 120
 _GAIN_COLUMNS = [-N_AMPLITUDE, 1 - N_AMPLITUDE]  # leads are placed and filtered too variously

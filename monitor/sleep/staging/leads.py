@@ -8,7 +8,9 @@ that do not depend on the gain.
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from monitor.signals.repeats import RepeatFinder
 from monitor.sleep.stages import EPOCH_S
+from monitor.sleep.staging.lead_activity import LeadActivity
 from monitor.sleep.staging.measures import RATE
 
 LEAD_KINDS = ("eog", "emg")
@@ -28,6 +30,8 @@ _EYE_RANGE = (1.0, 1000.0)  # the interquartile range
 _CHIN_RANGE = (0.1, 15.0)  # the RMS step in the quietest seconds
 # The median step over the interquartile range. Real eyes stay under 0.53, and white noise is 0.71.
 _WHITE_STEP = 0.58
+# Muscle activity is so rough that it matches its own repeat, between samples, only once smoothed.
+_SMOOTHING = np.hanning(11)
 
 
 def no_leads(count: int) -> np.ndarray:
@@ -76,6 +80,13 @@ def _measure_chin(windows: np.ndarray) -> np.ndarray:
     return np.log(np.column_stack([tone, quiet / tone, loud / tone, loudest / tone]))
 
 
+def _step_kurtosis(windows: np.ndarray) -> np.ndarray:
+    """High where a lead twitches, blinks or shows heartbeats."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        squares = np.square(np.diff(windows))
+        return _mean(squares * squares) / _mean(squares) ** 2
+
+
 def _mean(values: np.ndarray) -> np.ndarray:
     present = np.isfinite(values)
     return np.where(present, values, 0).sum(axis=-1) / present.sum(axis=-1)
@@ -95,6 +106,8 @@ class LeadBuffer:
         self._lead = lead
         self._pieces: list[tuple[int, np.ndarray]] = []  # the first second, and `(s, LEAD_RATE)`
         self._pending, self._position = np.empty(0), 0
+        self._repeats, self._activity = RepeatFinder(1), LeadActivity()
+        self._unsmoothed = np.zeros(len(_SMOOTHING) - 1)
 
     def write(self, start: int, samples: np.ndarray, usable: np.ndarray) -> None:
         """Take samples at 100 Hz, and whether each second that they complete can be trusted."""
@@ -104,11 +117,16 @@ class LeadBuffer:
         samples = np.concatenate([self._pending, samples])
         self._pending = samples[len(usable) * RATE :]
         if len(usable):
-            seconds = samples[: len(usable) * RATE : RATE // LEAD_RATE].reshape(-1, LEAD_RATE)
-            self._pieces.append((start // RATE, np.where(usable[:, None], seconds, np.nan)))
+            seconds = samples[: len(usable) * RATE].reshape(-1, RATE)
+            usable = usable & ~self._find_repeats(seconds)
+            cut = seconds[:, :: RATE // LEAD_RATE]
+            self._pieces.append((start // RATE, np.where(usable[:, None], cut, np.nan)))
 
-    def measure(self, ends: np.ndarray) -> np.ndarray:
-        """Measure the windows that end at these rising seconds, and forget what came before."""
+    def measure(self, ends: np.ndarray, epoch_ends: np.ndarray) -> np.ndarray:
+        """Measure the windows that end at these rising seconds, and forget what came before.
+
+        `epoch_ends` marks those that stand for an epoch. A window that may be noise gives NaN.
+        """
         first, last = ends[0] - EPOCH_S, ends[-1]
         self._pieces = [piece for piece in self._pieces if piece[0] + len(piece[1]) > first]
         if not self._pieces:
@@ -120,4 +138,14 @@ class LeadBuffer:
                 signal[max(start - first, 0) :][: len(part)] = part
         windows = sliding_window_view(signal.ravel(), LEAD_WINDOW)[(ends - ends[0]) * LEAD_RATE]
         windows[np.isnan(windows[:, -LEAD_RATE:]).all(axis=1)] = np.nan  # it has just failed
-        return measure_lead(self._lead, windows)
+        measures = measure_lead(self._lead, windows)
+        counts = self._activity.push(ends, measures[:, 0], _step_kurtosis(windows), epoch_ends)
+        return np.where(counts[:, None], measures, np.nan)
+
+    def _find_repeats(self, seconds: np.ndarray) -> np.ndarray:
+        """Which of these seconds come from a frozen buffer or a generator."""
+        samples = np.concatenate([self._unsmoothed, np.nan_to_num(seconds.ravel())])
+        self._unsmoothed = samples[-len(self._unsmoothed) :].copy()
+        smoothed = np.convolve(samples, _SMOOTHING, "valid").reshape(-1, 1, RATE)
+        no_fingerprints = np.full((len(seconds), 1), np.nan)
+        return self._repeats.push(smoothed, no_fingerprints)[0][:, 0]

@@ -141,9 +141,9 @@ class Stager:
     def _answer(self, stages: Stages) -> None:
         """Fill in the leads' measures and the probabilities."""
         seconds = stages.time_s.astype(int)
-        for lead, buffer in enumerate(self.leads):
-            stages.leads[:, lead] = buffer.measure(seconds - _LEAD_LAG_S)
         phases = ((seconds - 1) % EPOCH_S + 1) / EPOCH_S
+        for lead, buffer in enumerate(self.leads):
+            stages.leads[:, lead] = buffer.measure(seconds - _LEAD_LAG_S, phases == 1)
         eeg = self._classifier.push(scaled_measures(stages.measures), phases)
         revised = self._lead_evidence.push(eeg, stages.leads, phases)
         stages.probabilities[:] = np.where(
