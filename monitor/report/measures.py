@@ -120,7 +120,9 @@ class Measures:
         history, night = self.history, self.night
         figures = list(night.statistics.figures().values())
         intervals = night.intervals if night.whose == "model" else {}
-        agreements = (night.live_agreement, night.smoothed_agreement)
+        # The epochs that a person chose to correct are no sample of the night.
+        is_whole = night.scored_by == "scorer"
+        agreements = (night.live_agreement, night.smoothed_agreement) if is_whole else (None, None)
         return (
             clock_time(start_time, 0),
             history.duration_s / 60,

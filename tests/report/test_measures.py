@@ -252,3 +252,10 @@ def test_the_real_nights_figures_and_band_powers(shared):
         band = (hertz >= row.low_hz) & (hertz <= row.high_hz)
         expected = np.trapezoid(density.mean(axis=0)[band], hertz[band])
         assert row.absolute_uv2 == pytest.approx(expected, rel=0.01)
+
+
+def test_a_corrected_nights_summary_has_no_kappa_from_its_few_epochs(scored):
+    edits = Scoring(Hypnogram(scored[2].stages[:12]), corrects_model=True)
+    (summary,) = replace(scored[2], scoring=edits).to_pandas()["summary"].itertuples()
+    assert summary.stages_from == "corrected" and np.isnan(summary.kappa_smoothed)
+    assert scored[3]["summary"].kappa_smoothed.notna().all()
