@@ -40,6 +40,13 @@ PROTOCOL = """
 stage = ["N2", "N3"]
 cue = {{ {} }}
 """
+# The monitor would take stamps from so far in the past for those of another clock.
+MONITOR = f"""
+from monitor.cli.main import main
+from monitor.timeline import assembler
+assembler.PLAUSIBLE_S = {2 * SETTLING_S}
+main()
+"""
 TONE_S, MUSCLE_EVERY_S, MUSCLE_UV = 20, 40, 15
 
 
@@ -99,7 +106,7 @@ def monitored(samples: np.ndarray, cue: str) -> tuple[tuple[TriggerEvent, ...], 
         protocol.write_text(PROTOCOL.format(cue))
         wavfile.write(Path(home) / "tone.wav", RATE, np.sin(np.arange(TONE_S * RATE) / 10))
         options = ["--stream", name, "--config", protocol, "--record", night, "--sound", DEVICE]
-        command = [sys.executable, "-m", "monitor", "live", "--headless", "--arm", *options]
+        command = [sys.executable, "-c", MONITOR, "live", "--headless", "--arm", *options]
         listener, environment = Listener(), os.environ | {"SLEEP_MONITOR_HOME": home}
         with listener.stream, subprocess.Popen(command, env=environment) as monitor:
             try:
@@ -109,9 +116,8 @@ def monitored(samples: np.ndarray, cue: str) -> tuple[tuple[TriggerEvent, ...], 
         return open_recording(night).triggers, listener, zero
 
 
-def check_onsets(samples: np.ndarray, latency: float) -> None:
-    cue = f'sounds = "click", phase = 0, latency = {latency}'
-    events, listener, zero = monitored(samples, cue)
+def check_onsets(samples: np.ndarray) -> None:
+    events, listener, zero = monitored(samples, 'sounds = "click", phase = 0')
     logged = np.array([event.lsl_time for event in events if event.played])
     heard = np.array(listener.onsets)
     drops = Counter(event.reason for event in events if event.action == "drop")
@@ -124,11 +130,11 @@ def check_onsets(samples: np.ndarray, latency: float) -> None:
     print(f"Phase: median {np.median(phases):.0f}°, {(abs(phases) <= 45).mean():.0%} within 45°")
 
 
-def check_stops(samples: np.ndarray, latency: float) -> None:
+def check_stops(samples: np.ndarray) -> None:
     time_s = np.arange(len(samples)) / EEG_RATE
     tense = (time_s > SETTLING_S + TONE_S) & ((time_s - SETTLING_S - TONE_S) % MUSCLE_EVERY_S < 2)
     samples = samples + tense * np.random.default_rng(0).normal(0, MUSCLE_UV, len(samples))
-    cue = f'sounds = "tone.wav", interval = {TONE_S + 1}, latency = {latency}'
+    cue = f'sounds = "tone.wav", interval = {TONE_S + 1}, latency = 1'
     events, listener, _ = monitored(samples, cue)
     sounds = list(zip(listener.onsets, listener.ends[1:], strict=True))
     after_ms = [
@@ -150,7 +156,6 @@ if __name__ == "__main__":
     parser.add_argument("check", choices=checks)
     parser.add_argument("data", type=Path, help="the folder of scored sleep: see docs/data.md")
     parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--latency", type=float, default=0.1)
     arguments = parser.parse_args()
     excerpt = deep_sleep(arguments.data, SETTLING_S + 60 * arguments.minutes)
-    checks[arguments.check](excerpt, arguments.latency)
+    checks[arguments.check](excerpt)
