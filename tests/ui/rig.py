@@ -86,6 +86,7 @@ class Rig:
             monkeypatch.setattr(module, name, 30)
         for name in ("STALE_S", "BEHIND_S"):  # a loaded machine is not a frozen analysis
             monkeypatch.setattr(health, name, 600)
+        monkeypatch.setattr("monitor.pipeline.results.MAX_LAG_S", 600)
         self._open()
 
     def _open(self):
