@@ -30,6 +30,8 @@ class Calibration:
         card = self._card
         if card.lost:
             raise InputError(f"the sound device {card.name} is lost: {card.lost}")
+        if steps > 0 and not (self._voice and self._voice.onset):
+            steps = 0  # nobody has had the chance to hear this volume yet
         self.volume_db = min(max(self.volume_db + steps * STEP_DB, QUIETEST_DB), self._ceiling_db)
         if self._voice:
             card.silence(self._voice, "another test")

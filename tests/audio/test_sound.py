@@ -199,10 +199,12 @@ def test_a_sound_ends_by_itself_when_the_analysis_stands_still(ear):
 def test_calibration_begins_quietly_and_keeps_under_its_ceiling(ear, tmp_path):
     protocol(tmp_path)
     with closing(Calibration(DEVICE, str(tmp_path / "up.wav"), -55)) as calibration:
-        for steps, volume_db in ((0, -60), (1, -57), (1, -55), (1, -55)):
-            calibration.play(steps)
-            assert calibration.volume_db == volume_db
+        volumes_db = []
+        while volumes_db.count(-55) < 2:
+            calibration.play(1)
+            volumes_db.append(calibration.volume_db)
             ear.listen(0.3)
+    assert list(dict.fromkeys(volumes_db)) == [-60, -57, -55]
     assert 20 * np.log10(ear.samples.max() / 0.8) == pytest.approx(-55, abs=0.01)
 
 

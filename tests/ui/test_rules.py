@@ -1,12 +1,18 @@
 """Rules in the window: their lines, alerts, ready protocols and rehearsal."""
 
+from pyqtgraph.Qt import QtCore
+
 from monitor.protocol import Cue, Rule
 from monitor.settings import Settings
 from monitor.simulator.demo import demo_path
 from monitor.triggers.protocols import PROTOCOLS
 from monitor.ui.kit import dialogs
 from monitor.ui.shell.opening import demo_night
+from tests.audio.conftest import server as server
+from tests.audio.server import DEVICE
 from tests.ui.rig import RATE, Key
+
+STARTS_WITH = QtCore.Qt.MatchFlag.MatchStartsWith
 
 
 def lines(rig):
@@ -55,6 +61,33 @@ def test_a_rehearsal_is_a_silent_dry_run_whose_lines_follow_the_cursor(rig, monk
     replay.seek(160)
     rig.until(lambda: lines(rig) == [("reactivation", "settling: 2:10 of 5:00", "logged only")])
     assert not rig.window.alarms.pending
+
+
+def test_sound_is_turned_on_by_hand_and_a_replay_asks_twice(rig, server):
+    rig.window.show_night(demo_night(Settings()))
+    bar, speaker = rig.page.rules, rig.session.speaker
+    rig.until(lambda: bar.sound.isVisible() and bar.sound.text() == "Sound off")
+    dialog = bar.switch_sound()
+    dialog.devices.setCurrentIndex(dialog.devices.findText(DEVICE, STARTS_WITH))
+    dialog.confirm.click()
+    assert "Tick the box" in dialog.mistake.text() and not speaker.sound
+    dialog.on_replay.setChecked(True)
+    dialog.confirm.click()
+    rig.until(lambda: bar.sound.text() == "Sound on")
+    assert not speaker.active  # the demo is sped up
+    rig.click(bar.sound)
+    assert not speaker.sound
+
+
+def test_a_calibrated_volume_goes_into_the_rule(rig, server):
+    settings = rig.window.remembered.edit()
+    settings.add_rule(Rule(stage="N3", cue=Cue(sounds="click")))
+    dialog = settings.rules.currentWidget().open_calibration()
+    dialog.devices.setCurrentIndex(dialog.devices.findText(DEVICE, STARTS_WITH))
+    dialog.louder.click()
+    dialog.uses[0].click()
+    dialog.accept()
+    assert settings.check().rules[0].cue == Cue(sounds="click", volume_db=-60, ceiling_db=-60)
 
 
 def test_the_demo_arms_its_own_protocol_but_never_the_users():
