@@ -40,14 +40,13 @@ def wait_for(condition: Callable[[], object]) -> object:
 
 
 def window() -> tuple[int, psutil.Process] | None:
-    """Return a visible window of this folder's, and its process."""
-    handle, owner = None, wintypes.DWORD()
+    """Return a visible window of Qt's, and its process. Nothing else runs in this prefix."""
+    handle, owner, kind = None, wintypes.DWORD(), ctypes.create_unicode_buffer(100)
     while handle := user32.FindWindowExW(None, handle, None, None):
-        user32.GetWindowThreadProcessId(handle, ctypes.byref(owner))
-        if user32.IsWindowVisible(handle) and user32.GetWindowTextLengthW(handle):
-            process = psutil.Process(owner.value)
-            if Path(process.exe()).is_relative_to(FOLDER):
-                return handle, process
+        user32.GetClassNameW(handle, kind, len(kind))
+        if user32.IsWindowVisible(handle) and kind.value.startswith("Qt"):
+            user32.GetWindowThreadProcessId(handle, ctypes.byref(owner))
+            return handle, psutil.Process(owner.value)
     return None
 
 

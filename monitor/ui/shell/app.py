@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pyqtgraph.Qt import QT_LIB, QtCore, QtWidgets
 
 from monitor.session.stop_signals import stop_signals
-from monitor.ui.shell.availability import qt_platforms
+from monitor.ui.shell.availability import qt_platforms, qt_plugins
 from monitor.ui.shell.garbage import collected_here
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ def application() -> QtWidgets.QApplication:
         return existing
     if platforms := qt_platforms():
         os.environ.setdefault("QT_QPA_PLATFORM", ";".join(platforms))
+    QtCore.QCoreApplication.addLibraryPath(str(qt_plugins()))
     if QT_LIB == "PyQt5":  # Qt 6 scales by itself
         attribute = QtCore.Qt.ApplicationAttribute
         QtWidgets.QApplication.setAttribute(attribute.AA_EnableHighDpiScaling)

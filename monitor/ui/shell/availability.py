@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 DEBIAN_PACKAGES = (
@@ -18,17 +19,25 @@ def window_problem() -> str | None:
     if platforms == []:
         return "there is no display; run it on a desktop, or over `ssh -X`"
     try:
-        from pyqtgraph.Qt import QtCore
+        plugins = qt_plugins()
     except Exception as error:  # pyqtgraph raises a bare Exception when no binding loads
         return _cannot_load(error)
     if platforms is None:
         return None
+    problems = [_platform_problem(plugins / "platforms", platform) for platform in platforms]
+    return problems[-1] if all(problems) else None
+
+
+def qt_plugins() -> Path:
+    """Return the folder of Qt's plugins, which PyQt5's wheel loses if its path is not ASCII."""
+    from pyqtgraph.Qt import QT_LIB, QtCore
+
+    if (bundled := Path(import_module(QT_LIB).__path__[0], "Qt5", "plugins")).is_dir():
+        return bundled
     library = QtCore.QLibraryInfo
     locate = getattr(library, "path", None) or library.location
     kinds = getattr(library, "LibraryPath", None) or library.LibraryLocation
-    folder = Path(locate(kinds.PluginsPath)) / "platforms"
-    problems = [_platform_problem(folder, platform) for platform in platforms]
-    return problems[-1] if all(problems) else None
+    return Path(locate(kinds.PluginsPath))
 
 
 def qt_platforms() -> list[str] | None:
