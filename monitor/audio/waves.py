@@ -10,6 +10,7 @@ from monitor.errors import InputError
 from monitor.protocol import CLICK
 
 LONGEST_S = 60.0
+FASTEST_HZ = 384_000  # the most that studios use; the filter for a wild rate would fill the memory
 CLICK_S, _CLICK_EDGE_S = 0.05, 0.005  # the usual burst of slow-wave stimulation
 _CLICK_LOWEST_HZ = 100.0  # earphones give little below this
 
@@ -22,13 +23,18 @@ def load_sound(path: str, rate: int) -> np.ndarray:
 
     try:
         with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):  # of tags
+            warnings.filterwarnings("error", "Reached EOF", wavfile.WavFileWarning)
             own_rate, values = wavfile.read(path)
     except OSError as error:
         raise InputError(f"the sound {path} cannot be read: {error.strerror}") from None
-    except (ValueError, EOFError, struct.error, UnboundLocalError):
+    except wavfile.WavFileWarning:
+        raise InputError(f"the sound {path} is cut short; copy or save it again") from None
+    except (ValueError, TypeError, EOFError, struct.error, UnboundLocalError, ZeroDivisionError):
         raise InputError(f"the sound {path} is not an uncompressed WAV file; convert it") from None
     if not 0 < len(values) <= LONGEST_S * own_rate or values.size > 2 * len(values):
         raise InputError(f"the sound {path} must be mono or stereo, and last up to {LONGEST_S:g} s")
+    if own_rate > FASTEST_HZ:
+        raise InputError(f"the sound {path} has a rate of {own_rate} Hz; the most is {FASTEST_HZ}")
     samples = values.reshape(len(values), -1).astype(float)
     if values.dtype.kind != "f":
         samples = samples / 2 ** (8 * values.itemsize - 1) - (values.dtype.kind == "u")

@@ -46,6 +46,24 @@ def test_a_missing_or_broken_file_is_named(tmp_path, data):
         load_sound(str(tmp_path / "word.wav"), 44100)
 
 
+@pytest.mark.parametrize(
+    ("start", "end", "data", "cause"),
+    [
+        (22, 24, b"\0\0", "not an uncompressed WAV"),  # no channels
+        (32, 34, b"\3\0", "not an uncompressed WAV"),  # floats of three bytes
+        (24, 28, (400_001).to_bytes(4, "little"), "a rate of 400001 Hz"),
+        (-400, None, b"", "cut short"),
+    ],
+)
+def test_a_damaged_file_is_refused(tmp_path, start, end, data, cause):
+    wavfile.write(path := tmp_path / "word.wav", 8000, np.zeros(300, np.float32))
+    damaged = bytearray(path.read_bytes())
+    damaged[start:end] = data
+    path.write_bytes(damaged)
+    with pytest.raises(InputError, match=cause):
+        load_sound(str(path), 44100)
+
+
 def test_a_sound_must_end_before_the_next_can_begin(tmp_path):
     wavfile.write(path := tmp_path / "long.wav", 8000, np.zeros(16000, np.int16))
     with pytest.raises(InputError, match="lengthen the interval"):
