@@ -28,7 +28,8 @@ LATE, LOST = "the sound would have been late", "the sound device was lost"
 _SILENT_S = 2.0  # a device that asks for nothing for this long has gone
 _FADE_S = 0.005  # cutting a sound off at once would make a click of its own
 _FOLLOWS_DEFAULT = re.compile(r"Sound Mapper|Primary Sound Driver")  # Windows' aliases
-_SERVER_ALIASES = ("default", "pulse", "pipewire", "Default Sink")
+_SERVER_ALIASES = ("default", "pulse", "pipewire")
+_SERVER_API = "PulseAudio"  # the server moves even a stream that named its sink
 _open_cards: set["SoundCard"] = set()
 
 
@@ -90,7 +91,8 @@ class SoundCard:
         except library.PortAudioError as error:
             raise InputError(f"the sound device {self.name!r} cannot be opened: {error}") from None
         try:
-            if about["name"] in _SERVER_ALIASES:
+            api = library.query_hostapis(about["hostapi"])["name"]
+            if about["name"] in _SERVER_ALIASES or api == _SERVER_API:
                 self._server = ServerWatch(self.name, lambda: self._lose("it was changed"))
         except InputError:
             self._stream.close()

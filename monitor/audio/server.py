@@ -24,7 +24,7 @@ class ServerWatch:
         if not self._streams:
             raise InputError(
                 f"the sound device {device!r} may stand for any other, and pactl cannot say which; "
-                "choose a device by its own name, or install pulseaudio-utils"
+                "choose an ALSA device by its own name, or install pulseaudio-utils"
             )
         self._events = subprocess.Popen(
             [self._pactl, "subscribe"],
