@@ -215,8 +215,8 @@ def with_sounds_in(rule: Rule, folder: Path | None) -> Rule:
 
 def version_1_defaults(rule: dict[str, Any]) -> dict[str, Any]:
     """Return what the keys that a rule's table leaves out meant in version 1 of the settings."""
-    if "cue" in rule or not isinstance(stage := rule.get("stage"), str):
-        return {}  # version 1 had no such rule
+    if not isinstance(stage := rule.get("stage"), str):
+        return {}  # version 1 had no lists of stages
     probability = 0.92 if stage.strip().upper() == "N3" else 0.9
     return {"probability": probability, "hold": 30.0, "pause": 60.0, "sensitivity": "high"}
 

@@ -29,6 +29,9 @@ class Player(Protocol):
     def play(self, cue: TriggerEvent, path: str, most_wait_s: float) -> None:
         """Schedule a cue, which cannot be further off than `most_wait_s` whatever its stamp."""
 
+    def length_s(self, path: str) -> float:
+        """How long a sound lasts, or 0 if it has not been loaded."""
+
     def silence(self, rule: str, reason: str) -> None:
         """End a rule's sound at once, and drop one that has not begun."""
 
@@ -44,6 +47,7 @@ class _Tally:
     # The sounds of the present round, of on blocks and of off blocks.
     rounds: tuple[list[str], list[str]] = field(default_factory=lambda: ([], []))
     volume_db: float | None = None
+    heard: str = ""
     heard_s: float = -math.inf
     aroused: bool = False
 
@@ -55,7 +59,8 @@ class _Tally:
         sounds.append(cue.sound)
         if cue.reason != OFF_BLOCK:
             self.counts[cue.sound] += 1
-            self.volume_db, self.heard_s, self.aroused = cue.volume_db, cue.time_s, False
+            self.heard, self.heard_s = cue.sound, cue.time_s
+            self.volume_db, self.aroused = cue.volume_db, False
 
     def remaining(self, cue: Cue) -> list[str]:
         return [name for name, most in cue.limits.items() if self.counts[name] < (most or math.inf)]
@@ -115,8 +120,12 @@ class Cues:
             self.collect()
 
     def arouse(self, time_s: float, condition: Condition) -> None:
-        if condition.rule.cue and time_s <= (tally := self._tally(condition)).heard_s + RESPONSE_S:
-            tally.aroused = True
+        """Step the volume down, if the last cue was sounding or had just ended."""
+        if cue := condition.rule.cue:
+            tally = self._tally(condition)
+            path = cue.paths.get(tally.heard, "")
+            length_s = self.player.length_s(path) if self.player else 0.0
+            tally.aroused |= time_s <= tally.heard_s + length_s + RESPONSE_S
 
     def spindle(self, time_s: float, channel: str, in_progress: bool) -> None:
         """A burst began or ended. Any holds cues off, but only a spindle's length does so after."""

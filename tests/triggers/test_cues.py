@@ -24,12 +24,12 @@ ARM = Marker(0, "arm", kind="control")
 SOUNDS = ("a.wav", "b.wav", "c.wav")
 
 
-def run(seconds, actions=None, *, sham=False, earlier=(), **cue):
+def run(seconds, actions=None, *, sham=False, earlier=(), player=None, **cue):
     """The events of a rule that may start at 0, with actions at seconds."""
     triggers = Triggers(Episodes())
     rule = Rule(stage="N3", hold=0, pause=0, cue=Cue(**{"latency": 0} | cue))
     triggers.configure(-400, conditions_of((rule,), None), sham=False)
-    triggers.log.sham = sham
+    triggers.log.sham, triggers.cues.player = sham, player
     triggers.restore(earlier)
     triggers.cues.cover(0, seconds)
     for second in [-300, *range(seconds)]:
@@ -84,6 +84,34 @@ def test_the_volume_ramps_to_its_ceiling_and_steps_down_once_after_an_arousal():
         130, actions, sounds="click", interval=10, volume_db=-20, ceiling_db=-15, ramp_db=2
     )
     assert [cue.volume_db for cue in cues_of(events)] == [-20, -18, -16, -15, -15, -18, -16, -15]
+
+
+class MinuteLongSounds:
+    active = True
+
+    def __init__(self):
+        self.begun = []
+
+    def play(self, cue, *_):
+        self.begun.append(replace(cue, played=True))
+
+    def length_s(self, path):
+        return {"a.wav": 60}.get(path, 0)
+
+    def silence(self, *_):
+        pass
+
+    def outcomes(self):
+        begun, self.begun = self.begun, []
+        return begun
+
+
+@pytest.mark.parametrize(("second", "next_db"), [(40, -33), (69, -33), (71, -29)])
+def test_an_arousal_late_in_a_long_sound_steps_the_volume_down(second, next_db):
+    actions = {second: [(Triggers.interrupt, "arousal: alpha")]}
+    cue = {"sounds": "a.wav", "interval": 110, "ramp_db": 1, "ceiling_db": 0}
+    events = run(120, actions, player=MinuteLongSounds(), **cue)
+    assert [cue.volume_db for cue in cues_of(events)] == [-30, next_db]
 
 
 def test_a_resumed_night_goes_on_with_its_counts_and_more_quietly():
@@ -198,3 +226,8 @@ def test_a_rule_of_version_1_keeps_its_defaults_when_saved_again():
     settings = Settings.from_toml("version = 1\n[[rules]]\nstage = 'n3'\nhold = 5")
     old = Rule(stage="N3", probability=0.92, hold=5, pause=60, sensitivity="high")
     assert settings.rules == Settings.from_toml(settings.to_toml()).rules == (old,)
+
+
+def test_giving_a_rule_of_version_1_a_cue_does_not_loosen_it():
+    (rule,) = Settings.from_toml("version = 1\n[[rules]]\nstage = 'N3'\ncue.phase = 0").rules
+    assert (rule.probability, rule.hold, rule.pause, rule.sensitivity) == (0.92, 30, 60, "high")

@@ -97,6 +97,10 @@ class Speaker(Sink):
             wait_s = cast(float, cue.lsl_time) - lsl_clock()
             self._pending.append((cue, self._begin(cue, path, wait_s, _SLACK_S)))
 
+    def length_s(self, path: str) -> float:
+        card = self._card
+        return len(self._waves.get(path, ())) / card.rate if card else 0.0
+
     def silence(self, rule: str, reason: str) -> None:
         with self._lock:
             if (voice := self._sounding.pop(rule, None)) and self._card:
