@@ -45,6 +45,13 @@ def test_ready_protocols_come_back_from_their_forms_unchanged(rig):
     assert dialog.check().rules == (*(rule for own in PROTOCOLS.values() for rule in own), quiet)
 
 
+def test_a_rules_form_fills_its_page(rig):
+    dialog = rig.window.remembered.edit()
+    dialog.tabs.setCurrentIndex(1)
+    dialog.protocols.activated.emit(1)
+    rig.until(lambda: dialog.rules.height() > 0.8 * dialog.tabs.currentWidget().height())
+
+
 def test_a_rehearsal_is_a_silent_dry_run_whose_lines_follow_the_cursor(rig, monkeypatch):
     monkeypatch.setattr(dialogs, "recording_to_open", lambda _: demo_path())
     dialog = rig.window.remembered.edit()

@@ -58,6 +58,7 @@ class SettingsDialog(QtWidgets.QDialog):
         adding = button("Add a rule", lambda: self.add_rule(Rule(stage="N3")))
         self._removing = button("Remove", self._remove_rule)
         self._no_rules = plain_label("A rule says when cueing is allowed. There are none.", "muted")
+        self._no_rules.setAlignment(QtCore.Qt.AlignmentFlag.AlignTop)
         self.protocols = QtWidgets.QComboBox()
         self.protocols.addItems(["Add a ready protocol…", *PROTOCOLS])
         self.protocols.activated.connect(self._add_protocol)
@@ -67,7 +68,7 @@ class SettingsDialog(QtWidgets.QDialog):
         )
         pages = {
             "Analysis": ((self.analysis, 1), known),
-            "Triggers": (rule_buttons, self._no_rules, (self.rules, 1), None),
+            "Triggers": (rule_buttons, (self._no_rules, 1), (self.rules, 1)),
             "Corrections": (plain_label(scope, "muted"), (self.corrections, 1)),
         }
         self.tabs = QtWidgets.QTabWidget()
