@@ -243,7 +243,12 @@ class LiveSource(Source):
         if lead and not self._lead:
             self._lead, self.name = lead, self._bed or lead.name
             self.device = (lead.hostname, lead.source_id)
-            self.origin = "simulated" if lead.simulated else "replay" if lead.replay else "live"
+            self._take_origin(lead)
+
+    def _take_origin(self, signal: Description) -> None:
+        """Any signal may be the staged one, so a night is live only while all of them are."""
+        if self.origin == "live":
+            self.origin = "simulated" if signal.simulated else "replay" if signal.replay else "live"
 
     def _with_status(self, batch: Batch) -> Batch:
         signals = self._acquisition.signals
@@ -253,6 +258,8 @@ class LiveSource(Source):
             awaited += self._presence.unsettled(batch)
         if signals:
             self._name_after(signals[0].link.description)
+        for device in signals:
+            self._take_origin(device.link.description)
         if skipped := self._backlog.skipped:
             self._failure = (
                 f"The analysis fell behind and skipped {skipped} samples; choose fewer channels."
