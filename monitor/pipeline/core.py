@@ -66,7 +66,11 @@ class Pipeline:
         self._begin()
 
     def push(self, batch: Batch) -> Results:
-        """Analyse the next batch."""
+        """Analyse the next batch, in the three steps below, which share no state that changes."""
+        return self.process(self.stage(self.condition(batch)))
+
+    def condition(self, batch: Batch) -> Results:
+        """Condition and grade a batch's signal."""
         if self._end_s is not None:
             batch = self._cut(batch, self._end_s)
         if batch.recorded_stages is not None:
@@ -83,7 +87,7 @@ class Pipeline:
                     conditioned += chain.push(chunk)
         self._source = batch.source
         self._follow_pace(batch)
-        results = self._results(
+        return self._results(
             raw=batch.chunks,
             signals=tuple(signal for signal in conditioned if signal.layout in self._layouts),
             staging_signals=tuple(each for each in conditioned if each.layout is self._staging),
@@ -94,6 +98,13 @@ class Pipeline:
             awaited=batch.awaited,
             clock_zero=batch.clock_zero,
         )
+
+    def stage(self, results: Results) -> Results:
+        """Run the first processor, the stager."""
+        return _with_outputs(results, self._stager.push(results))
+
+    def process(self, results: Results) -> Results:
+        """Run the other processors."""
         return self._process(results, lambda processor, so_far: processor.push(so_far))
 
     def finish(self) -> Results:
@@ -116,7 +127,7 @@ class Pipeline:
         self._fitted_only: set[SignalChain] = set()
         self._decoders: dict[str, TriggerDecoder] = {}
         self._stager = Staging(self._stage_interval_s)
-        self._built_in: list[Processor] = [self._stager]
+        self._built_in: list[Processor] = []
         if not self._stage_only:
             self._built_in += [Fitting()] if self._fits else []
             self._built_in += [Detection(), self._triggers]
@@ -126,7 +137,7 @@ class Pipeline:
     ) -> Results:
         past = results.source.past
         for processor in self._built_in:
-            if not past or processor is self._triggers or isinstance(processor, Staging):
+            if not past or processor is self._triggers:
                 results = _with_outputs(results, step(processor, results))
         for processor in () if past else tuple(self._own):
             try:

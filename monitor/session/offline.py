@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +10,12 @@ from monitor.history.night import FIT_INTERVAL_S, History
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
 from monitor.pipeline.results import Results
+from monitor.session.overlap import Overlap
 from monitor.session.stored import StoredNight
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import EPOCH_S
 
-BATCH_VALUES = 500_000
+BATCH_VALUES = 540_000  # just over a reader's block, which would else be cut in very unequal parts
 
 Progress = Callable[[float], object]
 
@@ -47,16 +49,20 @@ def all_results(
         night.settings, start_time=recording.start_time, triggers=night.triggers, **options
     )
     values_per_s = sum(stream.rate * len(stream.channels) for stream in recording.streams)
-    for batch in night.batches(min(max(BATCH_VALUES / values_per_s, 5), 1800)):
-        reached_s = max((chunk.end_s for chunk in batch.chunks), default=0.0)
-        while waiting and waiting[0].time_s <= reached_s:
-            batch = replace(batch, markers=(*batch.markers, waiting.popleft()))
-        results = pipeline.push(batch)
-        for error in results.errors:
-            raise error
-        yield results
-        if pipeline.ended:
-            break
-    if waiting:
-        yield pipeline.push(Batch(markers=tuple(waiting)))
+
+    def push(batch: Batch) -> Iterator[Results]:
+        for results in overlap.push(pipeline, batch):
+            for error in results.errors:
+                raise error
+            yield results
+
+    with closing(Overlap()) as overlap:
+        for batch in night.batches(min(max(BATCH_VALUES / values_per_s, 5), 1800)):
+            reached_s = max((chunk.end_s for chunk in batch.chunks), default=0.0)
+            while waiting and waiting[0].time_s <= reached_s:
+                batch = replace(batch, markers=(*batch.markers, waiting.popleft()))
+            yield from push(batch)
+            if pipeline.ended:
+                break
+        yield from push(Batch(markers=tuple(waiting)))
     yield pipeline.finish()

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
@@ -16,6 +16,7 @@ from monitor.pipeline.cueing import Cueing
 from monitor.pipeline.fitting import samples_to_next_fit
 from monitor.pipeline.processor import MakeProcessor, Processor
 from monitor.pipeline.results import Results, Sink
+from monitor.session.overlap import Overlap
 from monitor.session.playback import Playback
 from monitor.session.rule_lines import Outputs
 from monitor.session.sinks.guard import CueGuard
@@ -175,29 +176,31 @@ class Session:
 
     def _results(self) -> Iterator[Results]:
         source = self.source
-        for batch in source.batches():
-            about = source.about(past=source.catching_up)
-            for piece in replace(batch, source=about).by_streams():
-                results = self._analyse(piece)
-                self.settings = results.settings
-                wanted = samples_to_next_cue(results) or samples_to_next_fit(results)
-                source.wanted_samples = wanted or source.wanted_samples
-                yield results
-            if self._pipeline.ended:
-                break
+        with closing(Overlap()) as overlap:
+            for batch in source.batches():
+                about = source.about(past=source.catching_up)
+                for piece in replace(batch, source=about).by_streams():
+                    for results in self._analyse(piece, overlap):
+                        self.settings = results.settings
+                        wanted = samples_to_next_cue(results) or samples_to_next_fit(results)
+                        source.wanted_samples = wanted or source.wanted_samples
+                        yield results
+                if self._pipeline.ended:
+                    break
         yield self._pipeline.finish()
 
-    def _analyse(self, batch: Batch) -> Results:
+    def _analyse(self, batch: Batch, overlap: Overlap) -> list[Results]:
+        """Only a resumed night's past is overlapped: the present cannot wait for the next batch."""
         self._pipeline.start_time = self.source.start_time
         try:
-            return self._pipeline.push(batch)
+            return overlap.push(self._pipeline, batch, wait=not batch.source.past)
         except Exception as error:
             # A mistake at the very start is the user's to correct; later, the night matters more.
             if not self.source.recorded or (
                 isinstance(error, InputError) and not self._tracker.status.layouts
             ):
                 raise
-            return self._restart(batch, error)
+            return [self._restart(batch, error)]
 
     def _restart(self, batch: Batch, error: Exception) -> Results:
         """Go on without the batch's samples. Its markers count, as one may pause the triggers."""

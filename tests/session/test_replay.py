@@ -51,7 +51,7 @@ def test_a_seek_analyses_nothing_and_shows_what_playing_from_the_start_would(mon
         seen.write = lambda _, s=straight, at=time_s: expected.update({at: s.status})
         straight.run()
     with paused() as (replay, history):
-        monkeypatch.setattr(Pipeline, "push", None)
+        monkeypatch.setattr(Pipeline, "condition", None)
         for time_s, want in expected.items():
             got = go_to(replay, time_s)
             for field in ("stage", "reason", "staged_from", "asleep_s", "in_stage_s", "quality"):
