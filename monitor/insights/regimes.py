@@ -18,6 +18,7 @@ NO_PAIR = Unavailable("Regimes need an eye lead and a chin lead, or else a heart
 _JOINT_REGIMES = 4
 _MOST_FITTED = 8192  # samples, taken in pieces spread over the night
 _PIECES = 16
+_READ_S = 3600  # at once, so that memory does not grow with the night
 _WILD = 30.0  # times the usual swing
 
 
@@ -56,8 +57,10 @@ class Regimes:
         if (source := (history.generation, pair)) != self._source:
             self._restart(source)
         done, rate = len(self._signals), pair.rate
-        if (count := int((history.duration_s - pair.waiting_s) * rate) - done) > 0:
-            self._signals = np.concatenate([self._signals, pair.read(history, done, count)])
+        end, step = int((history.duration_s - pair.waiting_s) * rate), int(_READ_S * rate)
+        if firsts := range(done, end, step):
+            pieces = [pair.read(history, first, min(step, end - first)) for first in firsts]
+            self._signals = np.concatenate([self._signals, *pieces])
 
         complete = np.isfinite(self._signals).all(axis=1)
         if complete.sum() >= max(SHORTEST_S * rate, 1.5 * self._fitted):
