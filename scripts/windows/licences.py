@@ -10,6 +10,7 @@ from pathlib import Path
 GPL = Path("/usr/share/common-licenses/GPL-3")
 # These bring no text: SQLite is in the public domain, and `vc` holds no file.
 WITHOUT_TEXT = ("libsqlite", "vc")
+LICENCE_WORDS = ("licen", "copying", "notice", "portaudio-binaries/readme")
 NOTICE = """\
 sleep-monitor is under the MIT licence. This folder also holds PyQt5, so whoever passes it on
 does so under the GNU General Public License, version 3 (GPL-3.txt), and must offer the source of
@@ -35,7 +36,7 @@ def wheel_parts(python: Path) -> Iterator[Part]:
         texts = [
             Path(file.locate())
             for file in wheel.files or ()
-            if any(word in str(file).lower() for word in ("licen", "copying", "notice"))
+            if any(word in str(file).lower() for word in LICENCE_WORDS)
             and file.suffix not in (".py", ".pyc")
         ]
         yield wheel.name, wheel.version, [GPL] if wheel.name == "PyQt5" else texts
