@@ -114,6 +114,7 @@ def test_without_mne_the_message_names_the_extra(tmp_path, monkeypatch):
 def test_real_brainvision_files(shared, tmp_path, name, shape):
     path = shared / "files" / "brainvision" / f"{name}.vhdr"
     assert on_grid(open_recording(path)).shape == shape
-    (tmp_path / path.name).write_bytes(path.read_bytes())
+    for kept in (path, path.with_suffix(".vmrk")):
+        (tmp_path / kept.name).write_bytes(kept.read_bytes())
     with pytest.raises(InputError, match=rf"missing \({name}.eeg"):
         open_recording(tmp_path / path.name)
