@@ -1,5 +1,6 @@
 """Keeps the tests, and their child processes, off the network, the screen and the user's files."""
 
+import ctypes
 import os
 from pathlib import Path
 
@@ -9,6 +10,10 @@ os.environ["LSLAPICFG"] = str(Path(__file__).with_name("lsl_loopback.cfg"))
 # On Windows, Qt 5 crashes when a message box opens off the screen.
 os.environ.setdefault("QT_QPA_PLATFORM", "windows" if os.name == "nt" else "offscreen")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the workers already fill the cores
+if os.name == "nt":
+    # Wine starts its desktop process on first use, with the caller's pipes. Started by a test's
+    # child, it would hold them open, and the test would wait for ever for the child's output.
+    ctypes.windll.user32.GetDesktopWindow()
 
 
 @pytest.fixture(autouse=True)
