@@ -157,6 +157,23 @@ def test_the_signal_of_a_clicked_moment_is_shown(rig):
     assert trace_height(rig) > 3 * quiet
 
 
+def test_the_night_tab_is_repainted_when_only_a_files_cursor_moves(rig):
+    rig.replay(100)
+    view, painted = drawn_night(rig), []
+
+    class Watch(QtCore.QObject):
+        def eventFilter(self, _watched, event):
+            if event.type() == QtCore.QEvent.Type.Paint:
+                painted.append(rig.history.now_s)
+            return False
+
+    view.installEventFilter(watch := Watch())
+    for time_s in (300, 600, 900):
+        rig.session.seek(time_s)
+        rig.until(lambda at=time_s: at in painted)
+    view.removeEventFilter(watch)
+
+
 def test_a_replay_pauses_speeds_up_seeks_and_ends(rig):
     playback, transport = rig.replay(600), rig.page.transport
     rig.click(transport.slider, transport.slider.width() / 4, transport.slider.height() / 2)

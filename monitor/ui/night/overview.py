@@ -68,6 +68,7 @@ class NightView(QtWidgets.QWidget):
         if not self._fitter.busy:
             self._fitter.submit(partial(self._fit_spectra, label), self._take_spectra)
         self._redraw()
+        self.update()  # a file's cursor moves while its picture stays the same
 
     def apply_theme(self, theme: Theme) -> None:
         self._theme, self.picture, self._asked = theme, None, ()
