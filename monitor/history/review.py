@@ -65,16 +65,17 @@ class Review:
         """The epochs of a corrected night that nobody has staged, or called unscorable."""
         left = np.full(len(self.live), self.scoring.corrects_model)
         given = np.flatnonzero(self.scorer.stages != UNKNOWN) if self.scorer else ()
-        left[[epoch for epoch in (*given, *self.scoring.edited) if epoch < len(left)]] = False
+        left[[epoch for epoch in (*given, *self.scoring.names) if epoch < len(left)]] = False
         return left
 
     @property
     def givers(self) -> list[str]:
         """Who gave each of `stages`: a person's name, `scorer`, `model`, or nobody."""
         by_model = self._left_to_model | (self.stages is self.smoothed)
+        names = self.scoring.names
         return [
-            self.scoring.editor
-            if epoch in self.scoring.edited and not by_model[epoch]
+            names[epoch]
+            if epoch in names and not by_model[epoch]
             else ("model" if by_model[epoch] else "scorer") * (stage != UNKNOWN)
             for epoch, stage in enumerate(self.stages.tolist())
         ]
@@ -163,7 +164,7 @@ def choose_stages(scoring: Scoring, whose: Whose | None) -> Whose:
     if whose not in ("scorer", "model", None):
         raise InputError(f"stages is {whose!r}; it must be 'scorer' or 'model'")
     is_scored = scoring.hypnogram is not None and bool((scoring.hypnogram.stages != UNKNOWN).any())
-    is_scored |= bool(scoring.edited)
+    is_scored |= bool(scoring.names)
     if whose == "scorer" and not is_scored:
         raise InputError(
             " ".join(

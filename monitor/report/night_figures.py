@@ -1,6 +1,7 @@
 """The report's charts of stages, signal and quality, all on the night's time axis."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -69,9 +70,8 @@ def stage_charts(night: Review, history: History, clock: Clock) -> list[Figure]:
         ]
     if night.scorer:
         title = "Simulated hypnogram" if night.scorer.simulated else "Scorer's hypnogram"
-        stages, caption = night.scorer.stages, ""
-        if night.scoring.edited:
-            caption = f"{night.scoring.editor} staged {len(night.scoring.edited)} of its epochs."
+        stages, counts = night.scorer.stages, Counter(night.scoring.names.values()).most_common()
+        caption = " ".join(f"Epochs staged by {name}: {count}." for name, count in counts)
         if night.scored is not None and night.scored_by == "corrected":
             title, stages = "Corrected hypnogram", night.scored
             caption += " Epochs that nobody staged are model-labelled."

@@ -1,13 +1,13 @@
 """A staged night in Python, and its forms for pandas, MNE and YASA."""
 
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 from monitor.errors import InputError
+from monitor.files.scoring.credits import credit_markers
 from monitor.history.event_markers import MarkedEvent
 from monitor.history.event_summary import events_of
 from monitor.history.night import History
@@ -16,9 +16,10 @@ from monitor.pipeline.recording import Recording
 from monitor.report.event_table import EVENT_COLUMNS, event_rows
 from monitor.report.measures import COLUMNS, Measures
 from monitor.report.night_tables import HYPNOGRAM_COLUMNS, hypnogram_rows
+from monitor.signals.streams import Marker
 from monitor.sleep.stages import EPOCH_S, stage_name
 from monitor.sleep.structure import bouts
-from monitor.sleep.vocabulary import MODEL_STAGES, SCORED_BY, is_about_stages
+from monitor.sleep.vocabulary import MODEL_STAGES, is_about_stages
 
 
 @dataclass(frozen=True)
@@ -60,20 +61,11 @@ class StagedNight(Review):
             for marker in (*self.markers, *detected)
             if marker.kind != "control" and not is_about_stages(marker)
         ]
-        rows += self._whose_rows()
+        if self.stages_from != "scorer":  # as an export says it, so that a saved copy still tells
+            names = {epoch: name for epoch, name in enumerate(self.givers) if name != "model"}
+            marks = (Marker(0, MODEL_STAGES), *credit_markers(names))
+            rows += [(marker.time_s, marker.duration_s, marker.text) for marker in marks]
         return _library("mne").Annotations(*([row[part] for row in rows] for part in range(3)))
-
-    def _whose_rows(self) -> Iterator[tuple[int, int, str]]:
-        """Say which stages are the model's as an export does, so that a saved copy still tells."""
-        if self.stages_from == "scorer":
-            return
-        yield 0, 0, MODEL_STAGES
-        onset_s = 0
-        for giver, epochs in groupby(self.givers):
-            length_s = EPOCH_S * len(list(epochs))
-            if giver not in ("model", ""):
-                yield onset_s, length_s, SCORED_BY + giver
-            onset_s += length_s
 
     def to_yasa(self) -> Any:
         """Return a `yasa.Hypnogram` of `stages`, from the first sample."""

@@ -3,17 +3,15 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from monitor.errors import InputError
-from monitor.files.blocks import runs
+from monitor.files.scoring.credits import credit_markers, is_credit
 from monitor.files.scoring.hypnograms import scoring_or_notice
 from monitor.files.xdf.reader import XdfRecording
 from monitor.pipeline.recording import Recording
 from monitor.session.choices import Choices
 from monitor.signals.streams import Marker
 from monitor.sleep.scoring import Scoring
-from monitor.sleep.stages import EPOCH_S, UNKNOWN, Hypnogram
+from monitor.sleep.stages import Hypnogram
 from monitor.sleep.vocabulary import SCORED_BY, is_about_stages
 
 NAMELESS = "a person"
@@ -57,20 +55,19 @@ def exported_stages(
         live = whole.live_hypnogram() if isinstance(whole, XdfRecording) else None
         return ExportedStages(tuple(markers), scoring.notices, live, True, whole.lead_in_s)
     if scoring.source == analysed.name:
+        if anonymous:  # without these, a person's stages would pass for the model's
+            markers = [
+                replace(each, text=SCORED_BY + NAMELESS) if is_credit(each) else each
+                for each in markers
+            ]
         return ExportedStages(tuple(markers), scoring.notices)
 
     markers = [marker for marker in markers if not is_about_stages(marker)]
-    edited = np.isin(np.arange(len(hypnogram.stages)), list(scoring.edited))
-    givers = [(NAMELESS if anonymous else scoring.editor, edited)]
+    names = dict.fromkeys(scoring.names, NAMELESS) if anonymous else scoring.names
     by_model = False
     if scoring.corrects_model:
-        givers.append((NAMELESS, ~edited & (hypnogram.stages != UNKNOWN)))
         hypnogram, by_model = _completed(analysed, choices, scoring)
-    markers += [
-        Marker(start_s + first * EPOCH_S, SCORED_BY + name, (stop - first) * EPOCH_S)
-        for name, epochs in givers
-        for first, stop in runs(epochs)
-    ]
+    markers += credit_markers(names, start_s)
     markers.sort(key=lambda marker: marker.time_s)
     return ExportedStages(tuple(markers), scoring.notices, hypnogram, by_model, start_s)
 

@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -41,16 +41,22 @@ class Scoring:
     notices: tuple[str, ...] = ()
     unreadable: bool = False
     """Whether a scoring was found, but is left out for the reason in `notices`."""
+    credits: Mapping[int, str] = field(default_factory=dict)
+    """Who staged each epoch, where the files say so, as an export does."""
     editor: str = ""
     """The person whose edits give the stages of the `edited` epochs."""
     edited: frozenset[int] = frozenset()
-    """If one of these is unknown, they found it unscorable, and the model's does not stand."""
     aided: int = 0
     """How many of them were staged with the model's answer in view."""
     added: tuple[Marker, ...] = ()
     """The markers that edits add."""
     removed: tuple[Marker, ...] = ()
     """The markers and detections that edits take away."""
+
+    @property
+    def names(self) -> dict[int, str]:
+        """Who staged each epoch, where that is known. One with no stage was found unscorable."""
+        return {**self.credits, **dict.fromkeys(self.edited, self.editor)}
 
     def artefact_seconds(self, label: str, seconds: int) -> np.ndarray:
         """Mark the seconds that an artefact touches in a channel, or in one of its electrodes."""

@@ -37,7 +37,7 @@ from monitor.sleep.doubt import most_doubted
 from monitor.sleep.stages import N1, N2, REM, STAGES, UNKNOWN
 from monitor.sleep.staging.model import load_model
 from monitor.training.nights import read_nights
-from tests.commands import sleep_monitor
+from tests.cli.test_info_export import run
 from tests.files.helpers import read_with_edfio
 
 
@@ -222,7 +222,7 @@ def test_an_export_has_the_corrected_night_and_credits_each_epoch(path, history,
     artefact = MarkerEdit(added=(Marker(200.0, "Artefact@@C4-M1", 4.0),))
     edits_by("Ann Lee", path, StageEdit(150, "REM"), StageEdit(180, "N2"), artefact)
     out = tmp_path / "out" / "x.edf"
-    sleep_monitor("export", path, out, "--anonymous")
+    run("export", path, out, "--anonymous")
     notes = [(a.onset, a.duration, a.text) for a in read_with_edfio(out).annotations]
     assert {(150, 60, "Scored by a person"), (200, 4, "Artefact@@C4-M1")} <= set(notes)
     stages = [
@@ -236,6 +236,29 @@ def test_an_export_has_the_corrected_night_and_credits_each_epoch(path, history,
     again = scoring_of(out)
     assert again.corrects_model
     assert np.flatnonzero(again.hypnogram.stages != UNKNOWN).tolist() == [5, 6]
+
+
+@pytest.mark.parametrize("target", ["x.edf", "bids"])
+@pytest.mark.parametrize("is_scored", [False, True])
+def test_a_reopened_export_has_the_same_stages_by_the_same_people(path, history, is_scored, target):
+    if is_scored:
+        path.with_name("n-Hypnogram.txt").write_text("N2\n" * 20)
+    edits_by("Ann Lee", path, StageEdit(150, "REM"), StageEdit(180, "?"))
+    run("export", path, path.parent / "out" / target)
+    [out] = find_recordings([path.parent / "out"])
+    before, after = reviewed(path, history), reviewed(out, history)
+    assert after.givers == before.givers and after.givers[5:7] == ["Ann Lee"] * 2
+    assert after.stages.tolist() == before.stages.tolist()
+
+
+def test_a_second_export_keeps_each_persons_epochs_with_or_without_the_name(path):
+    edits_by("Ann Lee", path, StageEdit(150, "REM"), StageEdit(180, "N2"))
+    run("export", path, first := path.with_name("first.edf"))
+    run("export", first, path.with_name("anonymous.edf"), "--anonymous")
+    assert scoring_of(path.with_name("anonymous.edf")).names == dict.fromkeys((5, 6), "a person")
+    edits_by("Bo", first, StageEdit(180, "N1"))
+    run("export", first, path.with_name("second.edf"))
+    assert scoring_of(path.with_name("second.edf")).names == {5: "Ann Lee", 6: "Bo"}
 
 
 def test_edits_keep_their_place_in_an_export_that_begins_earlier(path):

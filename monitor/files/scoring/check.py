@@ -17,6 +17,7 @@ from monitor.sleep.scoring import Scoring
 from monitor.sleep.stages import EPOCH_S, N1, N2, N3, REM, UNKNOWN, WAKE, Hypnogram
 from monitor.sleep.vocabulary import (
     EVENT,
+    SCORED_BY,
     SHORTEST_EPOCH_S,
     STAGE_WORD,
     folded,
@@ -100,7 +101,8 @@ def _codes(listing: Listing, given: dict[str, int]) -> np.ndarray:
         for found in (legend.get(legend_key(text)), stage_code(text)):
             if found is not None:
                 return found
-        return EVENT if is_event(text) or is_artefact(text) else _UNREAD
+        is_known = is_event(text) or is_artefact(text) or text.startswith(SCORED_BY)
+        return EVENT if is_known else _UNREAD
 
     codes = {text: code(text) for text in texts}
     return np.array([codes[text] for text in listing.texts], int)

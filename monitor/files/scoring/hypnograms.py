@@ -13,6 +13,7 @@ from monitor.files.edits.night import NightEdits, is_edits_file
 from monitor.files.readers import open_recording, reading
 from monitor.files.scoring.alignment import Extent
 from monitor.files.scoring.check import checked
+from monitor.files.scoring.credits import credited_names, is_credit
 from monitor.files.scoring.listing import Listing
 from monitor.files.scoring.programs import read_listing
 from monitor.files.scoring.search import NO_STAGES, found_scoring, named_scoring
@@ -23,7 +24,6 @@ from monitor.sleep.scoring import NO_SCORING, Scoring
 from monitor.sleep.stages import EPOCH_S, Hypnogram
 from monitor.sleep.vocabulary import (
     MODEL_STAGES,
-    SCORED_BY,
     SHORTEST_EPOCH_S,
     STAGE_WORD,
     is_stage_marker,
@@ -58,10 +58,13 @@ def given_scoring(
         if named and not scoring.hypnogram:
             notice = f"No scoring in the folder {named.name} is named after it."
             scoring = replace(scoring, notices=(*scoring.notices, notice))
-    if not scoring.hypnogram and (inside := annotated_stages(recording, options)):
-        mixed = any(marker.text == MODEL_STAGES for marker in recording.markers)
+    markers = scoring.markers
+    if not scoring.hypnogram and (inside := _annotated_stages(recording, options)):
+        markers = recording.markers
+        mixed = any(marker.text == MODEL_STAGES for marker in markers)
         scoring = replace(scoring, hypnogram=inside, source=recording.name, corrects_model=mixed)
-    return scoring
+    epochs = len(scoring.hypnogram.stages) if scoring.hypnogram else 0
+    return replace(scoring, credits=credited_names(markers, epochs))
 
 
 def scoring_or_notice(
@@ -105,13 +108,12 @@ def require_one_recording(options: Overrides, count: int) -> None:
         )
 
 
-def annotated_stages(recording: Recording, options: Overrides = NO_OVERRIDES) -> Hypnogram | None:
+def _annotated_stages(recording: Recording, options: Overrides) -> Hypnogram | None:
     """Return the stages that a scorer put among a recording's own annotations."""
     events = [marker for marker in recording.markers if marker.kind == "event"]
     texts = "\n".join([marker.text for marker in events])
-    by_people = [marker for marker in events if marker.text.startswith(SCORED_BY)]
     if MODEL_STAGES in texts:  # an export, in which only these spans are not the model's
-        if not by_people:
+        if not (by_people := list(filter(is_credit, events))):
             return None
         events = list(_stages_within(events, by_people))
     words = " ".join(set(texts.lower().translate(_NO_DIGITS).split()))  # far fewer to search
