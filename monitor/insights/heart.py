@@ -51,8 +51,7 @@ class Beats(Tracker):
 class Heart:
     """The heart rate, from the first ECG or else from a channel that holds it.
 
-    Conditioning takes the level out of such a channel, so its `signal` and `track` are changes
-    about its trend.
+    Values that no heart has, such as the 0 of an oximeter that is off the finger, are missing.
     """
 
     def __init__(self, history: History) -> None:
@@ -80,7 +79,8 @@ class Heart:
     def signal(self, start_s: float, count: int, rate: float) -> np.ndarray:
         """Return beats a minute at `start_s + i / rate`. A slower rate takes means."""
         if (beats := self.beats()) is None:
-            return read_at(self._history, [self.label or ""], start_s, count, rate)[:, 0]
+            labels = [self.label or ""]
+            return read_at(self._history, labels, start_s, count, rate, within=_PLAUSIBLE)[:, 0]
         group = max(1, round(RATE / rate))
         time_s = start_s + (np.arange(count * group) - (group - 1) / 2) / (rate * group)
         first, last = np.searchsorted(beats, [start_s - 30, start_s + count / rate + 30])

@@ -51,6 +51,17 @@ def test_a_heart_rate_channel_gives_its_own_level():
     assert np.nanmedian(heart.track().value) == pytest.approx(64, abs=1)
 
 
+@pytest.mark.parametrize("off_the_finger", [0, 255])
+@pytest.mark.parametrize("rate", [1, 2, 10])
+def test_an_oximeter_that_is_off_the_finger_gives_no_heart_rate(off_the_finger, rate):
+    pulse = np.random.default_rng(0).normal(64, 1, (900 * rate, 1))
+    pulse[310 * rate : 590 * rate] = off_the_finger
+    track = Heart(of_array(pulse, rate, ["Heart rate"])).track()
+    assert np.isnan(track.value[11:19]).all()
+    assert np.isfinite(track.value[np.r_[1:10, 20:29]]).all()
+    assert 55 < np.nanmin(track.low) < np.nanmax(track.high) < 73
+
+
 def test_regimes_are_found_and_filtered_live():
     recording, regimes = ArrayRecording(switching_body(), 2, ["Heart rate", "Chest"]), None
     results = []
