@@ -21,7 +21,8 @@ _PROBE_EVERY_S = 1.0
 
 Receipt = Callable[[], None]
 """To be called once the packets that it came with have been analysed."""
-Deliver = Callable[[Sequence[Packet], Receipt | None], None]
+Deliver = Callable[[Sequence[Packet], Receipt | None], float | None]
+"""It may return how many more samples the next result needs."""
 
 
 class Link:
@@ -55,7 +56,7 @@ class Link:
             self._subscribed = True
 
     def start(
-        self, receive: Callable[["Link", list[Pulled]], None], notify: Callable[[str], None]
+        self, receive: Callable[["Link", list[Pulled]], float | None], notify: Callable[[str], None]
     ) -> None:
         for inlet in self.inlets:
             inlet.start(partial(receive, self), notify)
@@ -209,14 +210,14 @@ class Device:
                 self._others.append(link)
             link.start(self._receive, self._notify)
 
-    def _receive(self, link: Link, packets: list[Pulled]) -> None:
+    def _receive(self, link: Link, packets: list[Pulled]) -> float | None:
         with self._lock:
             if link is not self.link:
                 link.rejected |= not self._replaceable()
                 if link.rejected:
-                    return
+                    return None
                 self._take_over(link)
-            self._pass_on(packets)
+            return self._pass_on(packets)
 
     def _take_over(self, link: Link) -> None:
         old, self.link = self.link, link
@@ -227,14 +228,14 @@ class Device:
         held = old.follower.flush() if old.follower else []
         self._deliver([*held, *(inlet.header for inlet in link.recorded)], None)
 
-    def _pass_on(self, packets: list[Pulled]) -> None:
-        if follower := self.link.follower:
-            before_s = follower.position_s
-            due = follower.push(packets)
-            if due or follower.position_s != before_s:
-                self._deliver(due, partial(follower.answer, follower.position_s))
-        else:
-            self._deliver(packets, None)
+    def _pass_on(self, packets: list[Pulled]) -> float | None:
+        if not (follower := self.link.follower):
+            return self._deliver(packets, None)
+        before_s = follower.position_s
+        due = follower.push(packets)
+        if due or follower.position_s != before_s:
+            self._deliver(due, partial(follower.answer, follower.position_s))
+        return None
 
 
 def identity(description: Description) -> tuple[object, ...]:

@@ -16,11 +16,14 @@ from monitor.lsl.discovery import FoundStream
 from monitor.lsl.library import load_lsl
 from monitor.lsl.outlets import DEFAULT_BUFFER_S, buffer_s
 from monitor.lsl.overflow import OverflowWatch
+from monitor.timeline.cadence import LONGEST_BURST_S
 from monitor.timeline.description import parse_description
 from monitor.timeline.packets import ClockOffset, Header, Samples
 
 _CONNECT_S = 2.0
 _PULL_S = 0.1
+_GATHER_S = 0.03  # samples that no result is waiting for are pulled this often
+_BURST_PAUSE_S = 0.25  # the parts of one burst arrive closer together than this
 _OFFSET_EVERY_S = 5.0
 _VALUES_PER_PULL = 2**16
 # An inlet queues up to two hours, for a monitor that is held up, in at most this much memory.
@@ -28,6 +31,8 @@ _LONGEST_QUEUE_S, _QUEUE_BYTES = 7200, 256 * 2**20
 _SAMPLE_BYTES = 64  # what liblsl adds to a queued sample's values
 
 Pulled = Samples | ClockOffset
+Take = Callable[[list[Pulled]], float | None]
+"""Takes a pull's packets. It may return how many more samples the next result needs."""
 
 
 def has_gone(stream: FoundStream) -> bool:
@@ -71,7 +76,7 @@ class Inlet:
         with suppress(RuntimeError):
             self._inlet.time_correction(0.0)  # starts the measuring
 
-    def start(self, deliver: Callable[[list[Pulled]], None], notify: Callable[[str], None]) -> None:
+    def start(self, deliver: Take, notify: Callable[[str], None]) -> None:
         """Hand each pull's packets to `deliver`, and word of a loss to `notify`, on a thread."""
         self.heard = time.monotonic()
         self._thread = threading.Thread(
@@ -118,11 +123,12 @@ class Inlet:
         from_xml.restype = ctypes.c_void_p
         return self._pylsl.StreamInfo(handle=from_xml(ElementTree.tostring(info, "utf-8")))
 
-    def _run(self, deliver: Callable[[list[Pulled]], None], notify: Callable[[str], None]) -> None:
+    def _run(self, deliver: Take, notify: Callable[[str], None]) -> None:
         most = max(2, _VALUES_PER_PULL // self.stream.channels)
         # A replay never outruns its consumer, and the holes in its stamps are its file's.
-        watched = self.stream.rate and not self.description.replay
-        overflow = OverflowWatch(self.stream.rate) if watched else None
+        paced = self.stream.rate and not (self.description.replay or self.description.is_text)
+        overflow = OverflowWatch(self.stream.rate) if paced else None
+        first, wanted = True, 1
         try:
             if not self.stream.local:
                 # Its stamps mean nothing without an offset. Wait for one to be measured, but read
@@ -131,17 +137,21 @@ class Inlet:
                     self._inlet.time_correction(_CONNECT_S)
             while True:
                 closing = self._closing.is_set()
-                values, stamps = self._inlet.pull_chunk(
-                    0.0 if closing else _PULL_S, most, min_samples=1
-                )
+                timeout = 0.0 if closing else _GATHER_S if wanted > 1 else _PULL_S
+                values, stamps = self._inlet.pull_chunk(timeout, most, min_samples=wanted)
+                wanted = 1
                 if len(stamps):
-                    self.heard = time.monotonic()
                     if self.description.is_text:
                         values = _decoded(values)
                     samples = Samples(self.number, stamps, values, self._pylsl.local_clock())
-                    deliver([*self._offsets(), samples])
+                    if paced and first:
+                        first, samples = False, self._whole_burst(samples, most)
+                    self.heard = time.monotonic()
+                    needed = deliver([*self._offsets(), samples])
+                    if paced and needed:
+                        wanted = int(min(needed, most))
                     if overflow:
-                        overflow.push(stamps, self.heard)
+                        overflow.push(samples.stamps, self.heard)
                 ending = closing and len(stamps) < most
                 now = math.inf if ending else time.monotonic()
                 if overflow and (lost_s := overflow.take_lost_s(now)):
@@ -155,6 +165,21 @@ class Inlet:
             pass
         finally:
             self.lost = True
+
+    def _whole_burst(self, samples: Samples, most: int) -> Samples:
+        """Add the rest of a burst that has one stamp. Its length tells when the stream began."""
+        rate = self.stream.rate
+        with suppress(self._pylsl.util.LostError):
+            while (
+                abs(samples.stamps[-1] - samples.stamps[0]) < 0.5 / rate
+                and len(samples.stamps) < LONGEST_BURST_S * rate
+            ):
+                values, stamps = self._inlet.pull_chunk(_BURST_PAUSE_S, most, min_samples=1)
+                if not len(stamps):
+                    break
+                stamps, values = np.r_[samples.stamps, stamps], np.r_[samples.values, values]
+                samples = Samples(self.number, stamps, values, self._pylsl.local_clock())
+        return samples
 
     def _offsets(self) -> list[ClockOffset]:
         """Return a measurement of the sender's clock, if one is due and ready."""

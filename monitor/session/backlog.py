@@ -31,7 +31,8 @@ class Backlog:
     def __bool__(self) -> bool:
         return bool(self._entries)
 
-    def put(self, entries: Iterable[Entry]) -> None:
+    def put(self, entries: Iterable[Entry]) -> float:
+        """Return how many more samples `take` is waiting for, which is none unless it waits."""
         with self._ready:
             for entry in entries:
                 self._entries.append(entry)
@@ -39,8 +40,10 @@ class Backlog:
                 self._weight += len(entry.stamps) if isinstance(entry, Samples) else math.inf
             if self._bytes > MAX_BYTES:
                 self._skip_oldest()
-            if self._weight >= self._enough:
-                self._ready.notify()
+            if self._weight < self._enough:
+                return self._enough - self._weight
+            self._ready.notify()
+            return 0
 
     def take(self, timeout: float, enough: float = 1) -> list[Entry]:
         """Wait for `enough` samples, or for anything else, and return the oldest entries.
@@ -51,6 +54,7 @@ class Backlog:
         with self._ready:
             self._enough = enough
             self._ready.wait_for(lambda: self._weight >= enough, timeout)
+            self._enough = 0
             floor = self._bytes - _TAKE_BYTES
             in_steps = bool(self._entries) and callable(self._entries[-1])
             while self._entries:

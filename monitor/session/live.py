@@ -160,12 +160,12 @@ class LiveSource(Source):
             self._headsets.close()
             self._awake.close()
 
-    def _receive(self, packets: Sequence[Packet], receipt: Receipt | None) -> None:
+    def _receive(self, packets: Sequence[Packet], receipt: Receipt | None) -> float:
         with self._order:
             packets = [*self._suspends.poll(), *packets]
             if self.recorder:
                 self.recorder.write_packets(packets)
-            self._backlog.put([*packets, receipt] if receipt else packets)
+            return self._backlog.put([*packets, receipt] if receipt else packets)
 
     def _place_marks(self) -> None:
         """A resumed night's timeline is known only once its past has been read."""

@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 
-from monitor.lsl.library import lsl_clock
+from monitor.lsl.library import load_lsl, lsl_clock
 from tests.lsl.senders import Sender, monitoring, reach, wait_for
 
 pytestmark = pytest.mark.usefixtures("unhurried")
@@ -36,7 +36,7 @@ def monitored(sender, values, stamps):
     """Return the kinds by label, the stream and the results, having checked the timeline."""
     with monitoring(sender.name, record=False) as (session, seen):
         queue, arrived = session.source._backlog, []
-        queue.put = lambda entries, put=queue.put: (put(entries), arrived.extend(entries))
+        queue.put = lambda entries, put=queue.put: arrived.extend(entries) or put(entries)
         sender.push(values, stamps)
         wait_for(lambda: sum(len(getattr(each, "stamps", ())) for each in arrived) == len(values))
         reach(session, SECONDS - 2)
@@ -127,7 +127,21 @@ def test_emotiv_puts_housekeeping_first_and_types_it_eeg(name):
     assert seen.results[-1].staging.labels == ("AF3", "F7")
 
 
-def test_the_polar_h10_stamps_bursts_on_arrival_and_names_its_channel(name):
+@pytest.mark.parametrize("first_pull", [1, 29, 73])
+def test_the_polar_h10_stamps_bursts_on_arrival_and_names_its_channel(
+    name, monkeypatch, first_pull
+):
+    """A pull may end anywhere in a burst, and that must not move the start or alter a sample."""
+    inlet, pulled = load_lsl().StreamInlet, []
+
+    def pull_chunk(self, timeout, most, min_samples, pull=inlet.pull_chunk):
+        values, stamps = pull(
+            self, timeout, min(most, 100 if pulled else first_pull), min_samples=1
+        )
+        pulled.extend(stamps)
+        return values, stamps
+
+    monkeypatch.setattr(inlet, "pull_chunk", pull_chunk)
     sender = Sender(name, "ECG", table("ECG lead", "ECG", tag="name"), 130, "int32")
     values, stamps = signal(sender)
     kinds, stream, _ = monitored(sender, values, in_bursts(stamps, 73))

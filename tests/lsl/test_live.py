@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -178,3 +179,14 @@ def test_a_full_backlog_skips_only_the_oldest_signal_samples(monkeypatch):
     first, second, *kept = queue.take(0)
     assert first is header and second is text and kept[-1] is pulls[-1]
     assert 0 < len(kept) < 15 and queue.skipped == 100 * (100 - len(kept))
+
+
+def test_samples_are_gathered_only_until_a_result_can_be_made():
+    queue, pull = backlog.Backlog(), Samples(1, np.zeros(10), np.zeros((10, 2)))
+    assert queue.put([]) == 0  # an analysis that is busy may want the very next sample
+    with ThreadPoolExecutor() as pool:
+        taken = pool.submit(queue.take, 60, 25)
+        assert wait_for(lambda: queue.put([])) == 25
+        assert [queue.put([pull]) for _ in range(3)] == [15, 5, 0]
+        assert len(taken.result()) == 3
+    assert queue.put([pull]) == 0
