@@ -19,6 +19,7 @@ _ANSWER_S = 10.0
 
 
 def versions() -> str:
+    """The program's, Python's and the libraries' versions."""
     try:
         libraries = ", ".join(f"{name} {metadata.version(name)}" for name in _LIBRARIES)
     except metadata.PackageNotFoundError as error:
@@ -28,17 +29,20 @@ def versions() -> str:
 
 
 def lsl_config() -> str:
+    """Which LSL configuration applies, and how far it reaches."""
     if (path := user_config()) is None:
         return "no file, so live input searches the local network"
     return f"{path}, which {'reaches the network' if config_reaches_network() else 'stays local'}"
 
 
 def liblsl() -> str:
+    """That liblsl loads."""
     major, minor = divmod(load_lsl(network=False).library_version(), 100)
     return f"version {major}.{minor}"
 
 
 def lsl_round_trip() -> str:
+    """That a sample sent to this computer arrives."""
     pylsl = load_lsl(network=False)
     name = f"sleep-monitor-doctor-{uuid.uuid4().hex}"
     outlet = open_outlet(name, "Test", [{"label": "test"}], source_id=name, result=True)
@@ -59,6 +63,7 @@ def lsl_round_trip() -> str:
 
 
 def model() -> str:
+    """That the shipped stager loads."""
     try:
         return f"the shipped stager loads (SHA-256 {load_model().sha256[:12]})"
     except InputError:
@@ -66,6 +71,7 @@ def model() -> str:
 
 
 def data_folder() -> str:
+    """That a night can be recorded in the data folder."""
     folder = user_folder("data")
     elsewhere = "or set SLEEP_MONITOR_HOME to another folder"
     try:

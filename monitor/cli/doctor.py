@@ -1,10 +1,10 @@
 """The `doctor` command."""
 
-import sys
 from typing import Annotated
 
 import typer
 
+from monitor.cli.messages import say
 from monitor.errors import InputError
 
 _MAX_DELAY_S = 0.25  # a hop
@@ -26,7 +26,7 @@ def doctor(
 
     if soak is not None and not 0 < soak <= 24 * 60:
         raise InputError(f"--soak is {soak:g}; give more than 0 and at most 1440 minutes")
-    sound = True
+    is_healthy = True
     for subject, check in {
         "versions": checks.versions,
         "LSL config": checks.lsl_config,
@@ -39,14 +39,14 @@ def doctor(
             _report("ok", subject, check())
         except InputError as error:
             _report("PROBLEM", subject, str(error))
-            sound = False
+            is_healthy = False
     if problem := window_problem():
         _report("note", "window", f"{problem}. The terminal works without it")
     else:
         _report("ok", "window", "Qt can open one")
     if soak is not None:
-        sound = _soak(soak) and sound
-    raise typer.Exit(0 if sound else 1)
+        is_healthy = _soak(soak) and is_healthy
+    raise typer.Exit(0 if is_healthy else 1)
 
 
 def _report(verdict: str, subject: str, text: str) -> None:
@@ -58,10 +58,9 @@ def _soak(minutes: float) -> bool:
 
     from monitor.cli.soak import CHANNELS, RATE, soak
 
-    print(
+    say(
         f"Monitoring a simulated device of {CHANNELS} channels at {RATE} Hz for {minutes:g} min. "
-        "Ctrl-C ends it early.",
-        file=sys.stderr,
+        "Ctrl-C ends it early."
     )
     report = soak(60 * minutes)
     lost = max(0, report.sent - report.recorded)  # Ctrl-C can fall between a push and its count

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from monitor.cli.messages import say
+
 
 def download(
     night: Annotated[str, typer.Argument(metavar="NIGHT", help="Such as SC4001 or ST7011.")],
@@ -21,7 +23,7 @@ def download(
 
     from monitor.files.download import PHYSIONET, download_night
 
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), DownloadColumn())
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
@@ -33,6 +35,6 @@ def download(
 
         recording, *others = download_night(night, out, mirror=mirror or PHYSIONET, progress=show)
     for path in others:
-        console.print(f"Its hypnogram is beside it: {path.name}")
-    console.print("Sleep-EDF Expanded is by Kemp et al. (2000), on PhysioNet. Please cite both.")
+        say(f"Its hypnogram is beside it: {path.name}")
+    say("Sleep-EDF Expanded is by Kemp et al. (2000), on PhysioNet. Please cite both.")
     print(recording)

@@ -7,6 +7,7 @@ import typer
 
 from monitor.cli import options
 from monitor.cli.messages import progress_bar, say
+from monitor.errors import InputError
 
 ScoredPaths = Annotated[
     list[Path],
@@ -39,7 +40,6 @@ def evaluate(
     """Score the stager against a scorer's hypnograms."""
     import msgspec
 
-    from monitor.errors import InputError
     from monitor.sleep.staging.model import load_model
     from monitor.training import evaluation, recipe, summary
     from monitor.training.nights import read_nights

@@ -81,6 +81,8 @@ def _to_bids(
     files = find_recordings([source])
     if source.is_dir():  # the data set may lie inside it
         files = [file for file in files if not file.resolve().is_relative_to(root.resolve())]
+    if not files:
+        raise InputError(f"{source} holds no recording that is not in {root} already")
     overrides = choices.over().input
     require_one_recording(overrides, len(files))
     subjects = [

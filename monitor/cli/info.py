@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from monitor.cli import options
+from monitor.cli.messages import printable, say
 
 if TYPE_CHECKING:
     from monitor.pipeline.recording import Recording
@@ -47,12 +48,11 @@ def _show(file: Path, overrides: "Overrides", json: bool) -> None:
     recording = open_recording(file, overrides).with_early_signal()
     contents = _contents(file, recording, overrides)
     for notice in contents["notices"]:
-        print(_plain(notice), file=sys.stderr)
+        say(notice)
     if json:
         sys.stdout.buffer.write(msgspec.json.encode(contents, enc_hook=_as_json) + b"\n")
     else:
-        text, encoding = "\n".join(map(_plain, _lines(contents))), sys.stdout.encoding
-        print(text.encode(encoding, "replace").decode(encoding))
+        print("\n".join(printable(line).rstrip() for line in _lines(contents)))
 
 
 def _as_json(value: Any) -> object:
@@ -98,8 +98,9 @@ def _contents(file: Path, recording: "Recording", overrides: "Overrides") -> dic
 
 
 def _lines(contents: dict[str, Any]) -> list[str]:
+    from monitor.clock import clock_text
+
     start, duration_s = contents["start_time"], contents["duration_s"]
-    minutes, seconds = divmod(round(duration_s), 60)
     gaps = [f"{length:.6g} s at {start_s:.8g} s" for start_s, length in contents["gaps"]]
     texts = Counter([marker.text for marker in contents["markers"]])
     markers = [f"{text[:60]} ({count})" for text, count in texts.most_common(MOST_LISTED)]
@@ -109,7 +110,7 @@ def _lines(contents: dict[str, Any]) -> list[str]:
         f"File       {contents['name']}" + " (simulated)" * contents["simulated"],
         *[f"Of         participant {contents['participant']}"] * bool(contents["participant"]),
         f"Start      {start.replace(microsecond=0) if start else 'unknown'}",
-        f"Length     {minutes // 60}:{minutes % 60:02}:{seconds:02} ({duration_s:.8g} s)",
+        f"Length     {clock_text(None, round(duration_s))} ({duration_s:.8g} s)",
         f"Gaps       {_listed(gaps)}",
         f"Markers    {_listed(markers, len(texts))}",
         f"Hypnogram  {_listed(epochs)}"
@@ -128,8 +129,3 @@ def _listed(items: list[str], total: int = 0) -> str:
     left = max(total, len(items)) - MOST_LISTED
     more = f", and {left} more" if left > 0 else ""
     return ", ".join(items[:MOST_LISTED]) + more or "none"
-
-
-def _plain(text: str) -> str:
-    """Keep a file's words from steering the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text).rstrip()

@@ -5,6 +5,7 @@ import time
 from typing import TYPE_CHECKING
 
 from monitor.cli import options
+from monitor.cli.messages import printable, say
 
 if TYPE_CHECKING:
     from monitor.lsl.discovery import FoundStream
@@ -32,7 +33,7 @@ def list_streams(json: options.Json = False) -> None:
         _print_table(streams)
     else:
         remedy = "Start the device's LSL sender, or connect a headset with `live --device`."
-        print(f"No LSL stream was found. {remedy}", file=sys.stderr)
+        say(f"No LSL stream was found. {remedy}")
 
 
 def _print_table(streams: "list[FoundStream]") -> None:
@@ -50,5 +51,5 @@ def _print_table(streams: "list[FoundStream]") -> None:
             "this one" if stream.local else stream.host,
             "(a monitor's output)" if stream.is_result else stream.selector,
         )
-        table.add_row(*("".join(filter(str.isprintable, cell)) for cell in cells))
+        table.add_row(*map(printable, cells))
     Console(markup=False, emoji=False, width=None if sys.stdout.isatty() else 400).print(table)

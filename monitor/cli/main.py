@@ -61,6 +61,7 @@ def build_app(names: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    """Run the command in `sys.argv`, and exit with its status."""
     # The matrices are small: more BLAS threads would only spin beside the acquisition.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most characters

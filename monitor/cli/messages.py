@@ -11,6 +11,7 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
+    """Tell the user something, on one line."""
     print(printable(message), file=sys.stderr, flush=True)
 
 

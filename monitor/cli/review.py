@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from monitor.cli import options
+from monitor.errors import InputError
 
 
 def review(
@@ -28,7 +29,6 @@ def review(
     epoch: options.Epoch = None,
 ) -> None:
     """Check and correct a night's stages and events in the window."""
-    from monitor.errors import InputError
     from monitor.history.night import History
     from monitor.session.opening import open_night
     from monitor.ui.shell.availability import window_problem

@@ -29,6 +29,8 @@ _REMEMBERED_CHUNKS = 2**16
 
 @dataclass(frozen=True)
 class SoakReport:
+    """What a soak measured."""
+
     sent: int
     recorded: int
     """Samples found in the recording afterwards."""

@@ -28,7 +28,7 @@ def sound(
     from monitor.audio.card import output_devices
 
     if device is None:
-        print(printable("\n".join(output_devices().values())) or "There is no sound device.")
+        print("\n".join(map(printable, output_devices().values())) or "There is no sound device.")
         return
     with closing(Calibration(device, file, ceiling)) as calibration:
         say(f"Nothing plays until you press Enter. {_KEYS}")

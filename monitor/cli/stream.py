@@ -1,12 +1,12 @@
 """The `stream` command."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from monitor.cli import options
+from monitor.cli.messages import say
 
 
 def stream(
@@ -45,5 +45,6 @@ def stream(
             "so that no consumer's buffer overflows."
         )
     notes.append(f"Offering {streamer.name!r}. It starts when a consumer connects.")
-    print(*notes, sep="\n", file=sys.stderr, flush=True)
+    for note in notes:
+        say(note)
     streamer.run()

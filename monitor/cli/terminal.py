@@ -1,12 +1,15 @@
 """Shows a session in the terminal: a live status for people, or JSON lines for programs."""
 
+import math
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from monitor.cli.messages import printable, say
+from monitor.clock import clock_text
 from monitor.pipeline.freshness import MAX_LAG_S
 from monitor.pipeline.results import Results, Sink
 from monitor.protocol import by_name
@@ -20,6 +23,8 @@ PLAIN_INTERVAL_S = 1.0  # the least time between status lines that cannot be red
 PLAIN_REPEAT_S = 30.0
 SHOWN_CHANNELS = 8
 PATIENCE_S = 3.0  # with an output that takes nothing, once the user has asked to stop
+
+_elapsed = partial(clock_text, None)
 
 
 class Messages(Sink):
@@ -40,17 +45,12 @@ class Messages(Sink):
                 continue
             words: tuple[str, ...] = ("dry run" * event.dry_run, "sham" * event.sham)
             words += (event.action, event.rule, f"({event.reason})")
-            lines.append(f"{clock(event.time_s)}  trigger {' '.join(filter(None, words))}")
+            lines.append(f"{_elapsed(event.time_s)}  trigger {' '.join(filter(None, words))}")
             rule = event.action == "alert" and by_name(results.settings.rules).get(event.rule)
             if rule and rule.prompt:
                 lines.append(rule.prompt)
         for line in lines:
             say(line)
-
-
-def clock(seconds: float) -> str:
-    minutes, seconds = divmod(int(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
 def follow(session: Session, stop: threading.Event, *, show_status: bool) -> None:
@@ -65,14 +65,11 @@ def follow(session: Session, stop: threading.Event, *, show_status: bool) -> Non
                 lines = map(printable, _panel(session, status, block))
                 live.update(Text("\n".join(lines)), refresh=True)
         return
-    shown, shown_at = None, -PLAIN_REPEAT_S
+    shown, shown_at = None, -math.inf
     for status in _statuses(session, stop):
-        news, waited_s = (
-            (status.state, status.stage, status.reason, status.lag_s > MAX_LAG_S),
-            time.monotonic() - shown_at,
-        )
-        due = waited_s > (PLAIN_REPEAT_S if news == shown else PLAIN_INTERVAL_S)
-        if show_status and (due or status.state == "finished"):
+        news = (status.state, status.stage, status.reason, status.lag_s > MAX_LAG_S)
+        due = time.monotonic() - shown_at > (PLAIN_REPEAT_S if news == shown else PLAIN_INTERVAL_S)
+        if show_status and (news != shown if status.state == "finished" else due):
             print(_headline(session, status), flush=True)
             shown, shown_at = news, time.monotonic()
 
@@ -105,12 +102,19 @@ def _current(session: Session) -> Status:
 
 def _headline(session: Session, status: Status) -> str:
     if status.stage and status.probabilities:
-        stage = f"{status.stage} {max(status.probabilities):.0%} for {clock(status.in_stage_s)}"
+        stage = f"{status.stage} {max(status.probabilities):.0%} for {_elapsed(status.in_stage_s)}"
     else:
         stage = "" if status.state == "finished" else f"stage unknown: {status.reason}"
-    asleep = f"asleep {clock(status.asleep_s)}" if status.asleep_s else ""
+    asleep = f"asleep {_elapsed(status.asleep_s)}" if status.asleep_s else ""
     behind = f"ANALYSIS {status.lag_s:.0f} s BEHIND" if status.lag_s > MAX_LAG_S else ""
-    parts = (clock(status.time_s), session.source.origin, status.state, behind, stage, asleep)
+    parts = (
+        _elapsed(status.time_s),
+        session.source.origin,
+        status.state,
+        behind,
+        stage,
+        asleep,
+    )
     return "  ".join(filter(None, parts))
 
 

@@ -14,7 +14,9 @@ from tests.files.helpers import read_with_edfio, write_edf
 
 def run(*arguments):
     app = build_app(["info", "export"])
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
 
 
 @pytest.fixture
@@ -83,6 +85,8 @@ def test_edfio_and_mne_find_our_recordings_gaps_markers_and_stages(tmp_path, ano
 def test_export_never_replaces_its_input(night):
     with pytest.raises(InputError, match="the recording itself"):
         run("export", night, night, "--overwrite")
+    with pytest.raises(InputError, match="no recording that is not in"):
+        run("export", night.parent, night.parent.parent)
 
 
 def test_a_real_xdf_file_keeps_its_gap_and_markers(shared, tmp_path):
@@ -103,9 +107,7 @@ def test_mne_bids_reads_an_exported_data_set_back(night, tmp_path):
 
     root = tmp_path / "study"
     for session in "12":
-        assert (
-            run("export", night, root, "--participant", "P-7", "--session", session).exit_code == 0
-        )
+        run("export", night, root, "--participant", "P-7", "--session", session)
     with pytest.raises(InputError, match="--session"):
         run("export", night, root, "--participant", "P7", "--session", "2")
     path = mne_bids.BIDSPath("P7", "2", "sleep", datatype="eeg", root=root)

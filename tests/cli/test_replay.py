@@ -80,16 +80,22 @@ def test_the_status_is_drawn_on_a_windows_code_page_with_labels_as_text(in_proce
 
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(Console(), "cp1252"))
     monkeypatch.setenv("TERM", "xterm")
-    flags = ("--headless", "--speed", 40, "--duration", 45)
+    flags = ("--headless", "--speed", "max", "--duration", 45)
     in_process("replay", demo_path(), *flags, "--labels", "C3→\x1b[5m,C4")
     sys.stdout.flush()
     shown = sys.stdout.buffer.getvalue().decode("cp1252")
     assert "µV" in shown and "C3? [5m" in shown and "\x1b[5m" not in shown
 
 
+def test_each_sound_device_has_a_line_of_its_own(in_process, monkeypatch, capsys):
+    monkeypatch.setattr("monitor.audio.card.output_devices", lambda: {0: "Bed 1", 3: "USB\x1b[5m"})
+    in_process("sound")
+    assert capsys.readouterr().out == "Bed 1\nUSB [5m\n"
+
+
 def test_help_loads_nothing_heavy():
     done = sleep_monitor("--help", environment={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "analyze" in done.stdout
+    assert "analyze" in done.stdout and "typer" in done.stderr
     assert not any(name in done.stderr for name in ("numpy", "PyQt", "pylsl"))
 
 
