@@ -58,6 +58,15 @@ class Figure:
     """Each entry's name and colour."""
 
 
+@dataclass(frozen=True)
+class Section:
+    """Sentences, then figures, then a table whose first row is its header. All plain text."""
+
+    sentences: Sequence[str] = ()
+    figures: Sequence[Figure] = ()
+    table: Sequence[Sequence[str]] = ()
+
+
 class Chart:
     """Axes to draw on. NaN leaves a break."""
 
@@ -81,7 +90,8 @@ class Chart:
                 f'<text x="{x}" y="{TOP + height + 15}" class="x">{escape(text)}</text>'
             )
         for value, text in round_ticks(*y_range, height // 20) if y_ticks is None else y_ticks:
-            y, short = self._y(value), text if len(text) <= 12 else f"{text[:11]}…"
+            # Long labels, such as `EXG Channel 3`, often differ only at their ends.
+            y, short = self._y(value), text if len(text) <= 12 else f"{text[:7]}…{text[-4:]}"
             self._axes.append(f'<path d="M{LEFT} {y:.1f}H{WIDTH - RIGHT}" class="grid"/>')
             self._axes.append(
                 f'<text x="{LEFT - 6}" y="{y + 4:.1f}" class="y">{escape(short)}</text>'
@@ -153,12 +163,12 @@ class Chart:
 
 
 def round_ticks(low: float, high: float, most: int) -> Ticks:
+    """Return at most about `most` round values in a range, with their texts."""
     rough = (high - low) / max(most, 2)
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-    return [
-        (k * step, f"{k * step:g}") for k in range(math.ceil(low / step), int(high // step) + 1)
-    ]
+    steps = range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)
+    return [(k * step, f"{k * step:g}") for k in steps]
 
 
 def range_of(*series: np.ndarray, trim: float = 0.002) -> tuple[float, float]:

@@ -11,8 +11,7 @@ from monitor.history.night import History
 from monitor.insights.cues import achieved_phases, followed_by
 from monitor.insights.response import CUES, SHAM_CUES, Response, Responses
 from monitor.insights.roles import eeg_label
-from monitor.report.charts import INK, SERIES_COLOURS, WIDTH, Chart, Figure, range_of
-from monitor.report.model_figures import Section
+from monitor.report.charts import INK, SERIES_COLOURS, WIDTH, Chart, Figure, Section, range_of
 from monitor.sleep.events.event import AROUSAL
 from monitor.sleep.events.phase import TOLERANCE_DEG
 from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN

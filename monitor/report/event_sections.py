@@ -4,9 +4,8 @@ import numpy as np
 
 from monitor.history.event_summary import EventSummary
 from monitor.history.events import densities
-from monitor.report.charts import SERIES_COLOURS, Chart, Clock, Figure
+from monitor.report.charts import SERIES_COLOURS, Chart, Clock, Figure, Section
 from monitor.report.measures import Measures
-from monitor.report.model_figures import Section
 from monitor.report.stage_sections import number, whose_stages
 from monitor.sleep.events.coupling import SpindleCoupling, on_slow_waves
 from monitor.sleep.events.event import AROUSAL, EVENT_TYPES, PLURALS, SLOW_WAVE, SPINDLE, SleepEvent

@@ -1,7 +1,6 @@
 """The report's sections on what the other models found."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from itertools import permutations
 from typing import Any
@@ -18,21 +17,12 @@ from monitor.insights.rhythms import Rhythm
 from monitor.insights.summary import NightInsights
 from monitor.insights.track import Track
 from monitor.insights.unavailable import Unavailable
-from monitor.report.charts import SERIES_COLOURS, Chart, Clock, Figure, range_of, stretches
+from monitor.report.charts import SERIES_COLOURS, Chart, Clock, Figure, Section, range_of, stretches
 from monitor.report.night_figures import banded, hypnogram, shares
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, stage_name
 
 _HEART_NOTE = "The mean of each 30 s, shaded from its lowest to its highest."
 _BREATHING_NOTE = "Of evenly spaced 30 s windows, in its 95% band; blank where none is steady."
-
-
-@dataclass(frozen=True)
-class Section:
-    """Sentences, then figures, then a table whose first row is its header. All plain text."""
-
-    sentences: Sequence[str] = ()
-    figures: Sequence[Figure] = ()
-    table: Sequence[Sequence[str]] = ()
 
 
 def sections(insights: NightInsights, clock: Clock) -> dict[str, Section | str]:

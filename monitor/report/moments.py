@@ -8,8 +8,7 @@ from monitor.history.night import History
 from monitor.insights.unavailable import Unavailable
 from monitor.insights.window_model import refit_robustly
 from monitor.insights.window_rhythms import rhythms_at
-from monitor.report.charts import INK, SERIES_COLOURS, Chart, Clock, Figure, range_of
-from monitor.report.model_figures import Section
+from monitor.report.charts import INK, SERIES_COLOURS, Chart, Clock, Figure, Section, range_of
 from monitor.settings import Settings
 from monitor.signals.streams import BACK_IN_BED, LIGHTS_OFF, LIGHTS_ON, OUT_OF_BED
 

@@ -28,7 +28,6 @@ from monitor.report.charts import (
 from monitor.signals.quality import GRADES
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN
-from monitor.sleep.vocabulary import is_stage_marker
 from monitor.triggers.event import allowed_spans
 
 HEIGHTS = np.array([4, 2, 1, 0, 3])  # by stage code: wake at the top, then REM
@@ -51,6 +50,8 @@ MAX_LAGS, MAX_QUALITY_ROWS = 8, 32
 
 @dataclass(frozen=True)
 class Quality:
+    """The channels' grades, as a picture and a table."""
+
     figure: Figure
     grades: list[str]
     """Those that occur."""
@@ -58,7 +59,8 @@ class Quality:
     """A label, what the channel is, and the percentage of the time in each of `grades`."""
 
 
-def stage_charts(night: Review, history: History, clock: Clock) -> list[Figure]:
+def stage_charts(night: Review, clock: Clock) -> list[Figure]:
+    """Draw the scorer's and the model's stages."""
     figures = []
     if (night.live != UNKNOWN).any():
         looks_ahead = "Model-labelled in hindsight: it looks ahead. Grey is unknown."
@@ -80,10 +82,11 @@ def stage_charts(night: Review, history: History, clock: Clock) -> list[Figure]:
         chart = shares(night.probabilities, STAGE_COLOURS, clock, 0, len(night.live) * EPOCH_S)
         legend = list(zip(STAGES, STAGE_COLOURS, strict=True))
         figures.append(Figure("Live probabilities", chart.svg(), legend=legend))
-    return figures + _events(history, night.markers, clock)
+    return figures
 
 
 def hypnogram(stages: np.ndarray, clock: Clock) -> Chart:
+    """Draw a stage for each epoch."""
     ticks = list(zip(HEIGHTS.tolist(), STAGES, strict=True))
     chart = Chart.of_night(clock, (-0.5, 4.5), height=85, y_ticks=ticks)
     changes = np.flatnonzero(np.diff(stages, prepend=-2, append=-2))
@@ -121,6 +124,7 @@ def banded(
 
 
 def signal_charts(history: History, label: str, clock: Clock) -> list[Figure]:
+    """Draw a channel's spectrogram, AR coefficients and noise level, if it was fitted."""
     trace, unit = history.fits(label), history.channels[label].shown_unit or "unit"
     if not np.isfinite(trace.noise_std).any():
         return []
@@ -149,6 +153,7 @@ def signal_charts(history: History, label: str, clock: Clock) -> list[Figure]:
 
 
 def quality(history: History, clock: Clock) -> Quality:
+    """Sum up each channel's grades."""
     channels, seconds = history.every_channel, math.floor(history.duration_s + 1e-6)
     counts: list[np.ndarray] = []
     pictures: list[np.ndarray] = []
@@ -195,18 +200,14 @@ def _spectrogram(history: History, label: str, unit: str, clock: Clock) -> list[
     chart = Chart.of_night(clock, (0, top), height=150)
     colours = ["#{:02x}{:02x}{:02x}".format(*colour) for colour in mixed.T]
     chart.image(np.nan_to_num(levels, nan=-1).astype(int), colours, 0, time_s[-1])
-    legend = [(f"{low:.0f} dB", HEAT_STOPS[0]), (f"{high:.0f} dB", HEAT_STOPS[-1])]
+    legend = [(f"{low:z.0f} dB", HEAT_STOPS[0]), (f"{high:z.0f} dB", HEAT_STOPS[-1])]
     return [Figure("AR spectrogram (Hz)", chart.svg(), f"Power in dB of {unit}²/Hz.", legend)]
 
 
-def _events(history: History, every_marker: Sequence[Marker], clock: Clock) -> list[Figure]:
+def marker_charts(history: History, markers: Sequence[Marker], clock: Clock) -> list[Figure]:
+    """Draw the markers, the time allowed for cueing and the gaps, if there are any."""
     cueing = [
         s for own in allowed_spans(history.triggers, history.duration_s).values() for s in own
-    ]
-    markers = [
-        marker
-        for marker in every_marker
-        if marker.kind != "control" and not is_stage_marker(marker)
     ]
     tracks = [
         ("gaps", "#8a94a3", [(gap.start_s, gap.start_s + gap.length_s) for gap in history.gaps]),
@@ -220,4 +221,5 @@ def _events(history: History, every_marker: Sequence[Marker], clock: Clock) -> l
     for row, (_, colour, spans) in enumerate(tracks):
         starts, ends = np.array(spans).T
         chart.bars(starts, ends, row + 0.5, 11, colour)
-    return [Figure("Events", chart.svg())]
+    title = ", ".join(name for name, _, _ in reversed(tracks)).capitalize()
+    return [Figure(title, chart.svg())]

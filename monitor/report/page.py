@@ -9,6 +9,7 @@ import jinja2
 import numpy as np
 
 from monitor.files.atomic import atomic_path
+from monitor.files.edf.format import NO_DATE
 from monitor.history.night import History
 from monitor.history.review import review
 from monitor.insights.roles import eeg_label
@@ -84,6 +85,8 @@ def render_report(
     notices = dict.fromkeys([*history.notices, *night.scoring.notices])
     by_stage = stage_sections(measures, clock) | event_sections(measures, clock)
     by_stage |= cue_sections(history, night.stages)
+    by_model = model_figures.sections(summarise(history, hypnogram=night.scored), clock)
+    by_model |= moment_sections(history, label or "", settings, clock, inspect_s)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -98,6 +101,7 @@ def render_report(
         participant=participant,
         origin=origin,
         start_time=start_time,
+        is_dated=start_time is not None and start_time.date() != NO_DATE.date(),
         history=history,
         night=night,
         label=label,
@@ -109,11 +113,14 @@ def render_report(
         stage_sections=by_stage,
         lights=[None if epoch is None else epoch * EPOCH_S for epoch in (bed.start, bed.stop)],
         stage_colours=dict(zip(STAGES, STAGE_COLOURS, strict=True)),
-        stage_charts=night_figures.stage_charts(night, history, clock),
+        stage_charts=night_figures.stage_charts(night, clock)
+        + night_figures.marker_charts(history, markers, clock),
         signal_charts=night_figures.signal_charts(history, label, clock) if label else [],
         quality=night_figures.quality(history, clock),
-        sections=model_figures.sections(summarise(history, hypnogram=night.scored), clock)
-        | moment_sections(history, label or "", settings, clock, inspect_s),
+        sections=by_model,
+        not_shown={
+            title: why for title, why in (by_stage | by_model).items() if isinstance(why, str)
+        },
         markers=markers,
         triggers=[event for event in history.triggers if event.action not in CUE_ACTIONS],
         max_listed=MAX_LISTED,

@@ -7,9 +7,8 @@ import numpy as np
 
 from monitor.history.review import Review
 from monitor.history.stage_spectra import ChannelSpectra
-from monitor.report.charts import STAGE_COLOURS, Chart, Clock, Figure, range_of
+from monitor.report.charts import STAGE_COLOURS, Chart, Clock, Figure, Section, range_of
 from monitor.report.measures import Measures
-from monitor.report.model_figures import Section
 from monitor.sleep.intervals import NO_INTERVAL
 from monitor.sleep.spectra import BANDS, LOWEST_HZ
 from monitor.sleep.stages import EPOCH_MIN, STAGES
@@ -38,7 +37,7 @@ _TITLES = {
 
 def number(value: float, decimals: int = 2, suffix: str = "") -> str:
     """Return a figure as the report shows it."""
-    return "–" if math.isnan(value) else f"{value:.{decimals}f}{suffix}"
+    return "–" if math.isnan(value) else f"{value:z.{decimals}f}{suffix}"
 
 
 def statistics_rows(measures: Measures) -> list[list[tuple[str, str, str, str]]]:
@@ -125,7 +124,7 @@ def _power(spectra: list[ChannelSpectra]) -> Section:
     for channel in spectra:
         for stage, found in channel.by_stage.items():
             cells = [
-                f"{number(power, 1)} ({number(100 * share, 0, '%')})"
+                number(power, 1) + ("" if math.isnan(share) else f" ({share:.0%})")
                 for power, share in zip(found.powers.values(), found.shares.values(), strict=True)
             ]
             table.append([channel.label, stage, str(found.epochs), *cells])

@@ -174,7 +174,9 @@ def test_times_in_samples_are_not_cut_to_the_recording(night):
 
 
 def test_real_hypnograms_match_their_annotations(shared):
-    for path in sorted(shared.glob("sleep/night*/*-PSG.edf")):
+    paths = sorted(shared.glob("sleep/night*/*-PSG.edf"))
+    assert len(paths) >= 3
+    for path in paths:
         notes = edfio.read_edf(path.with_name(path.name.replace("PSG", "Hypnogram"))).annotations
         codes = ["W123R".find(note.text[-1].replace("4", "3")) for note in notes]
         expected = np.repeat(codes, [round(note.duration / 30) for note in notes])
