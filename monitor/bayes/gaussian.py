@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,9 +23,12 @@ class Gaussian:
     def __post_init__(self) -> None:
         _as_arrays(self)
 
+    @cached_property
+    def _precision(self) -> np.ndarray:
+        return _inverse(self.covariance)
+
     def canonical(self) -> "CanonicalGaussian":
-        precision = _inverse(self.covariance)
-        return CanonicalGaussian(precision @ self.mean, precision)
+        return CanonicalGaussian(self._precision @ self.mean, self._precision.copy())
 
     def marginal(self, keep: Variables) -> "Gaussian":
         """The distribution of the variables ``keep``, in that order."""
@@ -56,18 +60,19 @@ class Gaussian:
         scores = np.full(samples.shape, np.nan)
         for rows, present, centred, precision in self._by_pattern(samples):
             standardised = centred @ precision / np.sqrt(np.diag(precision))
+            if standardised.size == scores.size:
+                return standardised.reshape(samples.shape)
             scores.reshape(-1, len(self.mean))[np.ix_(rows, present)] = standardised
         return scores
 
     def partial_correlations(self) -> np.ndarray:
         """The correlation of each pair, given all the other variables."""
-        precision = _inverse(self.covariance)
-        scale = np.sqrt(np.diag(precision))
-        return 2 * np.eye(len(scale)) - precision / np.outer(scale, scale)
+        scale = np.sqrt(np.diag(self._precision))
+        return 2 * np.eye(len(scale)) - self._precision / np.outer(scale, scale)
 
     def explained_share(self) -> np.ndarray:
         """The share of each variable's variance that the others predict."""
-        return 1 - 1 / (np.diag(_inverse(self.covariance)) * np.diag(self.covariance))
+        return 1 - 1 / (np.diag(self._precision) * np.diag(self.covariance))
 
     def _by_pattern(self, samples: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
         """For each set of variables present: rows, variables, centred values and precision."""
@@ -77,6 +82,9 @@ class Gaussian:
             )
         samples = samples.reshape(-1, len(self.mean))
         finite = np.isfinite(samples)
+        if finite.size and finite.all():
+            yield *map(np.arange, samples.shape), samples - self.mean, self._precision
+            return
         patterns = np.packbits(finite, axis=1)
         order = np.lexsort(patterns.T)
         changes = np.flatnonzero(np.diff(patterns[order], axis=0).any(axis=1)) + 1
@@ -84,7 +92,7 @@ class Gaussian:
             present = np.flatnonzero(finite[rows[0]])
             marginal = self.marginal(present)
             centred = samples[np.ix_(rows, present)] - marginal.mean
-            yield rows, present, centred, _inverse(marginal.covariance)
+            yield rows, present, centred, marginal._precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,12 +141,13 @@ def fit_gaussian(samples: ArrayLike, *, shrinkage: float = 0.0) -> Gaussian:
             "A Gaussian needs (rows, variables) with at least two complete rows; "
             "leave out any variable that is missing throughout."
         )
-    samples = samples[complete]
-    shifted = samples - samples[0]  # leaves a constant variable with exactly zero variance
-    centred = shifted - shifted.mean(axis=0)
-    covariance = centred.T @ centred / len(samples)
+    centred = samples[complete]
+    first = centred[0].copy()
+    centred -= first  # leaves a constant variable with exactly zero variance
+    centred -= (shift := centred.mean(axis=0))
+    covariance = centred.T @ centred / len(centred)
     covariance *= 1 - shrinkage * (1 - np.eye(len(covariance)))
-    return Gaussian(samples.mean(axis=0), covariance)
+    return Gaussian(first + shift, covariance)
 
 
 def _as_arrays(form: Gaussian | CanonicalGaussian) -> None:

@@ -308,10 +308,15 @@ def _gather(
 ) -> np.ndarray:
     """Read labels from every layout that has held them."""
     values = np.full((len(labels), max(0, stop - start)), np.nan, np.float32).T
+    is_first = True
     for layout, store in stores:
         column_of = {label: column for column, label in enumerate(layout.labels)}
         targets = [index for index, label in enumerate(labels) if label in column_of]
         if targets and start < store.end_row:
             read = store.read(start, stop, [column_of[labels[index]] for index in targets])
-            values[:, targets] = np.where(np.isnan(read), values[:, targets], read)
+            if is_first and len(targets) == len(labels):
+                values = read
+            else:
+                values[:, targets] = np.where(np.isnan(read), values[:, targets], read)
+            is_first = False
     return values

@@ -31,17 +31,25 @@ class RawExcerpts:
             stream.name in self.latest or _end(chunk) - start < length
         ):
             return
-        samples = np.concatenate([piece.samples for piece in pending])
-        latest = Chunk(stream, _end(chunk) - length, samples[-length:].copy())
+        latest = _cut(pending, stream, _end(chunk) - length, length)
         self.latest[stream.name], self._pending[stream.name] = latest, [latest]
 
         narrow = Stream(stream.name, stream.rate, stream.channels[:MAX_KEPT_CHANNELS])
         first_s, last_s = start / stream.rate, latest.start / stream.rate
         for index in range(math.ceil(first_s / INTERVAL_S), math.floor(last_s / INTERVAL_S) + 1):
-            row = math.ceil(index * INTERVAL_S * stream.rate) - start
             if all(kept.stream.name != stream.name for kept in self.kept[index]):
-                excerpt = samples[row : row + length, :MAX_KEPT_CHANNELS].copy()
-                self.kept[index].append(Chunk(narrow, start + row, excerpt))
+                first = math.ceil(index * INTERVAL_S * stream.rate)
+                self.kept[index].append(_cut(pending, narrow, first, length))
+
+
+def _cut(pieces: list[Chunk], stream: Stream, start: int, length: int) -> Chunk:
+    """Copy some rows of consecutive chunks, and as many columns as `stream` has."""
+    parts = [
+        piece.samples[max(start - piece.start, 0) : start + length - piece.start]
+        for piece in pieces
+        if piece.start < start + length
+    ]
+    return Chunk(stream, start, np.concatenate([part[:, : len(stream.channels)] for part in parts]))
 
 
 def _end(chunk: Chunk) -> int:

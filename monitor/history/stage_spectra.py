@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Spectrum:
     hertz: np.ndarray
     density: np.ndarray
 
-    @property
+    @cached_property
     def powers(self) -> dict[str, float]:
         """Each band's, in µV²."""
         return band_powers(self.hertz, self.density)

@@ -71,12 +71,12 @@ def check_electrodes(history: History, time_s: float) -> Electrodes | Unavailabl
     if earlier is not None and len(both) > 1:
         model = earlier.marginal(np.searchsorted(known, both))
         surprise[both] = _surprise(model, recent[:, both])
-        if len(both) > 2:
+        if len(both) > 2 and surprise[both].max() > _SURPRISE_RATIO:
             # A faulty electrode spoils the others' predictions too, so judge them without it.
             worst = surprise[both].argmax()
             rest = np.delete(np.arange(len(both)), worst)
             usual = np.median(_surprise(model.marginal(rest), recent[:, both[rest]]))
-            if surprise[both[worst]] > _SURPRISE_RATIO * max(1.0, usual):
+            if surprise[both[worst]] > _SURPRISE_RATIO * usual:
                 suspect = labels[both[worst]]
     others = np.median(np.delete(explained, explained.argmin()))
     if len(live) > 2 and others > _SHARED and explained.min() < _UNSHARED * others:
@@ -127,7 +127,7 @@ def _fit(samples: np.ndarray) -> tuple[np.ndarray, Gaussian | None]:
     """Return the columns that are alive, and their Gaussian if there is enough of them."""
     present = np.isfinite(samples)
     live = np.flatnonzero(present.sum(axis=0) > 0.9 * len(samples))
-    complete = samples[np.ix_(present[:, live].all(axis=1), live)]
+    complete = samples if present.all() else samples[np.ix_(present[:, live].all(axis=1), live)]
     if len(live) < 2 or len(complete) < _ROWS_PER_CHANNEL * (len(live) + 10):
         return live, None
     # The high-pass leaves a dying tail behind a flat input, so flat is relative to the others.
@@ -153,4 +153,6 @@ def _explained(samples: np.ndarray) -> np.ndarray:
 
 def _surprise(model: Gaussian, samples: np.ndarray) -> np.ndarray:
     """A median, so that a blink does not count; scaled to be 1 when the model holds."""
-    return np.nanmedian(np.abs(model.disagreement(samples)), axis=0) / 0.6745
+    distances = np.abs(model.disagreement(samples).T, order="C")
+    median = np.nanmedian if np.isnan(distances).any() else np.median
+    return median(distances, axis=1, overwrite_input=True) / 0.6745

@@ -29,8 +29,8 @@ class Pipeline:
 
     It is causal, and independent of how the samples were cut into batches. A stage is given every
     `stage_interval_s`, a divisor of 30, and the answers at multiples of 30 s are the same for any.
-    Signal after `end_s` is ignored. `fits=False` leaves out the displayed fits, and `stage_only`
-    all but the stage. The user's own `processors` come last.
+    Signal after `end_s` is ignored. `fits=False` leaves out the displayed fits, `fits_every_s`
+    those between its multiples, and `stage_only` all but the stage. A lab's `processors` come last.
 
     Of a resumed night's past, only what the stage and the triggers need is analysed.
     """
@@ -43,6 +43,7 @@ class Pipeline:
         start_time: datetime | None = None,
         end_s: float | None = None,
         fits: bool = True,
+        fits_every_s: float = 0.0,
         stage_only: bool = False,
         triggers: MakeProcessor = Cueing,
         processors: Sequence[MakeProcessor] = (),
@@ -55,7 +56,7 @@ class Pipeline:
         """Whether the signal has reached `end_s`."""
         self.streams: tuple[Stream, ...] = ()
         self._stage_interval_s, self._end_s = stage_interval_s, end_s
-        self._fits, self._stage_only = fits, stage_only
+        self._fits, self._fits_every_s, self._stage_only = fits, fits_every_s, stage_only
         self._strict = True  # a chosen channel that the first streams lack is an error
         self._triggers = triggers()
         self._own = list(map(OwnProcessor, processors))
@@ -129,7 +130,7 @@ class Pipeline:
         self._stager = Staging(self._stage_interval_s)
         self._built_in: list[Processor] = []
         if not self._stage_only:
-            self._built_in += [Fitting()] if self._fits else []
+            self._built_in += [Fitting(self._fits_every_s)] if self._fits else []
             self._built_in += [Detection(), self._triggers]
 
     def _process(

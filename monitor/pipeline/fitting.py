@@ -12,9 +12,13 @@ from monitor.pipeline.results import Conditioned, Fitted, Layout, Results
 
 
 class Fitting(Processor):
-    """Emits a `Fitted` for each stretch of signal that completes a window."""
+    """Emits a `Fitted` for each stretch of signal that completes a window.
 
-    def __init__(self) -> None:
+    With `every_s`, only the first window from each multiple of that on is sure to be fitted.
+    """
+
+    def __init__(self, every_s: float = 0.0) -> None:
+        self._every_s = every_s
         self._plans: tuple[FitPlan, ...] = ()
         self._fits: dict[Layout, SlidingFit] = {}
 
@@ -22,7 +26,9 @@ class Fitting(Processor):
         if results.plan.fits is not self._plans:
             self._plans, kept = results.plan.fits, self._fits
             self._fits = {
-                layout: old if (old := kept.get(layout)) and old.plan == plan else SlidingFit(plan)
+                layout: old
+                if (old := kept.get(layout)) and old.plan == plan
+                else SlidingFit(plan, self._every_s)
                 for layout, plan in zip(results.layouts, self._plans, strict=True)
             }
         for signal in results.signals:
@@ -33,8 +39,8 @@ class Fitting(Processor):
 class SlidingFit:
     """Windows end at `window + k * hop` samples on the timeline, wherever the signal starts."""
 
-    def __init__(self, plan: FitPlan) -> None:
-        self.plan = plan
+    def __init__(self, plan: FitPlan, every_s: float = 0.0) -> None:
+        self.plan, self._interval = plan, every_s * plan.chain.rate
         self._restart(0)
 
     def push(self, signal: Conditioned) -> Fitted:
@@ -48,8 +54,11 @@ class SlidingFit:
 
     def _restart(self, position: int) -> None:
         plan, channels = self.plan, len(self.plan.chain.derivations)
-        self._fitter = SlidingAR(channels, plan.order, plan.window, plan.hop)
         self._position, self._origin = position, position - position % plan.hop
+        hop, interval = plan.hop, self._interval
+        if interval and interval % hop == 0 and (self._origin + plan.window) % interval < hop:
+            hop = int(interval)  # the first window is a wanted one, and so is each that far on
+        self._fitter = SlidingAR(channels, plan.order, plan.window, hop)
         if position > self._origin:
             self._fitter.push(np.full((position - self._origin, channels), np.nan))
 

@@ -2,10 +2,9 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import repeat
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -103,32 +102,19 @@ class Updates:
         if not results.layouts:
             return
         lead = results.layouts[0]
-        # At one moment, grades and stages (0) come before other streams' fits (1) and the lead's.
-        parts: list[tuple[np.ndarray, int, Conditioned | Staged | Fitted]] = [
-            *((signal.quality_time_s, 0, signal) for signal in results.signals),
-            *((staged.stages.time_s, 0, staged) for staged in results.staged),
-            *((each.time_s, 2 if each.layout is lead else 1, each) for each in results.fitted),
-        ]
-        rows: list[tuple[float, int, int, float, Any]] = []
-        for number, (times, rank, part) in enumerate(parts):
-            values = _fit_rows(part) if isinstance(part, Fitted) else range(len(times))
-            moments = times.round(6).tolist()
-            rows += zip(moments, repeat(rank), repeat(number), times.tolist(), values)
-        rows.sort(key=itemgetter(0, 1))
         gaps = [gap for gap in results.gaps if gap.stream != lead.stream.name]
-
-        for _, rank, number, time_s, row in rows:
-            self._seen_s, part = time_s, parts[number][2]
+        for time_s, part, row in _in_order(results):
+            self._seen_s = time_s
             if isinstance(part, Staged):
                 self._present.take_stage(part, row)
             elif gaps and any(_covers(gap, part.layout, time_s) for gap in gaps):
                 continue  # a gap is known only once it ends, so smaller batches would lack these
-            elif isinstance(part, Fitted):
-                self._fits.update(zip(part.layout.labels, row, strict=False))
-            else:
+            elif isinstance(part, Conditioned):
                 self._present.take_grades(part, row)
-            if rank == 2:
-                yield self._update(time_s, results)
+            else:
+                part.copy_row(row, self._fits)
+                if part.layout is lead:
+                    yield self._update(time_s, results)
         if results.lead_stalled and not self._stalled:
             yield self._stall(lead, results)
         elif results.freshness and self._is_urgent(results):
@@ -150,22 +136,24 @@ class Updates:
                 quality = grades.get(label, GRADES[MISSING])
                 channels[label] = ChannelUpdate(mean, std, noise, channel.unit, quality)
         answer = present.answer(results, time_s, _ANSWER_INTERVAL_S)
-        probabilities = answer.probabilities
-        for row in _due(self._coming_rows, time_s):
+        for row in _due(self._coming_rows, time_s) if self._coming_rows else ():
             self._rows[row.key] = self._rows.get(row.key, {}) | row.values
-        records = {key: _due(pending, time_s) for key, pending in self._records.items()}
+        outputs: dict[str, Any] = {}
+        for key, pending in self._records.items():
+            outputs[key] = _due(pending, time_s)
+        outputs |= self._rows
         self._time_s = time_s
         return Update(
             time_s,
             "streaming",
             answer.stage,
-            dict(zip(STAGES, probabilities, strict=True)) if probabilities else None,
+            dict(zip(STAGES, answer.probabilities, strict=True)) if answer.probabilities else None,
             answer.reason or None,
             list(answer.staged_from),
             channels,
             _due(self._markers, time_s),
-            records.pop(TRIGGERS, []),
-            records | self._rows,
+            outputs.pop(TRIGGERS, []),
+            outputs,
         )
 
     def _is_urgent(self, results: Results) -> bool:
@@ -202,18 +190,43 @@ class _Row(NamedTuple):
     values: dict[str, float]
 
 
-def _fit_rows(fitted: Fitted) -> Iterator[list[tuple]]:
-    """For each window, every channel's coefficients, their deviations and its noise level."""
-    fits, channels = fitted.fits, fitted.layout.channels
-    variance, orders = fits.noise_variance.ravel(), fits.order.ravel()
-    noise = np.sqrt(fits.noise_variance.clip(min=0)) / [channel.scale for channel in channels]
-    mean, std = (part.reshape(len(orders), -1).tolist() for part in (fits.mean, fits.std))
-    for index in np.flatnonzero(orders < fits.mean.shape[2]).tolist():
-        del mean[index][orders[index] :], std[index][orders[index] :]
-    cells: list[tuple] = list(zip(mean, std, noise.ravel().tolist(), strict=True))
-    for index in np.flatnonzero(~(variance > 0)).tolist():
-        cells[index] = _NO_FIT
-    return (cells[first : first + len(channels)] for first in range(0, len(cells), len(channels)))
+class _FitRows:
+    """Makes a window's lists only when it is due: a batch of them would keep the collector busy."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        self.layout, fits = fitted.layout, fitted.fits
+        self._mean, self._std = fits.mean, fits.std
+        scales = [channel.scale for channel in self.layout.channels]
+        self._noise = (np.sqrt(fits.noise_variance.clip(min=0)) / scales).ravel().tolist()
+        self._orders = np.where(fits.noise_variance > 0, fits.order, 0).ravel().tolist()
+
+    def copy_row(self, row: int, latest: dict[str, tuple]) -> None:
+        """Set each channel's coefficients, their deviations and its noise level."""
+        means, stds, labels = self._mean[row].tolist(), self._std[row].tolist(), self.layout.labels
+        first = row * len(labels)
+        for column, label in enumerate(labels):
+            mean, std, order = means[column], stds[column], self._orders[first + column]
+            if order < len(mean):
+                del mean[order:], std[order:]
+            latest[label] = (mean, std, self._noise[first + column]) if order else _NO_FIT
+
+
+def _in_order(results: Results) -> Iterator[tuple[float, Conditioned | Staged | _FitRows, int]]:
+    """Return the time, owner and number of every row of grades, stages and fits.
+
+    At one moment, grades and stages come first, and the lead stream's fits last.
+    """
+    fitted = sorted(results.fitted, key=lambda each: each.layout is results.layouts[0])
+    parts: Sequence[tuple[np.ndarray, Conditioned | Staged | _FitRows]] = [
+        *((signal.quality_time_s, signal) for signal in results.signals),
+        *((staged.stages.time_s, staged) for staged in results.staged),
+        *((each.time_s, _FitRows(each)) for each in fitted),
+    ]
+    times = [time_s for column, _ in parts for time_s in column.tolist()]
+    owners = [part for column, part in parts for _ in range(len(column))]
+    rows = [row for column, _ in parts for row in range(len(column))]
+    order = np.round(times, 6).argsort(stable=True).tolist() if times else ()
+    return ((times[index], owners[index], rows[index]) for index in order)
 
 
 def _covers(gap: Gap, layout: Layout, time_s: float) -> bool:
@@ -222,7 +235,7 @@ def _covers(gap: Gap, layout: Layout, time_s: float) -> bool:
 
 def _due(pending: list, time_s: float) -> list:
     """Remove and return the items up to a time, from a list in time order."""
-    if not pending:
+    if not pending or pending[0].time_s > time_s + _EPSILON_S:
         return []
     count = bisect.bisect(pending, time_s + _EPSILON_S, key=_TIME)
     due, pending[:count] = pending[:count], []

@@ -34,7 +34,8 @@ def analyse(
     night = source if isinstance(source, StoredNight) else StoredNight(source)
     history = History(fits_every_s)
     interval_s = 1 if night.choices.arm else EPOCH_S  # the rules need every second's answer
-    for results in all_results(night, stage_interval_s=interval_s, **options):
+    options |= {"stage_interval_s": interval_s, "fits_every_s": fits_every_s}
+    for results in all_results(night, **options):
         history.write(results)
         progress(history.duration_s / night.recording.duration_s)
     return history

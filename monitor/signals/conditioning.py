@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
+from monitor.bayes.vectors import aligned_zeros
 from monitor.signals import filters
 from monitor.signals.resampling import Resampler
 
@@ -30,6 +31,7 @@ _ENOUGH_EVIDENCE, _MOST_EVIDENCE, _FADING = 2.0, 6.0, 0.1
 # Channels are filtered side by side, in groups. A group's state is flat, with a row of `_GROUP`
 # values for each name, so that the compiler can tell the rows apart and vectorise the loop.
 _GROUP = 16
+_TURN = 16  # samples that a group takes before the next does, so that wide rows stay in the cache
 _ROWS = 25
 (
     _PRESENT, _LOWEST, _HIGHEST, _AT_LOWEST, _AT_HIGHEST, _HUM_ENERGY, _FINGERPRINT,
@@ -83,7 +85,7 @@ class Conditioner:
     def restart(self, position: int) -> None:
         """Forget the past, and take the next sample as the input with this index."""
         self._resampler.restart(position)
-        self._states = states = np.zeros((len(self._is_eeg), _ROWS * _GROUP))
+        self._states = states = aligned_zeros(len(self._is_eeg), _ROWS * _GROUP)
         states[:, :_Z0] = np.repeat(_EMPTY_TALLY, _GROUP)
         for row, value in (
             (_ABSENT, math.inf),
@@ -129,11 +131,18 @@ def _filter(
     """Run the three biquads, and tally the raw samples up to each of `ends`."""
     for stretch in range(len(ends)):
         begin, end = ends[stretch - 1] * (stretch > 0), ends[stretch]
-        for group in range(len(states)):
+        turn = _TURN if len(states) > 1 else max(end - begin, 1)
+        for start in range(begin, end, turn):
+            stop = min(start + turn, end)
+            for group in range(len(states)):
+                state, first = states[group], group * _GROUP
+                width = min(_GROUP, samples.shape[1] - first)
+                _advance(
+                    samples, start, stop, first, width, biquads, folded, second, state, filtered
+                )
+        for group in range(len(states) if stretch < len(tallies) else 0):
             state, first = states[group], group * _GROUP
-            width = min(_GROUP, samples.shape[1] - first)
-            _advance(samples, begin, end, first, width, biquads, folded, second, state, filtered)
-            for c in range(width if stretch < len(tallies) else 0):
+            for c in range(min(_GROUP, samples.shape[1] - first)):
                 for column in range(len(_EMPTY_TALLY)):
                     tallies[stretch, first + c, column] = state[column * _GROUP + c]
                     state[column * _GROUP + c] = _EMPTY_TALLY[column]

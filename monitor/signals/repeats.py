@@ -22,6 +22,7 @@ _SMOOTHING = 0.6  # the pole of a low-pass at 8 Hz
 _KEPT = (LONGEST_LAG_S + COMPARED_S) * _RATE
 _LAGS = (LONGEST_LAG_S - SHORTEST_LAG_S) * _RATE
 _TEMPLATE, _TEMPLATE_STEP = 2 * _RATE, 5  # the samples that the search matches, and how sparsely
+_PLACES_AT_ONCE = 8  # of those, for each pass over the lags; it divides their number
 
 
 class RepeatFinder:
@@ -87,7 +88,9 @@ def _correlate(
     swaying: np.ndarray,
 ) -> None:
     """Search now and then, and follow a lag for as long as it gives a correlation to speak of."""
-    length, errors = seconds.shape[2], np.empty(_LAGS, np.float32)
+    errors, picked = np.empty(_LAGS, np.float32), np.empty(_RATE, np.uintp)
+    for i in range(_RATE):
+        picked[i] = i * seconds.shape[2] // _RATE
     for channel in range(seconds.shape[1]):
         signal = signals[channel]
         for second in range(seconds.shape[0]):
@@ -96,7 +99,7 @@ def _correlate(
             fresh, samples = signal[end - _RATE :], seconds[second, channel]
             smoothed = float(signal[end - _RATE - 1])
             for i in range(_RATE):  # smoothed, since a period is seldom a whole number of samples
-                smoothed = _SMOOTHING * smoothed + samples[np.uintp(i * length // _RATE)]
+                smoothed = _SMOOTHING * smoothed + samples[picked[i]]
                 fresh[i] = smoothed
             if turn == SEARCH_EVERY_S - 1:
                 lags[channel] = _likeliest_lag(signal, errors)
@@ -123,12 +126,19 @@ def _likeliest_lag(signal: np.ndarray, errors: np.ndarray) -> int:
     longest = LONGEST_LAG_S * _RATE
     for k in range(_LAGS):
         errors[k] = 0
-    for place in range(len(signal) - _TEMPLATE, len(signal), _TEMPLATE_STEP):
-        value, earlier = signal[place], signal[place - longest :]
+    step = _TEMPLATE_STEP
+    for place in range(len(signal) - _TEMPLATE, len(signal), _PLACES_AT_ONCE * step):
+        values, earlier = signal[place:], signal[place - longest :]
         for k in range(_LAGS):
-            errors[k] += (earlier[k] - value) * (earlier[k] - value)
-    best, least = 0, errors[0]
+            error = errors[k]
+            for i in range(0, _PLACES_AT_ONCE * step, step):
+                error += (earlier[k + i] - values[i]) * (earlier[k + i] - values[i])
+            errors[k] = error
+    # Numbers that are not negative are in the order of their bits, whose least is found faster.
+    bits, best = errors.view(np.uint32), 0
+    least = bits[0]
     for k in range(_LAGS):
-        if errors[k] < least:
-            best, least = k, errors[k]
+        least = min(least, bits[k])
+    while bits[best] != least:
+        best += 1
     return longest - best

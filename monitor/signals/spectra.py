@@ -6,6 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from monitor.bayes.vectors import (
+    SIMD_WIDTH,
+    aligned_zeros,
+    load,
+    plus,
+    spread,
+    store,
+    times,
+    whole_vectors,
+)
+
 FREQUENCIES = 42
 """The tapered spectrum runs from 1 Hz to this, in steps of 1 Hz."""
 BAND_EDGES = np.array([0, 1, 3, 6, 10, 16, 23, 31, 43, 57, 81])
@@ -16,6 +27,7 @@ LAPPED_TERMS = 60
 """The lapped transform reaches 30 Hz, in steps of half a hertz."""
 
 _COSINE_TERMS, _TREND_TERMS = int(BAND_EDGES[-1]), 4
+_ROWS = 4  # seconds that are transformed at once, and so share each load from the basis
 _FLOOR = 1e-30  # keeps the logarithms of a flat signal finite
 # Where each transform's columns begin.
 _SINE, _COSINE, _TREND, _FIRST_HALF, _SECOND_HALF = np.cumsum(
@@ -40,16 +52,16 @@ class SpectrumMeter:
     """Follows channels a second at a time."""
 
     def __init__(self, channels: int, length: int) -> None:
-        self._basis, self._trend_terms = _basis(length)
+        self._panels, self._trend_terms = _panels(length), _basis(length)[1]
         self._means, self._halves = np.zeros(channels), np.zeros((channels, LAPPED_TERMS))
 
     def push(self, seconds: np.ndarray) -> Spectra:
         """Take `(seconds, channels, samples)`, with zeros where samples are missing."""
         count, channels, length = seconds.shape
-        terms = (seconds.reshape(-1, length) @ self._basis).reshape(count, channels, -1)
         shapes = (FREQUENCIES,), (2, BANDS), (LAPPED_TERMS,)
         spectra = Spectra(*(np.empty((count, channels, *shape)) for shape in shapes))
-        _square(terms, self._trend_terms, self._means, self._halves, *spectra)
+        state = self._panels, self._trend_terms, self._means, self._halves
+        _measure(seconds.reshape(-1, length), *state, *spectra)
         return spectra
 
 
@@ -65,8 +77,9 @@ def expected_bands(length: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _square(
-    all_terms: np.ndarray,
+def _measure(
+    rows: np.ndarray,
+    panels: np.ndarray,
     trend_terms: np.ndarray,
     means: np.ndarray,
     halves: np.ndarray,
@@ -74,10 +87,13 @@ def _square(
     bands: np.ndarray,
     lapped: np.ndarray,
 ) -> None:
-    levelled = np.empty(_COSINE_TERMS)
-    for second in range(all_terms.shape[0]):
-        for channel in range(all_terms.shape[1]):
-            terms = all_terms[second, channel]
+    levelled, latest = np.empty(_COSINE_TERMS), np.empty((_ROWS, len(panels) * SIMD_WIDTH))
+    for second in range(density.shape[0]):
+        for channel in range(density.shape[1]):
+            row = second * density.shape[1] + channel
+            if row % _ROWS == 0:
+                _transform(rows, row, panels, latest)
+            terms = latest[row % _ROWS]
             for k in range(FREQUENCIES):
                 density[second, channel, k] = terms[k] ** 2 + terms[_SINE + k] ** 2 + _FLOOR
             for k in range(LAPPED_TERMS):
@@ -97,6 +113,36 @@ def _square(
                     level += levelled[np.uintp(k)] ** 2
                 bands[second, channel, 0, band] = plain / BAND_TERMS[band] + _FLOOR
                 bands[second, channel, 1, band] = level / BAND_TERMS[band] + _FLOOR
+
+
+@njit(cache=True, nogil=True)
+def _transform(rows: np.ndarray, first: int, panels: np.ndarray, terms: np.ndarray) -> None:
+    """Multiply `_ROWS` rows by the basis. Unlike BLAS, it rounds alike wherever a row is."""
+    last = len(rows) - 1
+    one, two = rows[first], rows[min(first + 1, last)]
+    three, four = rows[min(first + 2, last)], rows[min(first + 3, last)]
+    for panel in range(len(panels)):
+        a = b = c = d = spread(0.0)
+        for i in range(rows.shape[1]):
+            weights = load(panels, (panel, i, 0))
+            a = plus(a, times(spread(one[i]), weights))
+            b = plus(b, times(spread(two[i]), weights))
+            c = plus(c, times(spread(three[i]), weights))
+            d = plus(d, times(spread(four[i]), weights))
+        store(terms, (0, panel * SIMD_WIDTH), a)
+        store(terms, (1, panel * SIMD_WIDTH), b)
+        store(terms, (2, panel * SIMD_WIDTH), c)
+        store(terms, (3, panel * SIMD_WIDTH), d)
+
+
+@cache
+def _panels(length: int) -> np.ndarray:
+    """The basis a vector of columns at a time: `(panels, length, SIMD_WIDTH)`."""
+    basis = _basis(length)[0]
+    padded = np.pad(basis, ((0, 0), (0, whole_vectors(basis.shape[1]) - basis.shape[1])))
+    panels = aligned_zeros(padded.shape[1] // SIMD_WIDTH, length, SIMD_WIDTH)
+    panels[:] = padded.reshape(length, -1, SIMD_WIDTH).swapaxes(0, 1)
+    return panels
 
 
 @cache

@@ -126,15 +126,18 @@ class EdfRecording(BlockRecording):
 
     def _physical(self, digital: np.ndarray, group: list[Signal]) -> np.ndarray:
         count = group[0].count
-        samples = np.empty((len(group), len(digital), count))
-        for values, signal in zip(samples, group, strict=True):
-            source = digital[:, signal.first : signal.first + count]
+        whole = np.stack([digital[:, signal.first : signal.first + count] for signal in group], 1)
+        scales = np.array([(signal.gain, signal.offset) for signal in group])
+        for column, signal in enumerate(group):
             if self._is_biosemi_status(signal):
-                values[:] = source & _BIOSEMI_TRIGGER_BITS
-            else:
-                np.multiply(source, signal.gain, out=values)
-                values += signal.offset
-        return np.ascontiguousarray(samples.reshape(len(group), -1).T)
+                whole[:, column] &= _BIOSEMI_TRIGGER_BITS
+                scales[column] = 1, 0
+        # Turning the integers is much faster than turning what they stand for.
+        samples = np.ascontiguousarray(whole.swapaxes(1, 2)).astype(float)
+        records = samples.reshape(len(digital), count * len(group))
+        records *= np.tile(scales[:, 0], count)
+        records += np.tile(scales[:, 1], count)
+        return samples.reshape(-1, len(group))
 
     def _is_biosemi_status(self, signal: Signal) -> bool:
         """Its range means nothing, and its top byte is the amplifier's state."""
