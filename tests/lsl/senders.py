@@ -17,7 +17,7 @@ from monitor.session.session import Session
 from monitor.settings import Settings
 from monitor.timeline.packets import Header, Samples
 
-PATIENCE_S = 60
+PATIENCE_S = 180  # enough for a child to compile while the cores are busy
 
 
 def unique(name="test"):
