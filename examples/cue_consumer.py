@@ -21,7 +21,7 @@ def main(source: str, rule: str = "") -> None:
     while not found:
         found = [info for info in pylsl.resolve_streams() if info.name() == name]
     if len(found) > 1:
-        sys.exit(f"Several monitors publish {source!r}; give each bed's stream its own name.")
+        sys.exit(f"Several monitors publish {source!r}; give each its own name with --bed.")
     inlet = pylsl.StreamInlet(found[0])
     inlet.info()  # without this, a pull can hang if the monitor dies first
     offset = inlet.time_correction()
@@ -42,4 +42,6 @@ def main(source: str, rule: str = "") -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
     main(*sys.argv[1:])

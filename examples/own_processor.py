@@ -24,6 +24,12 @@ class SlowWavePower(monitor.Processor):
                     yield monitor.Series("power", [time_s], [epoch.var()], ["EEG"], "µV²")
 
 
+def show(update: monitor.Update) -> None:
+    power = update.outputs.get("power")  # the latest row, once there is one
+    if power and update.time_s % 30 == 0 and update.stage in ("N2", "N3"):
+        print(update.time_s, update.stage, power["EEG"])
+
+
 if __name__ == "__main__":  # with no file: live, recorded, and published as "SOURCE power"
     source = sys.argv[1] if sys.argv[1:] else None
-    monitor.run(source, lambda u: print(u.outputs), processors=[SlowWavePower], publish=not source)
+    monitor.run(source, show, processors=[SlowWavePower], publish=not source)

@@ -7,16 +7,14 @@ eye_movements  densities by stage
 regimes        what coupling two hidden Markov chains gains on held-out data
 """
 
-import argparse
 import csv
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from public_data import HALF_HOURS, NIGHT, command_line, files, first_channel, print_row, ucd_night
 
-from monitor import open_recording
 from monitor.bayes.coupled_hmm import RegimeFilter, fit_coupled_hmm
-from monitor.files.scoring.hypnograms import read_hypnogram
 from monitor.history.events import events_between
 from monitor.history.night import History
 from monitor.insights.regime_pairs import ACTIVITY_RATE, EyesAndChin
@@ -29,15 +27,10 @@ from monitor.sleep.events.spindles import SIGMA_HZ
 from monitor.sleep.stages import EPOCH_S, N2, N3, REM, STAGES, WAKE
 from monitor.training.measure_tables import read_measure_table
 
-NIGHT, HYPNOGRAM = "night/ucddb018-PSG.edf", "night/ucddb018-Hypnogram.edf"
 MARKED_S = 1000  # the first expert went no further
 LEAST_OVERLAP = 0.2
 SAME_TROUGH_S = 0.25
 BLOCK_S = 120
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(f"{c:.2f}" if isinstance(c, float) else str(c) for c in cells), "|")
 
 
 def of_type(history: History, kind: str) -> list:
@@ -59,7 +52,7 @@ def matches(found: np.ndarray, marked: np.ndarray) -> np.ndarray:
 def check_spindles(folder: Path) -> None:
     print_row("Recording", "Found", "Marked", "F1, expert 1", "F1, expert 2", "Between experts")
     waits, own_waits = [], []
-    for path in sorted(folder.glob("spindles/*-PSG.edf")):
+    for path in files(folder, HALF_HOURS):
         name, history = path.name.removesuffix("-PSG.edf"), analyse(path, fits=False)
         with path.with_name(f"{name}.spindles.csv").open() as file:
             rows = np.array(list(csv.reader(file))[1:], float)
@@ -86,9 +79,8 @@ def check_spindles(folder: Path) -> None:
 def check_slow_waves(folder: Path) -> None:
     import yasa
 
-    recording, stages = open_recording(folder / NIGHT), read_hypnogram(folder / HYPNOGRAM).stages
-    samples = np.concatenate([c.samples[:, 0] for b in recording.batches(600) for c in b.chunks])
-    rate = recording.streams[0].rate
+    recording, stages = ucd_night(folder)
+    samples, rate = first_channel(recording), recording.streams[0].rate
     found = yasa.sw_detect(samples, rate, hypno=np.repeat(stages, round(EPOCH_S * rate)))
     theirs = found.summary()["NegPeak"].to_numpy()
     ours = np.array([e.trough_s for e in of_type(analyse(recording, fits=False), SLOW_WAVE)])
@@ -108,7 +100,8 @@ def tally(history: History, kind: str, channel: str, stages: np.ndarray) -> np.n
 
 
 def check_arousals(folder: Path) -> None:
-    history, stages = analyse(folder / NIGHT, fits=False), read_hypnogram(folder / HYPNOGRAM).stages
+    recording, stages = ucd_night(folder)
+    history = analyse(recording, fits=False)
     counts, minutes = tally(history, AROUSAL, "", stages)
     print_row("Stage", "Arousals", "Minutes searched")
     for row in zip(STAGES, counts.astype(int), minutes.round().astype(int), strict=True):
@@ -121,7 +114,7 @@ def check_arousals(folder: Path) -> None:
 
 
 def lead_nights(folder: Path) -> Iterator[tuple[str, History]]:
-    for path in sorted(folder.glob("telemetry_leads/*.leads.edf")):
+    for path in files(folder, "telemetry_leads/*.leads.edf"):
         yield path.name.removesuffix(".leads.edf"), analyse(path, fits=False)
 
 
@@ -156,9 +149,9 @@ def held_out_gain(signals: np.ndarray) -> tuple[float, float]:
 
 def check_regimes(folder: Path) -> None:
     print_row("Pair", "Recording", "Gain, nats a minute", "Standard error")
-    body = np.loadtxt(folder / "santa_fe_b.csv", delimiter=",", skiprows=1, usecols=(1, 2))
+    body = np.loadtxt(*files(folder, "santa_fe_b.csv"), delimiter=",", skiprows=1, usecols=(1, 2))
     print_row("Heart and breathing", "Santa Fe B", *held_out_gain(body))
-    for path in (folder / NIGHT, *sorted(folder.glob("spindles/*-PSG.edf"))):
+    for path in files(folder, NIGHT) + files(folder, HALF_HOURS):
         history = analyse(path, fits=False)
         samples = history.signal(list(history.channels), 0, history.duration_s)[:, 0]
         rate = history.layouts[0].rate
@@ -183,12 +176,9 @@ CHECKS = {
 }
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("folder", type=Path, help="holds night/, spindles/, telemetry_leads/…")
+    parser = command_line(__doc__)
     parser.add_argument("checks", nargs="+", choices=CHECKS)
     arguments = parser.parse_args()
     for check in arguments.checks:
         print(f"\n### {check}\n")
-        CHECKS[check](arguments.folder)
+        CHECKS[check](arguments.data)

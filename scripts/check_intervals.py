@@ -1,16 +1,14 @@
 """Counts how often the model's intervals hold a scorer's figures, on subjects that it never saw.
 
-    python scripts/check_intervals.py FOLDER
-
-FOLDER holds scored nights. A model is trained for each of five folds of their subjects. Every
-third subject is left out of the count, as `NIGHT_BIAS` was chosen on those of Sleep-EDF.
+A model is trained for each of five folds of the cassette subjects. Every third subject is left out
+of the count, as `NIGHT_BIAS` was chosen on those.
 """
 
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+from public_data import command_line, files
 
 from monitor.settings import Settings
 from monitor.sleep.intervals import statistic_intervals
@@ -35,7 +33,7 @@ def report(nights: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> None:
 
 
 def main(folder: Path) -> None:
-    nights = read_nights([folder], Settings(), print)
+    nights = read_nights(files(folder, "cassette"), Settings(), print)
     folds, chosen_on = evaluation.split(nights, 5), evaluation.subjects(nights)[::3]
     models = recipe.fit_models([fold.training for fold in folds], progress=lambda share: None)
     report(
@@ -47,4 +45,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(command_line(__doc__).parse_args().data)

@@ -5,22 +5,20 @@ The predictor runs with its defaults. Each other method gets the best of a grid 
 very data that it is scored on, and a threshold that gives it the predictor's rate.
 """
 
-import argparse
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from numba import njit
+from public_data import UCD_RATE as RATE
+from public_data import command_line, first_channel, patients, ucd_night
 from scipy import signal
 
-from monitor import open_recording
-from monitor.files.scoring.hypnograms import read_hypnogram
 from monitor.sleep.events.filters import PHASE_BAND_HZ, REACH_S
 from monitor.sleep.events.phase import TOLERANCE_DEG, PhasePredictor
 from monitor.sleep.stages import EPOCH_S, N3
 
-RATE = 128
 APART_S = 1.5
 LEADS_S = (0.05, 0.1, 0.2)
 TARGETS_DEG = (0, 90, 180, 270)
@@ -68,14 +66,12 @@ def runs_of(epochs: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
 
 
 def data_sets(folder: Path) -> dict[str, Runs]:
-    night = open_recording(folder / "night/ucddb018-PSG.edf")
-    samples = np.concatenate([c.samples[:, 0] for b in night.batches(600) for c in b.chunks])
-    deep = np.flatnonzero(read_hypnogram(folder / "night/ucddb018-Hypnogram.edf").stages == N3)
+    night, stages = ucd_night(folder)
+    samples, deep = first_channel(night), np.flatnonzero(stages == N3)
     others = []
-    for path in sorted((folder / "wake_and_n3").glob("*.npz")):
-        with np.load(path) as arrays:
-            rows = arrays["stage"] == "N3"
-            others += runs_of(arrays["quarter_uv"][rows] / 4, arrays["epoch"][rows])
+    for patient in patients(folder):
+        rows = patient["stage"] == "N3"
+        others += runs_of(patient["samples"][rows], patient["epoch"][rows])
     return {"night": Runs(runs_of(samples.reshape(-1, EPOCH)[deep], deep)), "others": Runs(others)}
 
 
@@ -148,12 +144,11 @@ def print_row(data: Runs, name: str, lead_s: float, target_deg: float, errors: n
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds night/ and wake_and_n3/")
+    parser = command_line(__doc__)
     parser.add_argument("--leads", type=float, nargs="+", default=LEADS_S, metavar="SECONDS")
     parser.add_argument("--alone", action="store_true", help="leave out the other methods")
     arguments = parser.parse_args()
-    for name, data in data_sets(arguments.folder).items():
+    for name, data in data_sets(arguments.data).items():
         print(f"\n{name}: {len(data.runs)} runs, {data.minutes:.0f} minutes\n")
         print("| Method | Ahead | Phase | A minute | Within 45° | Bias | Deviation |")
         print("|---" * 7 + "|")

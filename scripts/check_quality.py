@@ -1,18 +1,15 @@
 """Measure the quality grades, for docs/signals.md.
 
-Usage: python scripts/check_quality.py FOLDER
-
 It prints the percentiles of simulated noise's scores, from which the limits of
 `monitor.signals.coloured_noise` are set; how soon simulated faults lose their stage; and how much
-of each real recording keeps it. FOLDER holds `night/` and `spindles/`, with a `*-PSG.edf` for each
-recording, and `wake_and_n3/`, with epochs at 128 Hz in an `.npz` for each person.
+of each real recording keeps it.
 """
 
-import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
+from public_data import HALF_HOURS, NIGHT, command_line, files, first_channel, patients
+from public_data import UCD_RATE as RATE
 
 import monitor
 from monitor.pipeline.plan import make_plan
@@ -23,7 +20,7 @@ from monitor.signals.spectra import SpectrumMeter
 from monitor.signals.streams import Channel, Chunk, Stream
 from monitor.sleep.stages import EPOCH_S
 
-RATE, TRIALS, BEFORE_S, FAULT_S, ALLOWED_S = 128, 200, 300, 300, 35
+TRIALS, BEFORE_S, FAULT_S, ALLOWED_S = 200, 300, 300, 35
 random = np.random.default_rng(0)
 
 
@@ -116,21 +113,18 @@ def print_faults(night: np.ndarray) -> None:
 
 
 def main() -> None:
-    folder, recordings = Path(sys.argv[1]), {}
-    for path in [*folder.glob("night/*-PSG.edf"), *sorted(folder.glob("spindles/*-PSG.edf"))]:
-        chunks = [batch.chunks[0] for batch in monitor.open_recording(path).batches(3600)]
-        samples = np.concatenate([chunk.samples[:, 0] for chunk in chunks])
-        recordings[path.stem] = samples, chunks[0].stream.rate
+    folder, recordings = command_line(__doc__).parse_args().data, {}
+    for path in files(folder, NIGHT) + files(folder, HALF_HOURS):
+        opened = monitor.open_recording(path)
+        recordings[path.stem] = first_channel(opened), opened.streams[0].rate
     print_scores()
     print_faults(next(iter(recordings.values()))[0])
     for name, recording in recordings.items():
         print(f"{name}: {staged(*recording).mean():.1%} of seconds have a stage")
     shares = []
-    for path in sorted(folder.glob("wake_and_n3/*.npz")):
-        with np.load(path) as person:
-            order = np.argsort(person["epoch"])
-            ends = staged(person["quarter_uv"][order].ravel() / 4)[::EPOCH_S]
-            shares += ends[person["rejected"][order] == 0].tolist()
+    for patient in patients(folder):
+        ends = staged(patient["samples"].ravel())[::EPOCH_S]
+        shares += ends[patient["rejected"] == 0].tolist()
     print(f"Wake and N3: {np.mean(shares):.1%} of {len(shares)} epochs not rejected have a stage")
 
 

@@ -7,7 +7,6 @@ onsets  when clicks aimed at the slow wave's peak are heard, and at what phase
 stops   how long a tone goes on after a stop, which added muscle causes
 """
 
-import argparse
 import os
 import signal
 import subprocess
@@ -19,6 +18,8 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from public_data import UCD_RATE as EEG_RATE
+from public_data import command_line, first_channel, ucd_night
 from scipy.io import wavfile
 from scipy.signal import butter, hilbert, sosfiltfilt
 
@@ -29,12 +30,11 @@ os.environ["LSLAPICFG"] = str(ROOT / "tests" / "lsl_loopback.cfg")
 import pylsl  # noqa: E402
 
 from monitor import open_recording  # noqa: E402
-from monitor.files.scoring.hypnograms import read_hypnogram  # noqa: E402
 from monitor.sleep.stages import EPOCH_S, N3  # noqa: E402
 from monitor.triggers.event import TriggerEvent  # noqa: E402
 from tests.audio.server import DEVICE, RATE, sound_server  # noqa: E402
 
-EEG_RATE, CHUNK, SETTLING_S = 128, 2, 320
+CHUNK, SETTLING_S = 2, 320
 PROTOCOL = """
 [[rules]]
 stage = ["N2", "N3"]
@@ -75,9 +75,8 @@ class Listener:
 
 def deep_sleep(folder: Path, seconds: float) -> np.ndarray:
     """The stretch of this length, after the settling time, with the most N3."""
-    night = open_recording(folder / "night/ucddb018-PSG.edf")
-    samples = np.concatenate([c.samples[:, 0] for b in night.batches(600) for c in b.chunks])
-    deep = read_hypnogram(folder / "night/ucddb018-Hypnogram.edf").stages == N3
+    night, stages = ucd_night(folder)
+    samples, deep = first_channel(night), stages == N3
     first = np.convolve(deep, np.ones(int(seconds // EPOCH_S) + 1), "valid").argmax()
     return samples[first * EPOCH_S * EEG_RATE :][: round(seconds * EEG_RATE)]
 
@@ -150,11 +149,8 @@ def check_stops(samples: np.ndarray) -> None:
 
 if __name__ == "__main__":
     checks = {"onsets": check_onsets, "stops": check_stops}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = command_line(__doc__)
     parser.add_argument("check", choices=checks)
-    parser.add_argument("data", type=Path, help="the folder of scored sleep: see docs/data.md")
     parser.add_argument("--minutes", type=float, default=10)
     arguments = parser.parse_args()
     excerpt = deep_sleep(arguments.data, SETTLING_S + 60 * arguments.minutes)

@@ -6,15 +6,25 @@ wake      how much of other patients' wake the default rules allow
 subjects  the default rules on unseen subjects' measure tables; trains five models
 """
 
-import argparse
-import pickle
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from public_data import (
+    HALF_HOURS,
+    NIGHT,
+    READ_S,
+    UCD_RATE,
+    command_line,
+    files,
+    first_channel,
+    patients,
+    print_row,
+    scored,
+    ucd_night,
+)
 
-from monitor import ArrayRecording, Rule, Settings, open_recording
-from monitor.files.scoring.hypnograms import read_hypnogram
+from monitor import ArrayRecording, Rule, Settings
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
 from monitor.pipeline.interlocks import EegWatch
@@ -32,22 +42,14 @@ BURSTS = ((0, 0), (15, 10), (10, 5), (0, 10), (0, 5), (20, 0), (10, 0))
 """The RMS of alpha and of muscle, in µV."""
 BURST_S, RAMP_S, LIMIT_S = 4.0, 0.25, 2.0
 HELD_OUT_FROM = 521  # the epoch that halves the undisturbed N2; thresholds were set before it
-READ_S = 600.0
-PATIENTS_RATE = 128
 
 Night = tuple[np.ndarray, Sequence[TriggerEvent]]
 """The scorer's stages, and the triggers' record."""
 
 
-def scored(stem: Path) -> tuple[Recording, np.ndarray]:
-    stages = read_hypnogram(Path(f"{stem}-Hypnogram.edf")).stages
-    return open_recording(f"{stem}-PSG.edf"), stages
-
-
 def check_bursts(folder: Path) -> None:
-    recording, stages = scored(folder / "night/ucddb018")
-    rate = recording.streams[0].rate
-    signal = np.concatenate([c.samples[:, 0] for b in recording.batches(READ_S) for c in b.chunks])
+    recording, stages = ucd_night(folder)
+    signal, rate = first_channel(recording), recording.streams[0].rate
     # Undisturbed: the scorer saw only N2 and N3 for a minute on either side.
     calm = np.convolve(np.isin(stages, (N2, N3)), np.ones(5), "same") == 5
     late, light = np.arange(len(stages)) >= HELD_OUT_FROM, calm & (stages == N2)
@@ -115,11 +117,8 @@ def dry_run(recording: Recording) -> list[TriggerEvent]:
 
 def check_raw(folder: Path) -> None:
     everything = []
-    for group in ("night", "spindles"):
-        stems = [str(path).removesuffix("-PSG.edf") for path in (folder / group).glob("*-PSG.edf")]
-        nights = [
-            (stages, dry_run(recording)) for recording, stages in map(scored, map(Path, stems))
-        ]
+    for group in (NIGHT, HALF_HOURS):
+        nights = [(stages, dry_run(each)) for each, stages in map(scored, files(folder, group))]
         print(f"{group}: {len(nights)} recordings")
         print_scores(nights)
         everything += nights
@@ -131,42 +130,33 @@ def check_wake(folder: Path) -> None:
     """Each patient's epochs are joined in the night's order. With both, N3 runs into wake."""
     for kept in (["W"], ["W", "N3"]):
         nights = []
-        for path in sorted((folder / "wake_and_n3").glob("*.npz")):
-            with np.load(path) as arrays:
-                order = np.argsort(arrays["epoch"])
-                order = order[np.isin(arrays["stage"][order], kept)]
-                samples = arrays["quarter_uv"][order].ravel() / 4
-                stages = np.array([STAGES.index(stage) for stage in arrays["stage"][order]])
-            nights.append((stages, dry_run(ArrayRecording(samples, PATIENTS_RATE, "C3-M2", "µV"))))
+        for patient in patients(folder):
+            rows = np.isin(patient["stage"], kept)
+            samples = patient["samples"][rows].ravel()
+            stages = np.array([STAGES.index(stage) for stage in patient["stage"][rows]])
+            nights.append((stages, dry_run(ArrayRecording(samples, UCD_RATE, "C3-M2", "µV"))))
         print(" and ".join(kept))
         print_scores(nights)
 
 
-def check_subjects(folder: Path, answers: Path | None) -> None:
-    nights = pickle.loads(answers.read_bytes()) if answers else unseen_answers(folder)
-    tuning = sorted({night["subject"] for night in nights})[
-        1::3
-    ]  # the defaults were chosen on these
-    for title, is_tuning in (("For choosing", True), ("Held out", False)):
-        chosen = [night for night in nights if (night["subject"] in tuning) == is_tuning]
-        print(
-            f"{title}: {len({each['subject'] for each in chosen})} subjects, {len(chosen)} nights"
-        )
-        print_scores([(each["stages"], events_from(each["live"])) for each in chosen])
-
-
-def unseen_answers(folder: Path) -> list[dict]:
-    from monitor.training.evaluation import answer, split
+def check_subjects(folder: Path) -> None:
+    from monitor.training.evaluation import answer, split, subjects
     from monitor.training.nights import read_nights
     from monitor.training.recipe import fit_models
 
-    folds = split(read_nights([folder / "cassette"], Settings(), print), 5)
+    nights = read_nights(files(folder, "cassette"), Settings(), print)
+    folds, tuning = split(nights, 5), subjects(nights)[1::3]  # the defaults were chosen on these
     models = fit_models([fold.training for fold in folds])
-    return [
-        {"subject": each.night.subject, "stages": each.night.stages, "live": each.live}
+    answers = [
+        each
         for fold, model in zip(folds, models, strict=True)
         for each in answer(fold.unseen, model)
     ]
+    for title, is_tuning in (("For choosing", True), ("Held out", False)):
+        chosen = [each for each in answers if (each.night.subject in tuning) == is_tuning]
+        people = {each.night.subject for each in chosen}
+        print(f"{title}: {len(people)} subjects, {len(chosen)} nights")
+        print_scores([(each.night.stages, events_from(each.live)) for each in chosen])
 
 
 def events_from(probabilities: np.ndarray) -> list[TriggerEvent]:
@@ -215,20 +205,14 @@ def score(nights: Iterable[Night], name: str, rule: Rule) -> list[str]:
     ]
 
 
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
 if __name__ == "__main__":
-    checks = {"bursts": check_bursts, "raw": check_raw, "wake": check_wake}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("check", choices=[*checks, "subjects"])
-    parser.add_argument("data", type=Path, help="the folder of scored sleep: see docs/data.md")
-    parser.add_argument("--answers", type=Path, help="a pickle of what `unseen_answers` returns")
+    checks = {
+        "bursts": check_bursts,
+        "raw": check_raw,
+        "wake": check_wake,
+        "subjects": check_subjects,
+    }
+    parser = command_line(__doc__)
+    parser.add_argument("check", choices=checks)
     arguments = parser.parse_args()
-    if arguments.check == "subjects":
-        check_subjects(arguments.data, arguments.answers)
-    else:
-        checks[arguments.check](arguments.data)
+    checks[arguments.check](arguments.data)
