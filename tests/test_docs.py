@@ -15,7 +15,7 @@ from monitor.settings import Settings
 from monitor.simulator.demo import demo_path
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -71,6 +71,11 @@ def test_every_command_and_option_shown_exists():
         name, *words = shlex.split(line, comments=True)
         known = {option for parameter in commands[name].params for option in parameter.opts}
         assert {word for word in words if word.startswith("--")} <= known, line
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES[0].read_text("utf-8")))
+    assert listed == {page.name for page in PAGES if page.parent.name == "docs"} != set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

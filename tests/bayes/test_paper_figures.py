@@ -4,7 +4,6 @@ from pathlib import Path
 
 import edfio
 import numpy as np
-import pytest
 
 from tests.bayes.signals import EEG_LIKE, simulate_ar
 
@@ -14,7 +13,6 @@ ROOT = Path(__file__).parents[2]
 def test_the_script_draws_five_figures_and_finds_two_simulated_states(
     tmp_path, monkeypatch, capsys
 ):
-    pytest.importorskip("matplotlib")
     night, scoring = tmp_path / "night.edf", tmp_path / "scoring.edf"
     samples = np.r_[simulate_ar([0.3], 30_000), simulate_ar(EEG_LIKE, 30_000)]
     edfio.Edf([edfio.EdfSignal(samples, 100)]).write(night)

@@ -62,7 +62,7 @@ def test_too_slow_an_ecg_is_refused():
 
 
 def test_beats_of_a_real_arrhythmic_ecg_agree_with_sleepecg():
-    sleepecg = pytest.importorskip("sleepecg")
+    import sleepecg
     from scipy.signal import resample_poly
 
     signal, rate = sleepecg.get_toy_ecg()
