@@ -134,11 +134,6 @@ def shifts_in(local_s: np.ndarray, longest_step_s: float = 60.0) -> np.ndarray:
     return shifts
 
 
-def steady_seconds(local_s: np.ndarray, longest_step_s: float = 60.0) -> np.ndarray:
-    """Return such local times as if the clocks had not changed after the first."""
-    return local_s - np.cumsum(shifts_in(local_s, longest_step_s))
-
-
 def clock_text(start: datetime | None, time_s: float, *, seconds: bool = True) -> str:
     """Return `02:59:30`, or with no start the time elapsed, as in `3:12:40`."""
     if start is None:

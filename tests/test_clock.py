@@ -14,7 +14,7 @@ from monitor.clock import (
     recorded_start,
     resumed_start,
     seconds_until,
-    steady_seconds,
+    shifts_in,
     wall_time,
 )
 
@@ -83,6 +83,10 @@ def test_ticks_stay_on_round_times(night, most, hours):
     ticks = clock_ticks(night, 0, 6 * 3600 + 1800 * (most == 3) - 1, most + (most == 3))
     assert [text for _, text in ticks] == [f"{hour:02}:00" for hour in hours]
     assert all(f"{shown(night, time_s):%H:%M}" == text for time_s, text in ticks)
+
+
+def steady_seconds(local_s):
+    return local_s - np.cumsum(shifts_in(local_s))
 
 
 def local_seconds(night, times_s):

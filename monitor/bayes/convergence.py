@@ -10,6 +10,8 @@ import numpy as np
 from monitor.errors import InputError
 
 N_CHAINS = 4
+# The customary limits; 100 draws fix a mean to a tenth of its posterior deviation.
+MAX_R_HAT, MIN_EFFECTIVE_DRAWS = 1.05, 100
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Convergence:
 
     @property
     def converged(self) -> bool:
-        return self.r_hat < 1.05 and self.effective_draws >= 100
+        return self.r_hat < MAX_R_HAT and self.effective_draws >= MIN_EFFECTIVE_DRAWS
 
     def __str__(self) -> str:
         verdict = "converged" if self.converged else "not converged"

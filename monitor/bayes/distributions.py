@@ -10,6 +10,11 @@ from monitor.errors import InputError
 
 Interval = tuple[np.ndarray, np.ndarray]
 
+Z_95 = 1.96
+"""Standard deviations on either side of a normal variable's mean that hold 95% of it."""
+MEDIAN_DISTANCE = 0.6745
+"""Of a normal variable from its mean, in standard deviations."""
+
 
 def tail(level: float) -> float:
     """The probability on each side of a central credible interval."""

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from monitor.bayes.ar_fits import lagged
 from monitor.bayes.convergence import N_CHAINS, Convergence, assess, chain_lengths
-from monitor.bayes.distributions import Interval, draw_interval
+from monitor.bayes.distributions import MEDIAN_DISTANCE, Interval, draw_interval
 from monitor.bayes.linear import fit_statistics
 from monitor.errors import InputError
 
@@ -89,7 +89,7 @@ def fit_robust_ar(
     present = np.isfinite(signal)
     observed = np.where(present, signal, 0)
     sizes = np.abs(observed[observed != 0])
-    width = 1.48 * float(np.median(sizes)) if len(sizes) else 1.0
+    width = float(np.median(sizes)) / MEDIAN_DISTANCE if len(sizes) else 1.0
     spike_width = _SPIKE_WIDTH * width
     spike_density = 1 / (np.pi * spike_width * (1 + (observed / spike_width) ** 2))
     # Starting with the wildest samples as spikes keeps them from dragging the first draw to zero.

@@ -10,8 +10,6 @@ from monitor.bayes.vectors import aligned_zeros, whole_vectors
 from monitor.bayes.windows import as_samples, check_counts, check_memory, completed_windows
 from monitor.errors import InputError
 
-__all__ = ["MultichannelFits", "SlidingMultichannelAR", "fit_multichannel"]
-
 _BLOCK = 64  # rows laid out at a time
 
 

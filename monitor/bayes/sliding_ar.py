@@ -10,8 +10,6 @@ from monitor.bayes.vectors import SIMD_WIDTH, aligned_zeros, whole_vectors
 from monitor.bayes.windows import as_samples, check_counts, check_memory, completed_windows
 from monitor.errors import InputError
 
-__all__ = ["ARFits", "SlidingAR"]
-
 
 class SlidingAR:
     """The exact posterior of each channel's last ``window`` samples, every ``hop`` samples.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.bayes.distributions import MEDIAN_DISTANCE
 from monitor.bayes.gaussian import Gaussian, fit_gaussian
 from monitor.history.night import History
 from monitor.insights.common_rate import FASTEST_RATE
@@ -16,8 +17,11 @@ RECENT_S = 20.0
 _EARLIER_S = 60.0  # the model is learnt on so long a stretch, which ends this long before
 _SHRINKAGE = 1e-3
 _ROWS_PER_CHANNEL = 4
-_SURPRISE_RATIO = 4.0
+_SURPRISE_RATIO = 4.0  # times as far from its prediction as the others are from theirs
+# The others must explain more than the first of each other, and under the second of that of it.
 _SHARED, _UNSHARED = 0.5, 0.25
+_LEAST_PRESENT, _LEAST_VARYING = 0.9, 0.6  # shares of a live electrode's samples
+_FLAT_STEP = 1e-3  # of the electrodes' usual step
 _STRETCHES = 10
 _MOMENTS = 12
 
@@ -52,7 +56,7 @@ class NightElectrodes:
 
 
 def check_electrodes(history: History, time_s: float) -> Electrodes | Unavailable:
-    """With three or more, name one that shares nothing with the rest, or has just stopped to."""
+    """With three or more, name one that shares nothing with the rest, or has just changed."""
     labels = _eeg_together(history)
     if len(labels) < 2:
         return Unavailable("Comparing electrodes needs two or more EEG channels.")
@@ -126,14 +130,14 @@ def _read(history: History, labels: list[str], start_s: float, end_s: float) -> 
 def _fit(samples: np.ndarray) -> tuple[np.ndarray, Gaussian | None]:
     """Return the columns that are alive, and their Gaussian if there is enough of them."""
     present = np.isfinite(samples)
-    live = np.flatnonzero(present.sum(axis=0) > 0.9 * len(samples))
+    live = np.flatnonzero(present.sum(axis=0) > _LEAST_PRESENT * len(samples))
     complete = samples if present.all() else samples[np.ix_(present[:, live].all(axis=1), live)]
     if len(live) < 2 or len(complete) < _ROWS_PER_CHANNEL * (len(live) + 10):
         return live, None
     # The high-pass leaves a dying tail behind a flat input, so flat is relative to the others.
     steps = np.abs(np.diff(complete, axis=0))
-    usual = 1e-3 * np.median(steps.mean(axis=0))
-    varies = (steps > usual).mean(axis=0) > 0.6
+    least = _FLAT_STEP * np.median(steps.mean(axis=0))
+    varies = (steps > least).mean(axis=0) > _LEAST_VARYING
     if varies.sum() < 2:
         return live[varies], None
     return live[varies], fit_gaussian(complete[:, varies], shrinkage=_SHRINKAGE)
@@ -155,4 +159,4 @@ def _surprise(model: Gaussian, samples: np.ndarray) -> np.ndarray:
     """A median, so that a blink does not count; scaled to be 1 when the model holds."""
     distances = np.abs(model.disagreement(samples).T, order="C")
     median = np.nanmedian if np.isnan(distances).any() else np.median
-    return median(distances, axis=1, overwrite_input=True) / 0.6745
+    return median(distances, axis=1, overwrite_input=True) / MEDIAN_DISTANCE

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.bayes.distributions import Z_95
 from monitor.bayes.frequency_search import fit_background, frequency_posteriors, whiten
 from monitor.bayes.harmonic import harmonic_design
 from monitor.insights.track import Track
 from monitor.insights.tracker import Tracker
 from monitor.insights.unavailable import Unavailable
 from monitor.pipeline.results import Layout
+from monitor.sleep.events.spindles import SIGMA_HZ
 from monitor.sleep.stages import EPOCH_S, N2, N3, UNKNOWN, likeliest
 
 MIN_RATE = 40.0
@@ -26,7 +28,7 @@ _LEAST_LOG_ODDS = 6.0  # 20 to 1, after allowing for the choice of one piece amo
 _LEAST_GAIN = 12.0  # a piece that screens lower has next to no chance of those odds
 _RINGING_RADIUS = 0.85  # of the background's poles
 _FEWEST_BURSTS = 6  # fewer give no 95% interval
-_ALPHA_HZ, _SPINDLE_HZ, _DIVIDE_HZ = (8.0, 13.0), (11.0, 16.0), 11.5
+_ALPHA_HZ, _DIVIDE_HZ = (8.0, 13.0), 11.5
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Rhythms(Tracker):
         stages[: len(staged)] = staged
         deep = np.where(stages == UNKNOWN, mean >= _DIVIDE_HZ, (stages == N2) | (stages == N3))
         rhythms = []
-        for name, fitting, band in (("Alpha", ~deep, _ALPHA_HZ), ("Spindle", deep, _SPINDLE_HZ)):
+        for name, fitting, band in (("Alpha", ~deep, _ALPHA_HZ), ("Spindle", deep, SIGMA_HZ)):
             mine = fitting & (mean >= band[0]) & (mean <= band[1])
             mine &= (time_s > start_s) & (time_s <= end_s)
             if mine.sum() >= _FEWEST_BURSTS:
@@ -96,7 +98,7 @@ class Rhythms(Tracker):
 def _pooled(name: str, time_s: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> Rhythm:
     """The median, with its distribution-free interval: a few strays must not move it."""
     ordered, count = np.sort(mean), len(mean)
-    outside = max(0, round((count - 1.96 * np.sqrt(count)) / 2) - 1)
+    outside = max(0, round((count - Z_95 * np.sqrt(count)) / 2) - 1)
     low, high = ordered[[outside, -1 - outside]].tolist()
-    bursts = Track(name, "Hz", time_s, mean, mean - 1.96 * deviation, mean + 1.96 * deviation)
+    bursts = Track(name, "Hz", time_s, mean, mean - Z_95 * deviation, mean + Z_95 * deviation)
     return Rhythm(name, float(np.median(mean)), low, high, bursts)

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.bayes.ar_fits import ARFits
 from monitor.bayes.convergence import Convergence
 from monitor.bayes.distributions import StudentT
 from monitor.bayes.frequency_search import frequency_posteriors
 from monitor.bayes.gibbs import fit_robust_ar
-from monitor.bayes.sliding_ar import ARFits, SlidingAR
+from monitor.bayes.sliding_ar import SlidingAR
 from monitor.errors import InputError
 from monitor.history.night import History
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from monitor.bayes.sliding_ar import ARFits
+from monitor.bayes.ar_fits import ARFits
 from monitor.pipeline.batch import SourceInfo
 from monitor.pipeline.freshness import MAX_LAG_S, Freshness
 from monitor.pipeline.outputs import TRIGGERS, Records, Series

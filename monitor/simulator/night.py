@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.errors import InputError
+from monitor.errors import InputError, require_range
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.recording import Recording
 from monitor.signals.streams import (
@@ -75,15 +75,11 @@ class SimulatedNight(Recording):
         if duration_s is None:
             duration_s = _NIGHT_S if stages is None else len(stages) * EPOCH_S
         extras = _BODY_CHANNELS if physiology else ()
-        for name, value, low, high in (
-            ("duration_s", duration_s, 1, MAX_DURATION_S),
-            ("rate", rate, MIN_RATE, MAX_RATE),
-            ("eeg_channels", eeg_channels, 1, MAX_CHANNELS - len(extras)),
-            ("seed", seed, 0, math.inf),
-            ("arousals_an_hour", arousals_an_hour, 0, _MAX_AROUSALS),
-        ):
-            if not low <= value <= high:
-                raise InputError(f"{name} is {value:g}; it must be from {low:g} to {high:g}")
+        require_range("duration_s", duration_s, 1, MAX_DURATION_S)
+        require_range("rate", rate, MIN_RATE, MAX_RATE)
+        require_range("eeg_channels", eeg_channels, 1, MAX_CHANNELS - len(extras))
+        require_range("seed", seed, 0)
+        require_range("arousals_an_hour", arousals_an_hour, 0, _MAX_AROUSALS)
         self.name, self.duration_s = "simulated night", float(duration_s)
         self.start_time = datetime(2000, 1, 1, 23)
         self._seed = seed
