@@ -1,26 +1,31 @@
 import numpy as np
+import pytest
 
+from monitor.sleep.stages import N2, N3
 from monitor.sleep.staging.hysteresis import Hysteresis
 
 
 def steadied(probabilities):
-    phases = (np.arange(len(probabilities)) % 30 + 1) / 30
-    return Hysteresis().push(np.array(probabilities), phases)
+    return Hysteresis().push(np.array(probabilities), 1 + np.arange(len(probabilities)))
 
 
-def between_two(second):
-    return [[0, 0, 1 - share, share, 0] for share in second]
+def shown(shares_of_n3):
+    return steadied([[0, 0, 1 - share, share, 0] for share in shares_of_n3]).argmax(axis=1).tolist()
 
 
-def test_a_close_contest_does_not_flicker():
-    contest = between_two(0.5 + 0.05 * (-1.0) ** np.arange(29))
-    assert steadied(contest).argmax(axis=1).tolist() == [3] * 29
+def test_a_close_contest_changes_the_stage_once_and_does_not_flicker():
+    assert shown(0.5 - 0.05 * (-1.0) ** np.arange(29)) == [N2] + [N3] * 28
 
 
-def test_a_clear_change_shows_at_once():
-    assert (
-        steadied(between_two([0.1] * 5 + [0.95] * 5)).argmax(axis=1).tolist() == [2] * 5 + [3] * 5
-    )
+def test_a_clear_lead_shows_at_once_even_just_after_a_change():
+    assert shown([0.1] * 5 + [0.9] * 5 + [0.1] * 5) == [N2] * 5 + [N3] * 5 + [N2] * 5
+
+
+@pytest.mark.parametrize(
+    ("stood_s", "rival", "prompt"), [(35, 0.6, False), (95, 0.6, True), (125, 0.501, True)]
+)
+def test_the_longer_a_stage_has_stood_the_less_lead_a_rival_needs(stood_s, rival, prompt):
+    assert shown([0.9] + [0.1] * stood_s + [rival])[-1] == (N3 if prompt else N2)
 
 
 def test_epochs_ends_are_untouched_and_the_rest_stay_probabilities():

@@ -1,17 +1,19 @@
 """Keeps the likeliest stage from flickering between epochs' ends.
 
-Where two stages are about equally likely, the lead passes back and forth between them. So within
-an epoch a rival takes over only once it is clearly ahead. Until then the two are reported level,
-with the standing stage just in front. An answer at an epoch's end is never altered.
+A stage that has stood for a while gives way as soon as another passes it. After a change, a rival
+needs a lead, which dwindles with time. Until it has that lead the two are reported level, with the
+standing stage just in front. An answer at an epoch's end is never altered.
 """
 
 import math
 
 import numpy as np
 
-from monitor.sleep.stages import UNKNOWN
+from monitor.sleep.stages import EPOCH_S, UNKNOWN
 
-_CLEAR_LEAD = 0.25  # in probability; on the UCD night it leaves few changes but the epochs' own
+# Chosen on Sleep-EDF nights interpolated to seconds, with the UCD night and DREAMS in view.
+_FIRST_LEAD = 0.5  # in probability, just after a change
+_SETTLING_S = 120  # by when no lead is needed
 _AHEAD = 0.002  # survives rounding to three decimals
 
 
@@ -19,19 +21,23 @@ class Hysteresis:
     """Takes a night's answers in order."""
 
     def __init__(self) -> None:
-        self._standing = UNKNOWN
+        self._standing, self._changed_s = UNKNOWN, -math.inf
 
-    def push(self, probabilities: np.ndarray, phases: np.ndarray) -> np.ndarray:
-        """Return steadier `(k, 5)` probabilities. Rows of phase 1 or of NaN stay as they are."""
+    def push(self, probabilities: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        """Return steadier `(k, 5)` probabilities for these times. Rows of NaN stay as they are."""
         rows = probabilities.tolist()
-        for row, phase in zip(rows, phases.tolist(), strict=True):
+        for row, second in zip(rows, seconds.tolist(), strict=True):
             top = max(row)
             if math.isnan(top):
                 self._standing = UNKNOWN
-            elif phase == 1 or self._standing == UNKNOWN or top > row[self._standing] + _CLEAR_LEAD:
+            elif self._standing == UNKNOWN:
                 self._standing = row.index(top)
-            elif top > row[self._standing]:
-                _level(row, self._standing)
+            elif (leader := row.index(top)) != self._standing:
+                needed = _FIRST_LEAD * (1 - (second - self._changed_s) / _SETTLING_S)
+                if second % EPOCH_S == 0 or top - row[self._standing] > needed:
+                    self._standing, self._changed_s = leader, second
+                else:
+                    _level(row, self._standing)
         return np.array(rows).reshape(probabilities.shape)
 
 

@@ -148,8 +148,8 @@ class Stager:
         revised = self._lead_evidence.push(eeg, stages.leads, phases)
         stages.probabilities[:] = np.where(
             (revised == eeg).all(axis=1, keepdims=True),
-            self._steady_eeg.push(eeg, phases),
-            self._steady_revised.push(revised, phases),
+            self._steady_eeg.push(eeg, seconds),
+            self._steady_revised.push(revised, seconds),
         )
 
 
