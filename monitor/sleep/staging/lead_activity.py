@@ -2,6 +2,7 @@
 
 Over half of a real lead's epochs are as steady as Gaussian noise, so no window can be judged alone.
 A steady window counts only soon after an active one, and only at a level that the lead has had.
+Faint activity, which noise shows now and then, is believed only of a lead that was lately active.
 """
 
 import math
@@ -9,9 +10,10 @@ from collections import deque
 
 import numpy as np
 
-_ACTIVE_KURTOSIS = 5.0  # of the steps; Gaussian noise of any colour has about 3, and a sine 1.5
-# On the Sleep-EDF telemetry nights, these three cost the leads almost none of their worth.
-_HOLD_S = 300
+# Of the steps. Gaussian noise of any colour has about 3, and passes 4 in one window of a thousand.
+_ACTIVE_KURTOSIS, _FAINT_KURTOSIS = 5.0, 4.0
+# On the Sleep-EDF telemetry nights, these four cost the leads little of their worth.
+_HOLD_S, _FAINT_HOLD_S = 60, 600
 _LEVEL_EPOCHS = 40
 _LEVEL_MARGIN = math.log(2)
 
@@ -29,8 +31,9 @@ class LeadActivity:
         """Return which windows count. `levels` are log amplitudes, NaN for a faulty window."""
         counts = np.zeros(len(levels), bool)
         for row in np.flatnonzero(np.isfinite(levels)).tolist():
-            now, level, active = time_s[row], float(levels[row]), kurtosis[row] > _ACTIVE_KURTOSIS
-            counts[row] = active or (now - self._active_s <= _HOLD_S and self._is_familiar(level))
+            now, level, active = time_s[row], float(levels[row]), kurtosis[row] > _FAINT_KURTOSIS
+            recent = now - self._active_s <= (_FAINT_HOLD_S if active else _HOLD_S)
+            counts[row] = kurtosis[row] > _ACTIVE_KURTOSIS or (recent and self._is_familiar(level))
             if counts[row] and epoch_ends[row]:
                 self._levels.append(level)
                 if active:
