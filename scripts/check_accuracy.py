@@ -2,7 +2,8 @@
 
     python scripts/check_accuracy.py DATA [--model FILE]
 
-DATA holds `night/`, `spindles/` and `wake_and_n3/`.
+DATA holds `night/`, `spindles/` and `wake_and_n3/`. A figure that is out of its bounds is marked,
+and the exit status is then 1.
 """
 
 import argparse
@@ -29,6 +30,14 @@ from monitor.training.nights import ScoredNight, measure_recording, read_nights
 HEADBAND = "AF7-TP9"
 LASTING = 4  # epochs: a scorer's change of stage is timed if the stages on both sides last so long
 HOUR, SETTLING = 3600 // EPOCH_S, 1200 // EPOCH_S  # in epochs
+LEAST_KAPPA, LEAST_HALF_HOUR_KAPPA = 0.82, 0.65
+MOST_LOSS, MOST_LOSS_ONCE_SETTLED = 0.03, 0.05  # of kappa, to a change throughout or at the start
+MOST_CHANGES = 2  # times the scorer's
+MOST_DELAY_S = 30  # that of version 0.1.0
+MOST_ECHO, MOST_FALSE_SLEEP = 0.05, 0.02
+
+Finding = tuple[str, bool]
+"""A figure in words, and whether it is within its bounds."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,14 @@ class Check:
     score: Agreement
     unchanged: float
     passed: bool
+
+    @property
+    def finding(self) -> Finding:
+        coverage, kappa = self.score.coverage, self.score.kappa
+        return (
+            f"{self.name:32}{coverage:9.3f}{kappa:8.3f}{kappa - self.unchanged:+8.3f}",
+            self.passed,
+        )
 
 
 class Trial:
@@ -71,11 +88,12 @@ class Trial:
         probabilities = probabilities[-last:]
         return agreement(self.scored[-last:], likeliest(probabilities), probabilities)
 
-    def check(self, name: str, signal: np.ndarray, *, rate: int = 0, last: int = 0) -> Check:
-        """A change throughout may lose 0.03 of kappa, and one that must first settle 0.05."""
-        live = self.stage(signal, rate or self.rate).live
+    def check(
+        self, name: str, signal: np.ndarray, *, rate: int = 0, last: int = 0, label: str = ""
+    ) -> Check:
+        live = self.stage(signal, rate or self.rate, label).live
         score, unchanged = self.score(live, last), self.score(self.unchanged.live, last).kappa
-        close = score.kappa >= unchanged - (0.05 if last else 0.03)
+        close = score.kappa >= unchanged - (MOST_LOSS_ONCE_SETTLED if last else MOST_LOSS)
         prompt = not np.isnan(live[0, 0])
         return Check(name, score, unchanged, close and prompt and score.coverage >= 0.95)
 
@@ -88,16 +106,13 @@ class Trial:
         return signal
 
     def as_headband(self, gain: float) -> Check:
-        live = self.stage(gain * self.signal, self.rate, HEADBAND).live
-        score, unchanged = self.score(live), self.score(self.unchanged.live).kappa
-        return Check(
-            f"Gain × {gain:g}, as a headband", score, unchanged, score.kappa >= unchanged - 0.03
-        )
+        return self.check(f"Gain × {gain:g}, as a headband", gain * self.signal, label=HEADBAND)
 
     def checks(self) -> Iterator[Check]:
         signal, epochs = self.signal, len(self.scored)
         live, smoothed = self.score(self.unchanged.live), self.score(self.unchanged.smoothed)
-        yield Check("As recorded", live, live.kappa, live.kappa >= 0.8 and live.coverage >= 0.97)
+        good = live.kappa >= LEAST_KAPPA and live.coverage >= 0.97
+        yield Check("As recorded", live, live.kappa, good)
         yield Check("In hindsight", smoothed, live.kappa, smoothed.kappa > live.kappa)
         for gain in (0.75, 1.4, -1):
             yield self.check(f"Gain × {gain:g}", gain * signal)
@@ -116,7 +131,7 @@ class Trial:
         longer = np.concatenate([awake.ravel(), signal])
         yield self.check("After an extra hour awake", longer, last=epochs - SETTLING)
 
-    def steadiness(self) -> str:
+    def steadiness(self) -> Iterator[Finding]:
         """How the answer each second behaves."""
         pipeline = Pipeline(self.settings, stage_only=True)
         recording = ArrayRecording(self.signal, self.rate, [self.label], "µV")
@@ -126,7 +141,7 @@ class Trial:
         )
 
 
-def steadiness(probabilities: np.ndarray, scored: np.ndarray) -> str:
+def steadiness(probabilities: np.ndarray, scored: np.ndarray) -> Iterator[Finding]:
     """Count the changes of stage, time the real ones, and look for an echo of 60 s before."""
     shown = likeliest(probabilities)
     ours, theirs = (np.count_nonzero(np.diff(each[each != UNKNOWN])) for each in (shown, scored))
@@ -140,15 +155,17 @@ def steadiness(probabilities: np.ndarray, scored: np.ndarray) -> str:
             right = shown[epoch * EPOCH_S :][: LASTING * EPOCH_S] == after[0]
             first.append(np.append(right, True).argmax())
             settled.append(len(right) - np.append(~right[::-1], True).argmax())
-    return (
-        f"Changes of stage: {ours}, to the scorer's {theirs}\n"
-        f"{len(first)} lasting changes first show after {np.mean(first):.0f} s on average, and "
-        f"stay from {np.mean(settled):.0f} s (at most {LASTING * EPOCH_S} s are counted)\n"
-        f"Correlation of steps 60 s apart: {np.corrcoef(now[known], earlier[known])[0, 1]:.3f}"
+    yield f"Changes of stage: {ours}, to the scorer's {theirs}", ours <= MOST_CHANGES * theirs
+    delay, echo = float(np.mean(first)), np.corrcoef(now[known], earlier[known])[0, 1]
+    timing = (
+        f"{len(first)} lasting changes first show after {delay:.0f} s on average, and "
+        f"stay from {np.mean(settled):.0f} s (at most {LASTING * EPOCH_S} s are counted)"
     )
+    yield timing, delay <= MOST_DELAY_S
+    yield f"Correlation of steps 60 s apart: {echo:.3f}", abs(echo) < MOST_ECHO
 
 
-def sleepless(folder: Path, settings: Settings) -> str:
+def sleepless(folder: Path, settings: Settings) -> Finding:
     """Play each patient's wake epochs end to end, and count those called N2, N3 or REM."""
     counts = []
     for path in sorted(folder.glob("*.npz")):
@@ -163,7 +180,24 @@ def sleepless(folder: Path, settings: Settings) -> str:
     return (
         f"Sleepless nights called N2, N3 or REM: {wrong.sum() / total.sum():.1%} of "
         f"{total.sum()} epochs, and at most {(wrong / total).max():.1%} for one person"
-    )
+    ), wrong.sum() <= MOST_FALSE_SLEEP * total.sum()
+
+
+def half_hours(folder: Path, settings: Settings) -> Finding:
+    """Stage each short recording afresh, and score them together."""
+    nights = read_nights(sorted(folder.glob("*-PSG.edf")), settings, lambda notice: None)
+    naps = answer(nights, load_model(settings.model))
+    live, hindsight = pooled(naps).kappa, pooled(naps, smoothed=True).kappa
+    text = f"Half hours: kappa {live:.3f} live, {hindsight:.3f} in hindsight"
+    return text, live >= LEAST_HALF_HOUR_KAPPA
+
+
+def findings(data: Path, model: str | None) -> Iterator[Finding]:
+    trial = Trial(data / "night" / "ucddb018-PSG.edf", model)
+    yield from (check.finding for check in trial.checks())
+    yield from trial.steadiness()
+    yield half_hours(data / "spindles", trial.settings)
+    yield sleepless(data / "wake_and_n3", trial.settings)
 
 
 def main() -> None:
@@ -173,18 +207,11 @@ def main() -> None:
     arguments = parser.parse_args()
 
     print(f"{'':32}{'Coverage':>9}{'Kappa':>8}{'Change':>8}")
-    trial = Trial(arguments.data / "night" / "ucddb018-PSG.edf", arguments.model)
-    for check in trial.checks():
-        score, change = check.score, check.score.kappa - check.unchanged
-        print(f"{check.name:32}{score.coverage:9.3f}{score.kappa:8.3f}{change:+8.3f}")
-    print(trial.steadiness())
-    nights = read_nights(
-        sorted(arguments.data.glob("spindles/*-PSG.edf")), trial.settings, lambda notice: None
-    )
-    naps = answer(nights, load_model(arguments.model))
-    live, hindsight = pooled(naps).kappa, pooled(naps, smoothed=True).kappa
-    print(f"Half hours: kappa {live:.3f} live, {hindsight:.3f} in hindsight")
-    print(sleepless(arguments.data / "wake_and_n3", trial.settings))
+    all_passed = True
+    for text, passed in findings(arguments.data, arguments.model):
+        print(text if passed else f"{text}  OUT OF BOUNDS", flush=True)
+        all_passed &= bool(passed)
+    sys.exit(0 if all_passed else 1)
 
 
 if __name__ == "__main__":
