@@ -27,6 +27,7 @@ from monitor.triggers.event import TriggerEvent
 from monitor.triggers.waiting import RULE_STATES
 
 FIT_INTERVAL_S = 5.0
+_Flags = tuple[bool, ...]
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class History(Sink):
             self.searched = SearchedSeconds()
             self.plan = Plan()
             self._series: dict[tuple[str, Sequence[str], str], array] = {}
-            self._answers: list[tuple[int, tuple[bool, ...], str]] = []
+            self._answers: list[tuple[int, _Flags, _Flags, str]] = []
             self.notices: list[str] = []
             self._signals: dict[Layout, BlockStore] = {}
             self._only_staged: set[Layout] = set()
@@ -170,10 +171,10 @@ class History(Sink):
                 found.append(Series(key, rows[:, 0], rows[:, 1:], labels, unit))
         return found
 
-    def answer_basis(self, second: int) -> tuple[tuple[bool, ...], str]:
-        """Return which staged channels the answer at a second used, and why it is unknown."""
+    def answer_basis(self, second: int) -> tuple[_Flags, _Flags, str]:
+        """Return the channels and leads that the answer at a second used, and why it is unknown."""
         index = bisect_right(self._answers, second, key=itemgetter(0))
-        return self._answers[index - 1][1:] if index else ((), WARMING_UP)
+        return self._answers[index - 1][1:] if index else ((), (), WARMING_UP)
 
     @property
     def channels(self) -> dict[str, Channel]:
@@ -263,11 +264,12 @@ class History(Sink):
         return FitTrace(np.arange(start, start + count) * interval_s, mean, std, *noise.T)
 
     def _keep_answers(self, staged: Staged) -> None:
-        """Keep the channels and the reason wherever they change."""
+        """Keep the channels, the leads and the reason wherever they change."""
         seconds = np.rint(staged.stages.time_s).astype(int).tolist()
-        for answer in zip(
-            seconds, map(tuple, staged.stages.used.tolist()), staged.reasons, strict=True
-        ):
+        used = (
+            map(tuple, each.tolist()) for each in (staged.stages.used, staged.stages.leads_used)
+        )
+        for answer in zip(seconds, *used, staged.reasons, strict=True):
             if not self._answers or answer[1:] != self._answers[-1][1:]:
                 self._answers.append(answer)
 

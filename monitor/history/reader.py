@@ -68,9 +68,9 @@ class HistoryReader:
         return Conditioned(layout, start, samples, time_s, quality, quality != MISSING)
 
     def _staged(self, layout: Layout, start: int, end: int) -> Staged:
-        """Only the last answer has its own channels and reason, which is all that is shown."""
+        """Only the last answer has its own channels, leads and reason: no others are shown."""
         probabilities = self._history.probabilities(start, end).astype(float)
-        used, reason = self._history.answer_basis(end)
+        used, leads, reason = self._history.answer_basis(end)
         if len(probabilities) and np.isnan(probabilities[-1, 0]):
             reason = reason or GRADES[MISSING]
         count, used = len(probabilities), used[: len(layout.channels)]
@@ -81,6 +81,7 @@ class HistoryReader:
             measures=np.empty((count, 0, 0)),
             calibrated=np.empty((count, 0), bool),
             leads=np.empty((count, 0, 0)),
+            leads_used=np.broadcast_to(np.array(leads, bool), (count, len(leads))),
         )
         nothing = np.empty((0, len(layout.channels)))
         signal = Conditioned(layout, 0, nothing, np.empty(0), nothing, nothing)

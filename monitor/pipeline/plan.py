@@ -62,7 +62,7 @@ class Plan:
     leads: tuple[ChainPlan, ...] = ()
     """The eye and chin leads that add to the stage. Each is its chain's first derivation."""
     staging_basis: str = ""
-    """Says whether the stage rests on amplitude, and on which leads."""
+    """Says whether the stage rests on amplitude."""
 
 
 def make_plan(streams: Sequence[Stream], settings: Settings, *, strict: bool) -> Plan:
@@ -109,6 +109,8 @@ def make_plan(streams: Sequence[Stream], settings: Settings, *, strict: bool) ->
         plan = _with_evidence(plan, staged, fitted, settings)
         labels = ", ".join(item.channel.label for item in staged)
         notices += [f"Staging from {labels}.", plan.staging_basis]
+        if leads := ", ".join(chain.channel.label for chain in plan.leads):
+            notices.append(f"Leads that count while they are sound: {leads}.")
     return replace(plan, notices=tuple(filter(None, [*notices, note])))
 
 
@@ -141,8 +143,6 @@ def _with_evidence(
         without = ", ".join(label for label, why in zip(labels, reasons, strict=True) if why)
         where = "" if all(reasons) else f" on {without}"
         basis = f"Amplitude is not used{where}: {next(filter(None, reasons))}."
-    if leads:
-        basis += f" Leads: {', '.join(c.channel.label for c in leads)}."
     calibrated = tuple(not why for why in reasons)
     return replace(plan, calibrated=calibrated, leads=tuple(leads), staging_basis=basis)
 

@@ -7,6 +7,7 @@ from monitor.pipeline.results import Conditioned, Layout, Results, Staged
 from monitor.pipeline.staging import WARMING_UP
 from monitor.signals.quality import GRADES, MISSING
 from monitor.sleep.stages import STAGES
+from monitor.sleep.staging.leads import LEAD_KINDS
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Answer:
     stage: str | None = None
     probabilities: tuple[float, ...] | None = None
     staged_from: tuple[str, ...] = ()
+    lead_kinds: tuple[str, ...] = ()
 
 
 class Present:
@@ -36,7 +38,8 @@ class Present:
         probabilities = tuple(stages.probabilities[row].tolist())
         used = tuple(compress(labels, stages.used[row].tolist()))
         stage = STAGES[probabilities.index(max(probabilities))]
-        self._answer = Answer("", stage, probabilities, used)
+        kinds = tuple(compress(LEAD_KINDS, stages.leads_used[row].tolist()))
+        self._answer = Answer("", stage, probabilities, used, kinds)
 
     def take_grades(self, signal: Conditioned, row: int) -> None:
         name = signal.layout.stream.name

@@ -31,6 +31,8 @@ class Status:
     """How long the staged channels have given no stage."""
     asleep_s: float = 0.0
     staged_from: tuple[str, ...] = ()
+    lead_kinds: tuple[str, ...] = ()
+    """Of the eye and chin leads that the stage rests on."""
     staging_note: str = ""
     quality: dict[str, str] = field(default_factory=dict)
     layouts: tuple[Layout, ...] = ()

@@ -72,11 +72,11 @@ def test_a_faulty_lead_is_never_used_or_is_dropped_within_an_epoch(lead, fault):
 
 
 @pytest.mark.parametrize("lead", [EYE, CHIN])
-def test_noise_at_a_leads_resting_level_counts_only_for_minutes_after_it_was_active(lead):
+def test_noise_at_a_leads_resting_level_counts_only_for_a_minute_or_so_after_it_was_active(lead):
     rest = resting(lead, 420)
     assert not len(used_at(lead, rest))
     signal = np.concatenate([sound(lead), rest, sound(lead)])
     used = used_at(lead, signal)
-    assert {*range(30, 450, 5), *range(575, 690, 5)} <= set(used)
-    assert not {*range(455, 555, 5)} & set(used)
+    assert {*range(30, 210, 5), *range(575, 690, 5)} <= set(used)
+    assert not {*range(215, 555, 5)} & set(used)
     np.testing.assert_equal(used_at(lead, signal, 30, size=777), used[used % 30 == 0])

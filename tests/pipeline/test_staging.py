@@ -106,7 +106,7 @@ def test_leads_give_the_same_in_any_chunks_and_from_a_stream_that_lags():
 def test_the_leads_are_found_by_their_labels(labels, leads):
     plan = plan_of(["C4-M1", *labels])
     assert [chain.channel.label for chain in plan.leads] == leads
-    assert all(label in plan.staging_basis for label in leads)
+    assert all(label in " ".join(plan.notices) for label in leads)
     assert plan_of(["C4-M1", *labels], channels=("C4-M1",)).leads == ()
 
 

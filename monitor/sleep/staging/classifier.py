@@ -66,4 +66,4 @@ def live_probabilities(night: Measured, model: Model) -> np.ndarray:
     """Return `(epochs, 5)`: the answers that the live stager gives at the epochs' ends."""
     phases = np.ones(len(night.eeg))
     eeg = Classifier(model, night.calibrated).push(scaled_measures(night.eeg), phases)
-    return LeadEvidence(model.leads).push(eeg, night.leads, phases)
+    return LeadEvidence(model.leads).push(eeg, night.leads, phases)[0]

@@ -27,7 +27,7 @@ def hindsight(night: Measured, live: np.ndarray, model: Model) -> np.ndarray:
         values = scaled_measures(night.eeg[rows, channel])
         answers[rows, channel] = _read_both_ways(model.hindsight, values, night.calibrated[channel])
     eeg = network.mean_answer(answers, used)
-    revised = LeadEvidence(model.leads).push(eeg, night.leads, np.ones(len(eeg)))
+    revised, _ = LeadEvidence(model.leads).push(eeg, night.leads, np.ones(len(eeg)))
     joined = revised ** (1 - _LIVE_WEIGHT) * live**_LIVE_WEIGHT
     joined /= joined.sum(axis=1, keepdims=True)
     return np.where(np.isnan(live), revised, np.where(np.isnan(revised), live, joined))

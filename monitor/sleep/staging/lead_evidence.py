@@ -78,14 +78,20 @@ class LeadEvidence:
         self._weights = weights
         self._features: LeadFeatures | None = None
 
-    def push(self, eeg: np.ndarray, measures: np.ndarray, phases: np.ndarray) -> np.ndarray:
-        """Revise the EEG's `(k, 5)` probabilities by the leads' measures of the same windows."""
+    def push(
+        self, eeg: np.ndarray, measures: np.ndarray, phases: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Revise the EEG's `(k, 5)` probabilities by the leads' measures of the same windows.
+
+        Also returns `(k, leads)`: which of them counted.
+        """
         if self._features is None:
             if not self._weights or np.isnan(measures).all():
-                return eeg
+                return eeg, np.zeros(measures.shape[:2], bool)
             self._features = LeadFeatures()
         features, used = self._features.push(measures, phases)
         log_eeg = np.log(eeg.clip(min=LEAST_PROBABILITY))
         terms = network.lead_logits(self._weights, features, log_eeg) * used[..., None]
-        added = terms.sum(axis=0)
-        return np.where(added.any(axis=1, keepdims=True), network.softmax(log_eeg + added), eeg)
+        counted = np.nan_to_num(terms).any(axis=2).T
+        revised = network.softmax(log_eeg + terms.sum(axis=0))
+        return np.where(counted.any(axis=1, keepdims=True), revised, eeg), counted

@@ -48,6 +48,8 @@ class Stages:
     """`(k, n_channels)`: the channels whose amplitude may be used."""
     leads: np.ndarray
     """`(k, 2, 4)`: the measures of the eye lead and the chin lead, NaN where there are none."""
+    leads_used: np.ndarray
+    """`(k, 2)`: the leads that each answer rests on."""
 
     @staticmethod
     def join(parts: "list[Stages]") -> "Stages":
@@ -145,11 +147,11 @@ class Stager:
         for lead, buffer in enumerate(self.leads):
             stages.leads[:, lead] = buffer.measure(seconds - _LEAD_LAG_S, phases == 1)
         eeg = self._classifier.push(scaled_measures(stages.measures), phases)
-        revised = self._lead_evidence.push(eeg, stages.leads, phases)
+        revised, stages.leads_used[:] = self._lead_evidence.push(eeg, stages.leads, phases)
         stages.probabilities[:] = np.where(
-            (revised == eeg).all(axis=1, keepdims=True),
-            self._steady_eeg.push(eeg, seconds),
+            stages.leads_used.any(axis=1, keepdims=True),
             self._steady_revised.push(revised, seconds),
+            self._steady_eeg.push(eeg, seconds),
         )
 
 
@@ -162,4 +164,5 @@ def _unknown(time_s: np.ndarray, calibrated: np.ndarray) -> Stages:
         np.full((count, n_channels, len(MEASURES)), np.nan),
         np.broadcast_to(calibrated, (count, n_channels)),
         no_leads(count),
+        np.zeros((count, len(LEAD_KINDS)), bool),
     )

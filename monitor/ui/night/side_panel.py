@@ -76,7 +76,7 @@ class SidePanel(QtWidgets.QWidget):
     def show_status(self, status: "Status", display: DisplayStatus) -> None:
         self.asleep.setText(sleep_so_far(status, display))
         self.staged_from.setText(", ".join(status.staged_from) if display.stage else "–")
-        self.basis.setText(self._night.history.plan.staging_basis)
+        self.basis.setText(self._basis(status.lead_kinds if display.stage else ()))
         self.basis.setVisible(bool(self.basis.text()))
         notes = [status.staging_note] if display.stage else []
         if any(channel.unit_guessed for channel in self._night.history.channels.values()):
@@ -86,6 +86,11 @@ class SidePanel(QtWidgets.QWidget):
         self.summary.setText(quality_summary(status, display))
         self._show_grades(grades(status, display))
         self._compare()
+
+    def _basis(self, lead_kinds: tuple[str, ...]) -> str:
+        plan = self._night.history.plan
+        used = ", ".join(c.channel.label for c in plan.leads if c.channel.kind in lead_kinds)
+        return plan.staging_basis + (f"\nLeads in use: {used or 'none'}." if plan.leads else "")
 
     def _show_grades(self, now: dict[str, str]) -> None:
         if list(now) != list(self._shown):
