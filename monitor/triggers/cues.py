@@ -121,11 +121,14 @@ class Cues:
 
     def arouse(self, time_s: float, condition: Condition) -> None:
         """Step the volume down, if the last cue was sounding or had just ended."""
-        if cue := condition.rule.cue:
-            tally = self._tally(condition)
-            path = cue.paths.get(tally.heard, "")
-            length_s = self.player.length_s(path) if self.player else 0.0
-            tally.aroused |= time_s <= tally.heard_s + length_s + RESPONSE_S
+        if condition.rule.cue:
+            self._tally(condition).aroused |= time_s <= self.sound_end_s(condition) + RESPONSE_S
+
+    def sound_end_s(self, condition: Condition) -> float:
+        """When the rule's latest sound ends. Only a player knows of a sound's length."""
+        tally = self._tally(condition)
+        path = _cue_of(condition).paths.get(tally.heard, "")
+        return tally.heard_s + (self.player.length_s(path) if self.player else 0.0)
 
     def spindle(self, time_s: float, channel: str, in_progress: bool) -> None:
         """A burst began or ended. Any holds cues off, but only a spindle's length does so after."""

@@ -143,7 +143,8 @@ class Triggers:
         elif progress.held_since_s is None and is_clear:
             progress.held_since_s = time_s
         if name in self.running:
-            if self.cues.are_all_given(condition):
+            # A stop cuts a sound off, so the last cue's is waited for.
+            if self.cues.are_all_given(condition) and time_s >= self.cues.sound_end_s(condition):
                 self._stop(time_s, name, _ALL_GIVEN)
             elif not condition.in_range(time_s) or self._episode_wait(time_s, condition, stages):
                 self._stop(time_s, name, "time range ended")

@@ -114,6 +114,11 @@ def test_an_arousal_late_in_a_long_sound_steps_the_volume_down(second, next_db):
     assert [cue.volume_db for cue in cues_of(events)] == [-30, next_db]
 
 
+def test_the_last_of_a_count_is_heard_to_its_end():
+    events = run(120, player=MinuteLongSounds(), sounds="a.wav", interval=61, count=1)
+    assert [(event.action, event.time_s) for event in events[-2:]] == [("cue", 0), ("stop", 60)]
+
+
 def test_a_resumed_night_goes_on_with_its_counts_and_more_quietly():
     options = {"sounds": SOUNDS, "count": 2, "ramp_db": 1, "ceiling_db": 0}
     earlier = [replace(cue, time_s=cue.time_s - 999) for cue in cues_of(run(6, **options))]
