@@ -30,8 +30,8 @@ from monitor.settings import Settings
 from monitor.signals.streams import PAUSE, Marker, MarkerKind
 from monitor.sleep.staging.model import load_model
 from monitor.timeline.assembler import Assembler
-from monitor.timeline.description import Description
-from monitor.timeline.packets import Packet, Samples, Suspend
+from monitor.timeline.description import Description, parse_description
+from monitor.timeline.packets import Header, Packet, Samples, Suspend
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ class LiveSource(Source):
         self._excluded: frozenset[str] = frozenset()
         if self.earlier:
             self._excluded = self.earlier.streams.excluded
-            self._name_after(self.earlier.streams.lead)
+            self._take_description(self.earlier.streams.lead)
             if self.earlier.survey.header.model_hash != load_model(settings.model).sha256:
                 self._notices.append(OTHER_MODEL)
         self._awake = KeepAwake(self._notices.append)
@@ -231,6 +231,8 @@ class LiveSource(Source):
                 batch = replace(batch, markers=(*batch.markers, entry))
             elif isinstance(entry, Settings):
                 batch = replace(batch, settings=entry)
+            elif isinstance(entry, Header):
+                self._take_description(parse_description(entry.xml))
         yield replace(batch, arrival=_arrival(entries))
         if any(isinstance(entry, Suspend) and entry.seconds for entry in entries):
             self._presence.stall_all(batch)
@@ -238,28 +240,21 @@ class LiveSource(Source):
             if callable(entry):
                 entry()
 
-    def _name_after(self, lead: Description | None) -> None:
+    def _take_description(self, stream: Description | None) -> None:
         """Unless the bed has a name, the first signal names the night, and so its outlets."""
-        if lead and not self._lead:
-            self._lead, self.name = lead, self._bed or lead.name
-            self.device = (lead.hostname, lead.source_id)
-            self._take_origin(lead)
-
-    def _take_origin(self, signal: Description) -> None:
-        """Any signal may be the staged one, so a night is live only while all of them are."""
-        if self.origin == "live":
-            self.origin = "simulated" if signal.simulated else "replay" if signal.replay else "live"
+        if stream is None or stream.is_markers:
+            return
+        if not self._lead:
+            self._lead, self.name = stream, self._bed or stream.name
+            self.device = (stream.hostname, stream.source_id)
+        if self.origin == "live":  # any signal may be the staged one, so all must be live
+            self.origin = "simulated" if stream.simulated else "replay" if stream.replay else "live"
 
     def _with_status(self, batch: Batch) -> Batch:
-        signals = self._acquisition.signals
         awaited = self._acquisition.awaited
         if batch.streams and batch.clock_zero is not None and self.start_time is None:
             self.start_time = local_start(time.time() - (lsl_clock() - batch.clock_zero))
             awaited += self._presence.unsettled(batch)
-        if signals:
-            self._name_after(signals[0].link.description)
-        for device in signals:
-            self._take_origin(device.link.description)
         if skipped := self._backlog.skipped:
             self._failure = (
                 f"The analysis fell behind and skipped {skipped} samples; choose fewer channels."

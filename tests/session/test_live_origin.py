@@ -1,27 +1,30 @@
 import numpy as np
 import pytest
 
+from monitor.lsl.device import Device
 from monitor.lsl.outlets import open_outlet
-from monitor.session.opening import Live, open_night
-from tests.lsl.senders import PATIENCE_S, Sender, unique, wait_for
+from tests.lsl.senders import Sender, monitoring, unique, wait_for
 
 
 @pytest.mark.parametrize("flag", ["replay", "simulated"])
-def test_a_night_whose_eeg_is_not_live_is_not_made_so_by_its_first_stream(flag):
+def test_a_night_is_not_live_from_the_first_result_of_any_signal_that_is_not(monkeypatch, flag):
     heart, name = Sender(unique(), "ECG", [{"label": "ECG", "unit": "uV"}]), unique()
     channels = [{"label": "C4-M1", "unit": "uV"}]
-    eeg = open_outlet(name, "EEG", channels, source_id=name, rate=100, **{flag: True})
-    session = open_night(Live([heart.name, name], record=False, in_ward=False))
+    samples = np.random.default_rng(0).normal(0, 20, (1000, 1))
+    connect, origins = Device.__init__, []
 
-    def both_are_analysed():
-        for outlet in (heart.outlet, eeg):  # about their rate, as `wait_for` asks every 10 ms
-            outlet.push_sample([rng.normal(0, 20)])
-        return len(session.status.layouts) == 2
+    def connect_slowly(device, link, *arguments):
+        """The EEG is analysed before its device is listed."""
+        connect(device, link, *arguments)
+        if link.stream.name == name:
+            wait_for(eeg.have_consumers)
+            eeg.push_chunk(samples)
+            origins.extend(wait_for(lambda: [r.source.origin for r in seen.results if r.staging]))
 
-    rng = np.random.default_rng(0)
-    session.start()
-    try:
-        wait_for(both_are_analysed)
-        assert session.source.origin == flag
-    finally:
-        assert session.end(PATIENCE_S)
+    monkeypatch.setattr(Device, "__init__", connect_slowly)
+    with monitoring(heart.name, name, record=False) as (session, seen):
+        heart.push(samples)
+        wait_for(lambda: session.status.layouts)
+        assert session.source.origin == "live"
+        eeg = open_outlet(name, "EEG", channels, source_id=name, rate=100, **{flag: True})
+        assert set(wait_for(lambda: origins)) == {flag}
