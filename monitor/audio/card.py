@@ -124,9 +124,9 @@ class SoundCard:
                 self._voice = voice
         return voice
 
-    def renew(self, lease_s: float = LEASE_S) -> None:
-        """Let what is playing, or is about to, go on for this long."""
-        self._leased_until = time.perf_counter() + lease_s
+    def renew(self, extra_s: float = 0.0) -> None:
+        """Let what is playing, or is about to, go on for `LEASE_S` and this much longer."""
+        self._leased_until = time.perf_counter() + LEASE_S + extra_s
 
     def silence(self, voice: Voice, reason: str) -> None:
         """Fade a sound out, or fail it if it has not begun."""

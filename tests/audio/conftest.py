@@ -5,6 +5,7 @@ import pytest
 from monitor.audio import card
 from monitor.errors import InputError
 from tests.audio.server import DEVICE, sound_server
+from tests.lsl.senders import PATIENCE_S
 
 
 @pytest.fixture
@@ -20,5 +21,6 @@ def server(monkeypatch):
             pytest.skip("PortAudio reaches PulseAudio through libasound2-plugins, which is absent")
         # These tests are of what is played, and not of when. A loaded machine must not drop cues.
         monkeypatch.setattr(card, "WARM_UP_S", 0.0)
-        monkeypatch.setattr(card, "_SILENT_S", 60.0)
+        monkeypatch.setattr(card, "_SILENT_S", PATIENCE_S)
+        monkeypatch.setattr("monitor.audio.server._PATIENCE_S", PATIENCE_S)
         yield process

@@ -1,4 +1,4 @@
-"""What comes out of a real sound server, for simulated deep sleep."""
+"""What comes out of a real sound server, for simulated deep sleep. See test_card.py for when."""
 
 import threading
 import time
@@ -28,13 +28,25 @@ from tests.audio.server import DEVICE, RATE, SINKS, Ear, pactl
 from tests.lsl.senders import PATIENCE_S, Sender, unique, wait_for
 from tests.nights import always_n3
 
-EEG_RATE, PAST_S = 100, 95
+EEG_RATE, START_S = 100, 59  # by then a rule can start
+PAST_S = START_S + 5
 BUFFER_S = 0.2  # a loaded machine would let a shorter one run dry
+TIME_LIMITS = (
+    "lsl.device.STALLED_S",
+    "pipeline.results.MAX_LAG_S",
+    "pipeline.cue_timing.TOLERANCE_S",
+    "session.sinks.sound._SLACK_S",
+    "session.sinks.sound._REHEARSAL_SLACK_S",
+    "audio.card.LEASE_S",
+)
 
 
 @cache
 def eeg():
-    night = SimulatedNight(300, rate=EEG_RATE, eeg_channels=1, stages=["N3"], physiology=False)
+    """Nothing in this stops a rule."""
+    night = SimulatedNight(
+        900, rate=EEG_RATE, eeg_channels=1, stages=["N3"], physiology=False, seed=1
+    )
     return next(night.batches(1e9)).chunks[0].samples
 
 
@@ -43,15 +55,18 @@ def ear(server, monkeypatch):
     monkeypatch.setattr(rules, "SETTLE_S", 2.0)
     monkeypatch.setattr(acquisition, "SETTLE_S", 0.0)
     monkeypatch.setattr("monitor.timeline.assembler.PLAUSIBLE_S", 600.0)
-    monkeypatch.setattr("monitor.pipeline.results.MAX_LAG_S", 60.0)
-    monkeypatch.setattr(sound_sink, "_SLACK_S", 1.0)
+    for limit in TIME_LIMITS:
+        monkeypatch.setattr(f"monitor.{limit}", PATIENCE_S)
     monkeypatch.setattr(sound_sink, "SoundCard", lambda name, _: card.SoundCard(name, BUFFER_S))
     with closing(Ear()) as listening:
         yield listening
 
 
-def protocol(folder, seconds=0.1, **cue):
-    """Two sounds, each a steady level, so that what is heard tells the sound and the volume."""
+def protocol(folder, seconds=0.4, **cue):
+    """Two sounds, each a steady level, so that what is heard tells the sound and the volume.
+
+    They outlast the buffer, so that none is lost whole if that runs dry.
+    """
     for name, level in (("up.wav", 0.8), ("down.wav", -0.8)):
         wavfile.write(folder / name, RATE, np.full(round(seconds * RATE), level, np.float32))
     options = {"interval": seconds + 0.4, "volume_db": -20, "ramp_db": 2, "ceiling_db": -17} | cue
@@ -62,7 +77,7 @@ def protocol(folder, seconds=0.1, **cue):
 
 
 @contextmanager
-def bed(settings, *, arm=True, replay=False):
+def bed(settings, *, arm=True, replay=False, delay_s=0.0):
     """Monitor an amplifier, which sends its past at once and then keeps to the clock."""
     sender, events, done = Sender(unique(), channels=[{"label": "C4-M1", "unit": "uV"}]), [], []
     session = open_night(
@@ -72,13 +87,13 @@ def bed(settings, *, arm=True, replay=False):
         sound=Sound(DEVICE),
     )
     if replay:
-        session.source.origin, session.source._lead = "replay", True
+        session.source.origin = "replay"
 
     def send():
         wait_for(sender.outlet.have_consumers)
         zero, sent = lsl_clock() - PAST_S, 0
         while not done:
-            end = int((lsl_clock() - zero) * EEG_RATE)
+            end = int((lsl_clock() - delay_s - zero) * EEG_RATE)
             if end > sent:
                 stamps = zero + np.arange(sent, end) / EEG_RATE
                 sender.outlet.push_chunk(eeg()[sent:end], list(stamps))
@@ -89,7 +104,7 @@ def bed(settings, *, arm=True, replay=False):
     session.start()
     thread.start()
     try:
-        wait_for(lambda: session.status.time_s >= PAST_S and session.status.lag_s < 0.1)
+        wait_for(lambda: session.status.time_s >= PAST_S)
         if arm:
             session.arm()
         yield session, events
@@ -111,6 +126,7 @@ def test_what_is_heard_is_what_is_logged_and_its_record_never_sounds(ear, tmp_pa
     with bed(protocol(tmp_path, count=2)) as (session, events):
         wait_for(lambda: any(event.reason == "all cues given" for event in events))
         assert session.status.rules[0].route == "sound"
+        wait_for(lambda: len(levels(ear.samples)) >= 4)
     assert levels(ear.listen(0.2)) == [(-20, True), (-18, False), (-17, True), (-17, False)]
     recorded = open_recording(path := session.source.recording_path).triggers
     for record in (events, recorded):
@@ -141,11 +157,20 @@ def test_nothing_sounds_unarmed_or_sham_or_from_a_replayed_stream(ear, tmp_path)
 
 
 def test_a_stop_cuts_a_long_sound_short(ear, tmp_path):
-    with bed(protocol(tmp_path, seconds=50, interval=51)) as (session, events):
+    with bed(protocol(tmp_path, seconds=20)) as (session, events):
         wait_for(lambda: ear.samples.any())
+        (voice,) = session.speaker._sounding.values()
         session.mark("lights on")
         wait_for(lambda: events[-1].reason == "lights on")
-        assert not ear.listen(0.6)[-RATE // 10 :].any()
+        assert voice.ending
+        wait_for(lambda: not ear.samples[-RATE // 2 :].any())
+    assert np.count_nonzero(ear.samples) < 20 * RATE
+
+
+def move_streams():
+    """One that runs dry is replaced by a new one, so a single move may miss."""
+    for line in pactl("list", "short", "sink-inputs").stdout.splitlines():
+        pactl("move-sink-input", line.split()[0], SINKS[1])
 
 
 @pytest.mark.parametrize("how", ["unplugged", "moved", "server gone"])
@@ -154,9 +179,7 @@ def test_a_lost_device_raises_an_alarm_and_no_other_plays(ear, server, tmp_path,
         if how == "unplugged":
             pactl("unload-module", "0")
         elif how == "moved":
-            pactl(
-                "move-sink-input", pactl("list", "short", "sink-inputs").stdout.split()[0], SINKS[1]
-            )
+            wait_for(lambda: move_streams() or session.status.alarms)
         else:
             server.kill()
         wait_for(lambda: session.status.alarms)
@@ -170,40 +193,39 @@ def test_a_lost_device_raises_an_alarm_and_no_other_plays(ear, server, tmp_path,
 
 def test_a_late_cue_is_dropped_and_counted(ear, tmp_path, monkeypatch):
     monkeypatch.setattr(sound_sink, "_SLACK_S", 0.002)
-    with bed(protocol(tmp_path, latency=0)) as (session, events):
-        wait_for(lambda: session.status.rules[0].dropped > 1)
-        assert "late" in session.status.rules[0].detail
+    with bed(protocol(tmp_path, latency=0), delay_s=0.5) as (session, events):
+        wait_for(lambda: (line := session.status.rules[0]).dropped > 1 and "late" in line.detail)
     assert not ear.listen(0.2).any() and "cue" not in {event.action for event in events}
 
 
 def test_a_file_sounds_only_when_asked_twice(ear, tmp_path, monkeypatch):
-    night = ArrayRecording(eeg()[: PAST_S * EEG_RATE], EEG_RATE, ["C4-M1"], "uV")
+    night = ArrayRecording(eeg(), EEG_RATE, ["C4-M1"], "uV")
     options = {"settings": protocol(tmp_path), "arm": True, "sound": DEVICE, "speed": 1}
     with pytest.raises(InputError, match="only with --sound-on-replay"):
         monitor.run(night, **options)
     paced = Playback.tick
-    monkeypatch.setattr(
-        Playback, "tick", lambda at, s: paced(at, s) if at.position_s > PAST_S - 2 else 1
-    )
+
+    def until_heard(playback, length_s):
+        if levels(ear.samples):
+            playback.stop()
+        return paced(playback, length_s) if playback.position_s > START_S else 1
+
+    monkeypatch.setattr(Playback, "tick", until_heard)
     monitor.run(night, **options, sound_on_replay=True)
     assert levels(ear.listen(0.2))
 
 
-def test_a_sound_ends_by_itself_when_the_analysis_stands_still(ear):
-    with closing(card.SoundCard(DEVICE, BUFFER_S)) as device:
-        voice = device.play(np.ones((60 * RATE, 1)), -20, time.perf_counter() + 0.2, 1)
-        wait_for(lambda: voice.ending)
-        assert not ear.listen(0.6)[-RATE // 10 :].any() and voice.position < RATE
-
-
 def test_calibration_begins_quietly_and_keeps_under_its_ceiling(ear, tmp_path):
     protocol(tmp_path)
+    volumes_db = []
+
+    def ceiling_is_heard_again():
+        calibration.play(1)
+        volumes_db.append(calibration.volume_db)
+        return (-55, True) in levels(ear.listen(0.3)) and volumes_db.count(-55) > 1
+
     with closing(Calibration(DEVICE, str(tmp_path / "up.wav"), -55)) as calibration:
-        volumes_db = []
-        while volumes_db.count(-55) < 2:
-            calibration.play(1)
-            volumes_db.append(calibration.volume_db)
-            ear.listen(0.3)
+        wait_for(ceiling_is_heard_again)
     assert list(dict.fromkeys(volumes_db)) == [-60, -57, -55]
     assert 20 * np.log10(ear.samples.max() / 0.8) == pytest.approx(-55, abs=0.01)
 
