@@ -93,10 +93,12 @@ def run_jobs(jobs: Sequence[Job], workers: int, progress: Progress) -> Iterator[
     try:
         with _sigint_ignored():  # workers inherit it, and so never die of Ctrl-C while they start
             running = {pool.submit(_run_until_stopped, job): job for job in jobs}
-        while running:
-            for future in wait(running, POLL_S, "FIRST_COMPLETED").done:
-                yield _outcome(future, running.pop(future))
-            progress(len(jobs) - len(running))
+        with _interrupts_deferred() as interrupts:  # or one in the caller's code would lose nights
+            while running and not interrupts:
+                for future in wait(running, POLL_S, "FIRST_COMPLETED").done:
+                    if not interrupts:
+                        yield _outcome(future, running.pop(future))
+                progress(len(jobs) - len(running))
     except KeyboardInterrupt:
         stop.set()
         pool.shutdown(cancel_futures=True)
@@ -141,6 +143,21 @@ def _sigint_ignored() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _interrupts_deferred() -> Iterator[list[int]]:
+    """List the signals that would raise `KeyboardInterrupt`, and raise it at the block's end."""
+    interrupts: list[int] = []
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) is signal.default_int_handler:
+                    stack.callback(signal.signal, number, signal.default_int_handler)
+                    signal.signal(number, lambda number, _: interrupts.append(number))
+        yield interrupts
+    if interrupts:
+        raise KeyboardInterrupt
+
+
 def run_job(job: Job, progress: Progress = lambda share: None) -> Outcome:
     """Analyse one file. Whatever goes wrong with it is an outcome, so the others carry on."""
     try:
@@ -160,7 +177,7 @@ def _write_results(job: Job, progress: Progress) -> Outcome:
         raise InputError(scoring.notices[0])
     whose = choose_stages(scoring, job.whose)
     if stored.tries_rules:
-        stored = StoredNight(stored.recording, replace(job.choices, arm=True))
+        stored = stored.with_choices(replace(job.choices, arm=True))
     recording, settings = stored.recording, stored.settings
     history = analyse(stored, fits_every_s=job.fits_every_s, progress=progress)
     night = review(history, load_model(settings.model), scoring, whose)

@@ -24,56 +24,61 @@ class BackgroundAnalysis:
         self.error: Exception | None = None
         self._night, self._history, self._options = night, history, options
         self._markers: Sequence[Marker] = ()
-        self._written = 0  # how many of the night's batches the history has
-        self._whole = False
+        self._written: float = 0  # how many batches the history has; infinite once it has all
         self._lock = threading.Lock()
         self._run = 0
-        self._thread = threading.Thread()
+        self._thread = threading.Thread()  # the latest run's
+        self._idle = True
 
     def start(self) -> None:
-        """Go through the night. Of what the history has already, only the triggers are renewed."""
+        """Go through the night, unless that has been done or is under way."""
         with self._lock:
-            self._run += 1
-            self.reached_s = 0.0
-            self._history.forget_triggers()
-            self._thread = threading.Thread(
-                target=self._analyse, args=(self._run, self._thread), name="analysis", daemon=True
-            )
-            self._thread.start()
+            if self._idle and self.reached_s < math.inf:
+                self._begin()
 
     def change(self, night: StoredNight, markers: Sequence[Marker], *, afresh: bool) -> None:
         """Start again with other choices or markers; `afresh` if more than triggers will differ."""
         with self._lock:
-            self._run += 1
             self.reached_s = 0.0
             self._night, self._markers = night, sorted(markers, key=lambda marker: marker.time_s)
             if afresh:
-                self._written, self._whole = 0, False
+                self._written = 0
                 self._history.rewind()
                 self._history.markers += markers
-        self.start()
+            self._begin()
 
     def complete(self) -> None:
         """Return once the history has the whole night, even after `stop`."""
         while self.reached_s < math.inf:
             if self.error:
                 raise self.error
-            if not self._thread.is_alive() and self.reached_s < math.inf:
-                self.start()
+            self.start()
             self._thread.join()
 
     def stop(self) -> None:
         with self._lock:
             self._run += 1
-        if self._thread.is_alive():
-            self._thread.join()
+            self._idle, thread = True, self._thread
+        if thread.is_alive():
+            thread.join()
+
+    def _begin(self) -> None:
+        """Begin a new run. Of what the history has already, only the triggers are renewed."""
+        self._run += 1
+        self.reached_s, self._idle = 0.0, False
+        self._history.forget_triggers()
+        thread = threading.Thread(
+            target=self._analyse, args=(self._run, self._thread), name="analysis", daemon=True
+        )
+        thread.start()
+        self._thread = thread  # only now can another thread join it
 
     def _analyse(self, run: int, earlier: threading.Thread) -> None:
         if earlier.is_alive():
             earlier.join()  # a recording is read by one thread at a time
         try:
-            markers = self._markers
-            everything = all_results(self._night, markers, fits=not self._whole, **self._options)
+            markers, fits = self._markers, self._written < math.inf
+            everything = all_results(self._night, markers, fits=fits, **self._options)
             for count, results in enumerate(everything, 1):
                 with self._lock:
                     if run != self._run:
@@ -81,12 +86,12 @@ class BackgroundAnalysis:
                     self._keep(count, results, markers)
             with self._lock:
                 if run == self._run:
-                    self._whole, self.reached_s = True, math.inf
+                    self._written = self.reached_s = math.inf
         except Exception as error:
             self.error = error
 
     def _keep(self, count: int, results: Results, added: Sequence[Marker]) -> None:
-        if count > self._written and not self._whole:
+        if count > self._written:
             self._written = count
             markers = tuple(marker for marker in results.markers if marker not in added)
             self._history.write(replace(results, markers=markers))

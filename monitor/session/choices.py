@@ -33,9 +33,14 @@ class Choices:
 
     def over(self, recorded: Settings | None = None) -> Settings:
         """Return the settings to use. A recorded model that has gone gives way to the shipped."""
-        if recorded and recorded.model and not Path(recorded.model).is_file():
+        if recorded and model_has_gone(recorded):
             recorded = recorded.changed(model=None)
         return (recorded or self.defaults).changed(**self.changes)
+
+
+def model_has_gone(recorded: Settings) -> bool:
+    """Whether a night's settings name a stager's file that is no longer there."""
+    return bool(recorded.model and not Path(recorded.model).is_file())
 
 
 def differences(settings: Settings, base: Settings) -> dict[str, Any]:

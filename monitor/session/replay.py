@@ -16,7 +16,6 @@ from monitor.session.background import BackgroundAnalysis
 from monitor.session.choices import differences
 from monitor.session.playback import IDLE_S, READ_S, TICK_S, Playback
 from monitor.session.session import Session
-from monitor.session.stored import DRY_RUN
 from monitor.settings import Settings
 from monitor.signals.streams import ARM, PAUSE, Marker, MarkerKind
 
@@ -87,8 +86,9 @@ class Replay(Session):
         check_settings(settings, night.recording.streams)
         self.speaker.prepare(settings)
         if changes := differences(settings, self.settings):
+            choices = replace(night.choices, changes=night.choices.changes | changes)
             with self._lock:
-                self.source.night = night.with_changes(changes)
+                self.source.night = night.with_choices(choices)
                 self.settings = settings
                 self._renew(afresh=not changes.keys() <= _TRIGGER_SETTINGS)
 
@@ -100,8 +100,6 @@ class Replay(Session):
                     each for each in self._added if each.kind != kind or each.time_s < marker.time_s
                 ]
                 self.source.night = self.source.night.as_dry_run()
-                if DRY_RUN not in self._history.notices:
-                    self._history.notices.append(DRY_RUN)
             self._added.append(marker)
             self._history.markers.append(marker)
             if self.source.night.dry_run and (kind == "control" or self._history.triggers):
@@ -112,8 +110,6 @@ class Replay(Session):
         self._moved = True
         if afresh:
             self._notices_told = 0
-            if any(marker.kind == "control" for marker in self._added):
-                self._history.notices.append(DRY_RUN)
         self.source.wake()
 
     def _results(self) -> Iterator[Results]:

@@ -19,6 +19,7 @@ from monitor.files.xdf.reader import night_start, stored_triggers
 from monitor.folders import user_folder
 from monitor.lsl.earlier import EarlierStreams
 from monitor.pipeline.batch import Batch
+from monitor.session.choices import model_has_gone
 from monitor.session.sinks import disk
 from monitor.settings import Settings
 from monitor.timeline.assembler import Assembler
@@ -63,7 +64,7 @@ class EarlierNight:
         restart: list[Entry] = [Restart(self._step), self._settings]
         entries = itertools.chain(read_entries(self.survey), restart)
         for batch in _read_ahead(assemble(entries, assembler)):
-            if (old := batch.settings) and old.model and not Path(old.model).exists():
+            if (old := batch.settings) and model_has_gone(old):
                 batch = replace(batch, settings=old.changed(model=self._settings.model))
             yield batch
 

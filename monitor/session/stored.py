@@ -10,16 +10,16 @@ from typing import Any
 
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch
-from monitor.pipeline.cueing import Cueing, RecordedTriggers
+from monitor.pipeline.cueing import RecordedTriggers
 from monitor.pipeline.processor import MakeProcessor
 from monitor.pipeline.recording import Recording
-from monitor.session.choices import Choices
+from monitor.session.choices import Choices, model_has_gone
+from monitor.session.dry_run import DryRun
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import ARM, Marker
-from monitor.sleep.scoring import Scoring
+from monitor.sleep.scoring import NO_SCORING, Scoring
 from monitor.sleep.staging.model import load_model
 
-DRY_RUN = "Dry run: these triggers were only tried on the file, and did not happen on the night."
 NOT_AS_RECORDED = (
     "The night's own triggers are left out, as its rules or sham mode were changed. "
     "Arm the triggers for a dry run."
@@ -46,9 +46,11 @@ class StoredNight:
     @property
     def triggers(self) -> MakeProcessor:
         """What gives the trigger events."""
-        if self.dry_run:
-            return partial(Cueing, dry_run=True)
-        return partial(RecordedTriggers, self.recording.triggers)
+        if not self.dry_run:
+            return partial(RecordedTriggers, self.recording.triggers)
+        if not self.settings.rules:
+            return partial(DryRun, (), NO_SCORING)
+        return partial(DryRun, self.recording.markers, self.scoring())
 
     @property
     def tries_rules(self) -> bool:
@@ -62,9 +64,8 @@ class StoredNight:
 
         return scoring_or_notice(self.path, self.recording, self.choices.over().input)
 
-    def with_changes(self, changes: dict[str, Any]) -> "StoredNight":
-        """Return the night with further settings overridden."""
-        choices = replace(self.choices, changes=self.choices.changes | changes)
+    def with_choices(self, choices: Choices) -> "StoredNight":
+        """Return the night under other choices, without opening its file again."""
         night = StoredNight(self.recording, choices)
         night.path, night.dry_run = self.path, night.dry_run or self.dry_run
         return night
@@ -81,11 +82,8 @@ class StoredNight:
         notices = (*self.recording.notices, *self._model_notice(shown is not None))
         if self.recording.triggers and self._has_other_rules() and not self.choices.arm:
             notices += (NOT_AS_RECORDED,)
-        first = Batch(notices=notices, recorded_stages=shown)
-        if self.choices.arm:
-            arm = Marker(0.0, ARM, kind="control")
-            first = replace(first, markers=(arm,), notices=(*notices, DRY_RUN))
-        yield first
+        arming = (Marker(0.0, ARM, kind="control"),) if self.choices.arm else ()
+        yield Batch(markers=arming, notices=notices, recorded_stages=shown)
         for batch in self.recording.batches(step_s):
             if batch.settings:
                 batch = replace(batch, settings=self.choices.over(batch.settings))
@@ -107,9 +105,10 @@ class StoredNight:
     def _model_notice(self, as_seen: bool) -> Iterator[str]:
         recorded, used = self.recording.settings, self.recording.model_hash
         if recorded and used and load_model(self.settings.model).sha256 != used:
-            if recorded.model and not Path(recorded.model).is_file() and not self.settings.model:
+            if model_has_gone(recorded) and not self.settings.model:
+                name = Path(str(recorded.model)).name
                 yield (
-                    f"The model that staged this night, {Path(recorded.model).name}, has gone, so "
+                    f"The model that staged this night, {name}, has gone, so "
                     "the shipped one is used; give its new place with --model."
                 )
             elif not as_seen:

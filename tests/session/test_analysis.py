@@ -13,12 +13,13 @@ import pytest
 import monitor
 from monitor.report.cohort import Cohort
 from monitor.report.measures import COLUMNS
-from monitor.session.analysis import OUTPUTS, Job, run_job, unique_stems
+from monitor.session.analysis import OUTPUTS, Job, run_job, run_jobs, unique_stems
 from monitor.session.choices import Choices
 from monitor.session.stored import StoredNight
 from monitor.settings import Rule, Settings
 from monitor.simulator.demo import demo_path
 from tests.commands import COMMAND, sleep_monitor
+from tests.lsl.senders import wait_for
 from tests.nights import eeg
 
 
@@ -142,6 +143,17 @@ def test_ctrl_c_leaves_whole_nights_that_are_all_in_the_summary(tmp_path):
     assert {path.name for path in out.iterdir()} == expected
 
 
+def test_ctrl_c_while_an_outcome_is_being_dealt_with_loses_no_other(tmp_path):
+    path, out, reported = write_night(tmp_path / "a.edf", 7), tmp_path / "out", set()
+    with pytest.raises(KeyboardInterrupt):
+        for outcome in run_jobs([Job(path, out, stem, Choices()) for stem in "ab"], 2, float):
+            if not reported:
+                wait_for(lambda: len(list(out.glob("?.report.html"))) == 2)
+                signal.raise_signal(signal.SIGINT)
+            reported.add(outcome.job.stem)
+    assert reported == {"a", "b"}
+
+
 @pytest.mark.parametrize("seconds", [1, 7])
 def test_a_recording_too_short_to_stage_still_gets_a_report(tmp_path, seconds):
     assert analyse(write_night(tmp_path / "a.edf", seconds), tmp_path).summary
@@ -185,5 +197,5 @@ def test_every_real_file_is_analysed_or_explained(shared, tmp_path):
             job = Job(path, tmp_path, path.name, Choices())
             if not (outcome := run_job(job)).summary:
                 refused[path.name] = outcome.messages[0]
-    assert set(refused) <= {"SC4001EC-Hypnogram.edf", "evt.bdf", "mind_monitor.csv"}, refused
+    assert set(refused) == {"SC4001EC-Hypnogram.edf", "mind_monitor.csv"}, refused
     assert not any("Error(" in message for message in refused.values())

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 import threading
-import time
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -29,6 +28,7 @@ from monitor.signals.streams import Marker
 from monitor.sleep.stages import likeliest
 from monitor.timeline.assembler import Assembler
 from monitor.timeline.packets import Header, Samples
+from tests.lsl.senders import wait_for
 from tests.senders import description_xml, eventful_night, on_grid, signal
 
 AMP = Header(0, description_xml())
@@ -47,14 +47,6 @@ def path(tmp_path):
 
 def opened(path, settings=None, **options):
     return Recorder(path, settings or Settings(), model_hash="abc", **options)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-    return value
 
 
 def by_pyxdf(path):
@@ -167,19 +159,16 @@ def test_a_full_disk_raises_the_alarm_and_writing_resumes(path, monkeypatch, mem
             raise OSError(errno.ENOSPC, "No space left on device")
         return write(descriptor, data)
 
-    def saved(count):
-        return wait_for(lambda: packets[count - 1].values[-1].tobytes() in path.read_bytes())
-
     monkeypatch.setattr(os, "write", failing_write)
     recorder.write_packets([AMP, *packets[:100]])
-    saved(100)
+    wait_for(lambda: not recorder._file.unwritten_bytes)
     full.set()
     monkeypatch.setattr(appender, "MOST_WAITING_BYTES", memory)
     recorder.write_packets(packets[100:200])
     recorder.write_marker(Marker(15.0, "kept", kind="note"))
     wait_for(lambda: "no space left" in (recorder.alarm or ""))
     full.clear()
-    saved(101)
+    wait_for(lambda: packets[100].values[-1].tobytes() in path.read_bytes())
     monkeypatch.setattr(appender, "MOST_WAITING_BYTES", 1 << 20)
     recorder.write_packets(packets[200:])
     recorder.close()

@@ -10,10 +10,11 @@ import monitor
 from monitor.history.night import History
 from monitor.pipeline.core import Pipeline
 from monitor.session.choices import Choices
+from monitor.session.dry_run import DRY_RUN
 from monitor.session.opening import open_night
 from monitor.session.sinks.callbacks import Callbacks
 from monitor.settings import Rule, Settings
-from tests.lsl.senders import Seen, wait_for
+from tests.lsl.senders import PATIENCE_S, Seen, wait_for
 from tests.nights import Peaks, always_n3
 from tests.session.test_stored import RATE, deep_sleep
 
@@ -34,7 +35,7 @@ def paused(settings=None, outputs=(), **options):
         replay.analysis.complete()
         yield replay, history
     finally:
-        assert replay.end(60)
+        assert replay.end(PATIENCE_S)
     assert replay.error is None
 
 
@@ -79,6 +80,16 @@ def test_arming_and_cueing_follow_the_cursor(tmp_path):
         ("start", 401),
     ]
     assert [marker.text for marker in history.markers] == ["turned over", "arm"]
+    assert history.notices.count(DRY_RUN) == 1
+
+
+def test_a_night_that_is_analysed_already_is_not_begun_again_when_playing_starts():
+    replay = open_night(recording(), history=(history := History()))
+    replay.analysis.complete()
+    revision = history.revision
+    replay.start()
+    wait_for(lambda: replay.status.time_s == 500)
+    assert replay.end(PATIENCE_S) and history.revision == revision
 
 
 def test_new_settings_apply_to_the_whole_night_and_keep_the_notes_and_the_cursor():

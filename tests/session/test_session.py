@@ -21,10 +21,11 @@ def recording(seconds=200):
     return ArrayRecording(eeg(seconds), 200, ["C4-M1"], "uV")
 
 
-def test_a_paced_replay_gives_the_results_of_an_unpaced_one():
-    paced, unpaced = [], []
-    monitor.run(recording(), paced.append, speed=300, duration=61.3)
+def test_a_paced_replay_gives_the_results_of_an_unpaced_one(monkeypatch):
+    paced, unpaced, chance = [], [], np.random.default_rng(0)
     monitor.run(recording(), unpaced.append, duration=61.3)
+    monkeypatch.setattr(Playback, "tick", lambda *_: chance.choice([0, 0.003, 0.7, 9.1]))
+    monitor.run(recording(), paced.append, speed=300, duration=61.3)
     assert unpaced[-1].time_s == 61.25
     np.testing.assert_allclose(table(paced), table(unpaced), atol=1e-6)
 

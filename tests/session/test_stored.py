@@ -1,6 +1,7 @@
 """A recorded night means the same later, and no output gets a cue that is not of the present."""
 
 import csv
+import math
 import shutil
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import time
 from dataclasses import replace
 from functools import cache
 
+import edfio
 import numpy as np
 import pytest
 
@@ -19,12 +21,16 @@ from monitor.pipeline.core import Pipeline
 from monitor.pipeline.fitting import Fitting
 from monitor.pipeline.freshness import Freshness
 from monitor.pipeline.results import Sink
+from monitor.session.analysis import Job, run_job
 from monitor.session.choices import Choices
+from monitor.session.dry_run import DRY_RUN
 from monitor.session.offline import analyse
 from monitor.session.opening import Live, open_night
+from monitor.session.playback import Playback
+from monitor.session.session import Session
 from monitor.session.sinks.callbacks import Callbacks
 from monitor.session.sinks.guard import CueGuard
-from monitor.session.stored import DRY_RUN, NOT_AS_RECORDED, StoredNight
+from monitor.session.stored import NOT_AS_RECORDED, StoredNight
 from monitor.settings import Rule, Settings
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Marker
@@ -62,6 +68,7 @@ def nights(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SLEEP_MONITOR_HOME", str(folder))
         patch.setattr("monitor.pipeline.results.MAX_LAG_S", PATIENCE_S)
+        patch.setattr("monitor.lsl.device.STALLED_S", PATIENCE_S)  # the sender waits for both
         sender = Sender(unique())
         sessions = [
             open_night(Live([sender.name], folder / f"{name}.xdf"), Choices.of(settings, arm=arm))
@@ -117,6 +124,31 @@ def test_a_dry_run_is_asked_for_and_marked(nights, tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("scored", "stop_s"),
+    [("", 350), ("340,0,Lights on", 340), ("380,0,Lights on", 380)],
+    ids=["none", "earlier", "later"],
+)
+def test_a_dry_run_takes_a_scoring_files_lights_for_the_recordings_own(tmp_path, scored, stop_s):
+    samples = deep_sleep()[: LENGTH_S * RATE, 0]
+    lead = edfio.EdfSignal(samples, RATE, label="C4-M1", physical_dimension="uV")
+    annotations = [edfio.EdfAnnotation(350, None, "Lights on")]
+    edfio.Edf([lead], annotations=annotations).write(path := tmp_path / "a.edf")
+    rows = ["onset,duration,stage", "0,390,N3", scored]
+    (tmp_path / "a-Hypnogram.csv").write_text("\n".join(rows))
+    choices = Choices.of(Settings(rules=RULES, hop=5, model=always_n3(tmp_path)))
+
+    assert run_job(Job(path, tmp_path, "a", choices)).summary
+    with (tmp_path / "a.triggers.csv").open(encoding="utf-8-sig") as file:
+        tabled = [(float(row["time_s"]), row["reason"]) for row in csv.DictReader(file)]
+    replay = open_night(path, choices, history=(history := History()))
+    replay.arm()
+    replay.analysis.complete()
+    shown = [(event.time_s, event.reason) for event in history.triggers]
+    assert shown == tabled and shown[2:] == [(stop_s, "lights on")]
+    assert [marker.time_s for marker in history.markers if marker.kind != "control"] == [350]
+
+
 def test_other_rules_do_not_hide_a_nights_triggers_without_a_word(nights):
     replay = open_night(nights / "armed.xdf", history=(history := History()))
     replay.analysis.complete()
@@ -149,6 +181,8 @@ def test_a_resumed_nights_past_reaches_no_output(nights, tmp_path):
     session.start()
     wait_for(lambda: not session.source.catching_up)
     assert session.end(PATIENCE_S) and session.error is None
+    history.complete()
+    assert np.isfinite(history.fits("C4", 10, LENGTH_S - 10).mean).all()
     assert not [update for update in updates if update.status == "streaming"]
     assert "start" not in [event.action for event in events]
 
@@ -161,15 +195,15 @@ def test_an_error_in_the_analysis_stops_cueing_says_so_and_keeps_arming_and_coun
     push, failures = Fitting.push, [ZeroDivisionError("oh")]
 
     def fail_once(fitting, results):
-        if results.time_s > 380 and failures:
+        if results.settings == settings and results.time_s > 380 and failures:
             raise failures.pop()
         return push(fitting, results)
 
     monkeypatch.setattr(Fitting, "push", fail_once)
     recording, events = monitor.ArrayRecording(deep_sleep(), RATE, ["C4", "C3"], "uV"), []
-    outputs, speed = [Callbacks(None, events.append)], 1e9  # paced, so a batch is 30 s
-    session = open_night(recording, Choices.of(settings, arm=True), outputs, speed=speed)
-    session.source.recorded = True
+    source = Playback(StoredNight(recording, Choices.of(settings, arm=True)), speed=math.inf)
+    source.recorded = True
+    session = Session(source, settings, [CueGuard(Callbacks(None, events.append))])
     session.run()
     starts = [event for event in events if event.action == "start"]
     assert [start.rule for start in starts][:3] == ["once", "often", "often"]
@@ -218,7 +252,7 @@ def test_a_stuck_output_cannot_keep_a_live_night_from_being_saved():
     session.start()
     try:
         sender.noise(10)
-        reach(session, 9)
+        reach(session, 10)
         assert not session.end(0.5)
         assert monitor.open_recording(session.source.recording_path).duration_s == 10
     finally:

@@ -21,7 +21,7 @@ from monitor.session.ward.report import BedAlarm, decode, encode
 from monitor.session.ward.watch import Ward
 from monitor.simulator.night import SimulatedNight
 from monitor.sleep.stages import likeliest
-from tests.lsl.senders import wait_for
+from tests.lsl.senders import PATIENCE_S, wait_for
 
 ASLEEP = {
     "state": "streaming",
@@ -33,6 +33,11 @@ ASLEEP = {
     "recording": "on",
     "triggers": "cueing",
 }
+
+
+@pytest.fixture(autouse=True)
+def last_report_is_awaited(monkeypatch):
+    monkeypatch.setattr(reporter, "_LAST_REPORT_S", PATIENCE_S)
 
 
 def bed(name="Bed 1", *, age_s=-600.0, began_s=9000.0, file=None, **facts):
@@ -123,7 +128,8 @@ def test_beds_of_one_name_stay_apart_and_are_in_order():
     assert {"EEG · b", "EEG · right"} < set(titles)
 
 
-def test_only_the_same_bed_takes_over_from_one_that_crashed():
+def test_only_the_same_bed_takes_over_from_one_that_crashed(monkeypatch):
+    monkeypatch.setattr(watch, "POLL_S", PATIENCE_S)  # Windows keeps a file that is being read
     bed("EEG", device=("a", "left"), age_s=100)
     bed("EEG", device=("a", "right"), began_s=50)
     assert len(beds()) == 2

@@ -3,12 +3,13 @@
 import os
 import subprocess
 import sys
-import threading
 from concurrent.futures import ProcessPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from monitor.errors import InputError
+from monitor.files import atomic
 from monitor.files.atomic import atomic_path
 from monitor.lsl.config import read_config
 from monitor.lsl.library import load_lsl
@@ -45,10 +46,11 @@ def test_a_result_that_is_open_elsewhere_is_named_and_no_other_is_replaced(tmp_p
     assert not list(out.glob("*pending*"))
 
 
-def test_a_virus_scanners_look_at_a_new_file_is_waited_for(tmp_path):
+def test_a_virus_scanners_look_at_a_new_file_is_waited_for(tmp_path, monkeypatch):
     with atomic_path(tmp_path / "result.csv") as partial:
         partial.write_text("whole")
-        threading.Timer(0.1, partial.open().close).start()
+        scan = partial.open()
+        monkeypatch.setattr(atomic, "time", SimpleNamespace(sleep=lambda _: scan.close()))
     assert contents(tmp_path) == {"result.csv": b"whole"}
 
 
