@@ -22,7 +22,7 @@ from benchmarks.harness import Row
 
 XVFB = ["xvfb-run", "-a", "-s", "-screen 0 1920x1080x24 -dpi 96"]
 COMMAND = [sys.executable, "-m", "benchmarks.window"]
-LOOP_S = 600
+LOOP_S, SENT_S = 600, 240
 # A job's steps: a generator that yields the condition to wait for before it goes on.
 Steps = Iterator[Callable[[], object]]
 
@@ -38,7 +38,7 @@ def run(quick: bool) -> list[Row]:
         os.environ["NUMBA_CACHE_DIR"] = f"{cache}/numba"
         cold = _job("launch")
         launches = [_job("launch") for _ in range(3 if quick else 5)]
-        small, large = _job("live", 8, 250, seconds), _job("live", 32, 500, seconds)
+        small, large = _job("cueing", 8, 250, seconds), _job("live", 32, 500, seconds)
         theirs = _job("peer", 32, 500, seconds) if find_spec("mne_lsl") else None
         night = _job("night", hours, seconds)
     warm = sorted(launches, key=lambda launch: launch["frame"])[len(launches) // 2]
@@ -49,7 +49,7 @@ def run(quick: bool) -> list[Row]:
         Row("… first traces", cold["traces"]),
     ]
     for job, found in {
-        "Live and recording, 32 channels × 500 Hz": large["shown"],
+        "Live and recording, 32 channels × 500 Hz": large,
         "Replay, 32 channels × 500 Hz, first minute": night["early"],
         f"Replay, 32 channels × 500 Hz, hour {hours}": night["late"],
     }.items():
@@ -59,7 +59,7 @@ def run(quick: bool) -> list[Row]:
             Row("… longest stall", found["stall"]),
         ]
     if theirs is not None:
-        ours, its = (found["load"] / 100 / found["rate"] for found in (large["shown"], theirs))
+        ours, its = (found["load"] / 100 / found["rate"] for found in (large, theirs))
         job = "Processor time a frame, live at 32 × 500 (ours also stages, fits and records)"
         rows.append(Row(job, ours, peer="MNE-LSL's viewer", theirs=its))
     load = "% of a core"
@@ -69,7 +69,9 @@ def run(quick: bool) -> list[Row]:
         Row("Longest stall in zooming and clicking there", night["use"]["stall"]),
         Row("Longest stall in first opening each tab there", night["tabs"]["stall"]),
         Row("Longest stall in then changing the theme", night["theme"]["stall"]),
-        Row("Live and recording, 8 channels × 250 Hz", small["shown"]["load"], load),
+        Row("Live with events and phase-locked cues, 8 × 250 Hz", small["shown"]["load"], load),
+        Row("… the window's thread alone", small["shown"]["own"], load),
+        Row("… drawing", small["shown"]["rate"], "frames/s"),
         Row("… minimised", small["minimised"]["load"], load),
         Row("… minimised, the window's thread alone", small["minimised"]["own"], load),
     ]
@@ -117,24 +119,53 @@ def demo() -> dict[str, float]:
     return moments
 
 
-def live(channels: int, rate: int, seconds: int) -> dict[str, Any]:
-    from monitor.settings import Settings
-    from monitor.ui.shell.opening import live_night
-
+def live(channels: int, rate: int, seconds: int) -> dict[str, float]:
     found: dict[str, Any] = {}
 
     def steps(window: Any) -> Steps:
         yield lambda: window.page.night.history.duration_s > 32  # a full screen, and a stage
         with _measuring(window, found, "shown"):
             yield _after(seconds)
+
+    _drive_live(channels, rate, steps)
+    return found["shown"]
+
+
+def cueing(channels: int, rate: int, seconds: int) -> dict[str, Any]:
+    """Record deep sleep while events are found, and the slow-wave protocol runs and aims cues."""
+    from monitor.history.events import events_between
+    from monitor.triggers import rules
+    from monitor.triggers.protocols import PROTOCOLS, SLOW_WAVES
+
+    rules.SETTLE_S = 5.0  # in place of five minutes
+    found: dict[str, Any] = {}
+
+    def steps(window: Any) -> Steps:
+        session, history = window.page.night.session, window.page.night.history
+        session.arm()
+        yield lambda: any(event.action == "cue" for event in history.triggers)
+        since_s = history.duration_s
+        with _measuring(window, found, "shown", stalls=False):
+            yield _after(seconds)
         window.showMinimized()
         yield _after(1)
         with _measuring(window, found, "minimised", stalls=False):
             yield _after(seconds)
+        actions = {event.action for event in history.triggers if event.time_s > since_s}
+        if "stop" in actions or not actions or not events_between(history, since_s):
+            sys.exit(f"the rule did not cue throughout, or no event was found: {actions}")
+
+    _drive_live(channels, rate, steps, rules=PROTOCOLS[SLOW_WAVES])
+    return found
+
+
+def _drive_live(channels: int, rate: int, steps: Callable[[Any], Steps], **changes: Any) -> None:
+    from monitor.settings import Settings
+    from monitor.ui.shell.opening import live_night
 
     with _amplifier(channels, rate) as name:
-        _drive(live_night([name], Settings(), record=True, publish=False, participant=""), steps)
-    return found
+        night = live_night([name], Settings(**changes), record=True, publish=False, participant="")
+        _drive(night, steps)
 
 
 def peer(channels: int, rate: int, seconds: int) -> dict[str, float]:
@@ -146,7 +177,7 @@ def peer(channels: int, rate: int, seconds: int) -> dict[str, float]:
 
     from monitor.ui.shell.app import application
 
-    warnings.simplefilter("ignore", RuntimeWarning)  # that the channels have no labels
+    warnings.simplefilter("ignore", RuntimeWarning)  # about the channels' description
     app, paints = application(), []
     with _amplifier(channels, rate) as name:
         inlet = StreamInlet(resolve_streams(timeout=60, name=name)[0])
@@ -179,11 +210,14 @@ def _amplifier(channels: int, rate: int) -> Iterator[str]:
 
 
 def send(channels: int, rate: int, name: str) -> None:
-    """Be an amplifier that sends 50 packets a second."""
+    """Be an amplifier that sends deep sleep, in 50 packets a second."""
     from monitor.lsl.library import load_lsl
+    from monitor.lsl.outlets import open_outlet
 
-    pylsl, samples = load_lsl(network=False), _simulated(channels, rate, 120)[1]
-    outlet = pylsl.StreamOutlet(pylsl.StreamInfo(name, "EEG", channels, rate, "float32", name))
+    load_lsl(network=False)
+    stream, samples = _simulated(channels, rate, SENT_S, ["N3"])
+    table = [{"label": channel.label, "unit": "microvolts"} for channel in stream.channels]
+    outlet = open_outlet(name, "EEG", table, source_id=name, rate=rate, value_format="float32")
     started, size = time.monotonic(), rate // 50
     for first in range(0, len(samples), size):
         time.sleep(max(0.0, started + first / rate - time.monotonic()))
@@ -198,7 +232,7 @@ def night(hours: int, seconds: int) -> dict[str, Any]:
     from monitor.signals.streams import Chunk, Marker
     from monitor.ui.night.state import Night
 
-    stream, samples = _simulated(32, 500, LOOP_S)
+    stream, samples = _simulated(32, 500, LOOP_S, ["N2", "N3"])
 
     class Loop(Recording):
         name, streams, simulated, duration_s = "loop", (stream,), True, hours * 3600.0 + LOOP_S
@@ -240,13 +274,13 @@ def night(hours: int, seconds: int) -> dict[str, Any]:
     return found
 
 
-def _simulated(channels: int, rate: int, seconds: int) -> tuple[Any, Any]:
+def _simulated(channels: int, rate: int, seconds: int, stages: list[str]) -> tuple[Any, Any]:
     import numpy as np
 
     from monitor.simulator.night import SimulatedNight
 
     source = SimulatedNight(
-        seconds, rate=rate, eeg_channels=channels, stages=["N2", "N3"], physiology=False
+        seconds, rate=rate, eeg_channels=channels, stages=stages, physiology=False
     )
     parts = [chunk.samples for batch in source.batches(30) for chunk in batch.chunks]
     return source.streams[0], np.concatenate(parts).astype(np.float32)
@@ -316,5 +350,5 @@ def _later(action: Callable[[], object]) -> None:
 
 
 if __name__ == "__main__":
-    job = {job.__name__: job for job in (launch, demo, live, peer, send, night)}[sys.argv[1]]
+    job = {job.__name__: job for job in (launch, demo, live, cueing, peer, send, night)}[sys.argv[1]]
     print(json.dumps(job(*(int(word) if word.isdecimal() else word for word in sys.argv[2:]))))
