@@ -14,17 +14,15 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Row
+from benchmarks.window_driver import Steps, after, drive, later, measuring
 
 XVFB = ["xvfb-run", "-a", "-s", "-screen 0 1920x1080x24 -dpi 96"]
 COMMAND = [sys.executable, "-m", "benchmarks.window"]
 LOOP_S, SENT_S = 600, 240
-# A job's steps: a generator that yields the condition to wait for before it goes on.
-Steps = Iterator[Callable[[], object]]
 
 
 def run(quick: bool) -> list[Row]:
@@ -107,7 +105,7 @@ def demo() -> dict[str, float]:
         moments.setdefault("frame", time.time())
         if view.frames and view.window().page.night.history.duration_s > 1:
             moments.setdefault("traces", time.time())
-            _later(view.window().quit)
+            later(view.window().quit)
 
     SignalView.paintEvent = timed_paint
     sys.argv = ["sleep-monitor", "demo"]
@@ -124,8 +122,8 @@ def live(channels: int, rate: int, seconds: int) -> dict[str, float]:
 
     def steps(window: Any) -> Steps:
         yield lambda: window.page.night.history.duration_s > 32  # a full screen, and a stage
-        with _measuring(window, found, "shown"):
-            yield _after(seconds)
+        with measuring(window, found, "shown"):
+            yield after(seconds)
 
     _drive_live(channels, rate, steps)
     return found["shown"]
@@ -145,12 +143,12 @@ def cueing(channels: int, rate: int, seconds: int) -> dict[str, Any]:
         session.arm()
         yield lambda: any(event.action == "cue" for event in history.triggers)
         since_s = history.duration_s
-        with _measuring(window, found, "shown", stalls=False):
-            yield _after(seconds)
+        with measuring(window, found, "shown", stalls=False):
+            yield after(seconds)
         window.showMinimized()
-        yield _after(1)
-        with _measuring(window, found, "minimised", stalls=False):
-            yield _after(seconds)
+        yield after(1)
+        with measuring(window, found, "minimised", stalls=False):
+            yield after(seconds)
         actions = {event.action for event in history.triggers if event.time_s > since_s}
         if "stop" in actions or not actions or not events_between(history, since_s):
             sys.exit(f"the rule did not cue throughout, or no event was found: {actions}")
@@ -165,7 +163,7 @@ def _drive_live(channels: int, rate: int, steps: Callable[[Any], Steps], **chang
 
     with _amplifier(channels, rate) as name:
         night = live_night([name], Settings(**changes), record=True, publish=False, participant="")
-        _drive(night, steps)
+        drive(night, steps)
 
 
 def peer(channels: int, rate: int, seconds: int) -> dict[str, float]:
@@ -249,28 +247,28 @@ def night(hours: int, seconds: int) -> dict[str, Any]:
     def steps(window: Any) -> Steps:
         page = window.page
         replay.seek(35)
-        with _measuring(window, found, "seek"):
+        with measuring(window, found, "seek"):
             yield lambda: replay.analysis.reached_s > Loop.duration_s
-        with _measuring(window, found, "early"):
-            yield _after(seconds)
+        with measuring(window, found, "early"):
+            yield after(seconds)
         replay.seek(hours * 3600)
-        with _measuring(window, found, "late"):
-            yield _after(seconds)
-        with _measuring(window, found, "use"):
+        with measuring(window, found, "late"):
+            yield after(seconds)
+        with measuring(window, found, "use"):
             for share in (0.2, 0.5, 0.8):
                 page.focus.look_at(share * history.duration_s)
                 page.focus.select_next(1)
                 page.night_view.zoom(0.25)
-                yield _after(1)
-        with _measuring(window, found, "tabs"):
+                yield after(1)
+        with measuring(window, found, "tabs"):
             for index in range(1, len(page.views)):
                 page.tabs.setCurrentIndex(index)
-                yield _after(3)
-        with _measuring(window, found, "theme"):
+                yield after(3)
+        with measuring(window, found, "theme"):
             window.next_theme()
-            yield _after(1)
+            yield after(1)
 
-    _drive(Night(replay, history), steps)
+    drive(Night(replay, history), steps)
     return found
 
 
@@ -286,69 +284,8 @@ def _simulated(channels: int, rate: int, seconds: int, stages: list[str]) -> tup
     return source.streams[0], np.concatenate(parts).astype(np.float32)
 
 
-def _drive(shown: Any, steps: Callable[[Any], Steps]) -> None:
-    """Run the real window, full size and with every channel in view, through some steps."""
-    from pyqtgraph.Qt import QtCore
-
-    from monitor.ui.shell.app import application, run_window
-    from monitor.ui.shell.window import MainWindow
-
-    app = application()
-
-    def all_steps() -> Steps:
-        (window,) = (each for each in app.topLevelWidgets() if isinstance(each, MainWindow))
-        try:
-            window.setGeometry(0, 0, 1920, 1080)
-            window.page.splitter.setSizes([6700, 3300])
-            yield from steps(window)
-        finally:
-            window.quit()
-
-    def follow(remaining: Steps, ready: Callable[[], object] | None) -> None:
-        if ready := next(remaining, None) if ready is None or ready() else ready:
-            QtCore.QTimer.singleShot(100, lambda: follow(remaining, ready))
-
-    _later(lambda: follow(all_steps(), None))
-    run_window(shown)
-
-
-@contextmanager
-def _measuring(window: Any, found: dict, name: str, *, stalls: bool = True) -> Iterator[None]:
-    """Count the frames that were painted, and time a 10 ms timer's longest wait."""
-    from pyqtgraph.Qt import QtCore
-
-    view, ticks, timer = window.page.signal, [time.perf_counter()], QtCore.QTimer(interval=10)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    if stalls:
-        timer.start()
-    frames, used_s, own_s = view.frames, time.process_time(), time.thread_time()
-    yield
-    timer.stop()
-    ticks.append(time.perf_counter())
-    seconds = ticks[-1] - ticks[0]
-    if len(view.channels) < len(window.page.night.history.channels) or window.alarms.pending:
-        raise RuntimeError(
-            f"channels were out of view, or there were alarms: {window.alarms.pending}"
-        )
-    found[name] = {
-        "rate": (view.frames - frames) / seconds,
-        "load": 100 * (time.process_time() - used_s) / seconds,
-        "own": 100 * (time.thread_time() - own_s) / seconds,
-        "stall": max(late - early for early, late in pairwise(ticks)),
-    }
-
-
-def _after(seconds: float) -> Callable[[], bool]:
-    end = time.monotonic() + seconds
-    return lambda: time.monotonic() >= end
-
-
-def _later(action: Callable[[], object]) -> None:
-    from pyqtgraph.Qt import QtCore
-
-    QtCore.QTimer.singleShot(0, action)
-
-
 if __name__ == "__main__":
-    job = {job.__name__: job for job in (launch, demo, live, cueing, peer, send, night)}[sys.argv[1]]
+    job = {job.__name__: job for job in (launch, demo, live, cueing, peer, send, night)}[
+        sys.argv[1]
+    ]
     print(json.dumps(job(*(int(word) if word.isdecimal() else word for word in sys.argv[2:]))))

@@ -1,10 +1,11 @@
 """Drives the real window, and a live source that a test feeds by hand."""
 
+import math
 import queue
 import threading
 import time
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from pyqtgraph.functions import ndarray_from_qimage
@@ -13,7 +14,6 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 from monitor.files.arrays import ArrayRecording
 from monitor.history.night import History
 from monitor.pipeline.batch import Batch
-from monitor.session import health
 from monitor.session.opening import open_night
 from monitor.session.session import Session
 from monitor.session.source import Source
@@ -25,11 +25,13 @@ from monitor.ui.kit import dialogs
 from monitor.ui.night import page as night_page
 from monitor.ui.night.state import Night
 from monitor.ui.shell import window
+from monitor.ui.signals.tiles import TILE_PX
 
 RATE = 100
+PATIENCE_S = 300  # enough for a loaded machine to compile the analysis
 START = datetime(2024, 3, 1, 22, 30)
 LEFT = QtCore.Qt.MouseButton.LeftButton
-Key = QtCore.Qt.Key
+Key, Attribute = QtCore.Qt.Key, QtCore.Qt.WidgetAttribute
 
 
 @cache
@@ -57,7 +59,7 @@ class Amplifier(Source):
         self._queue.put(Batch((stream,), (chunk,), arrival=time.monotonic()))
 
     def batches(self):
-        while self.awake.wait(60) and not self._stopped:
+        while self.awake.wait(PATIENCE_S) and not self._stopped:
             try:
                 yield self._queue.get(timeout=0.02)
             except queue.Empty:
@@ -79,27 +81,69 @@ def night_of(source, settings=None, scorer=None):
     return Night(Session(source, settings or Settings(), [history]), history, Scoring(scorer))
 
 
+def until(condition):
+    """Run Qt until a condition holds, and return its value with the layouts up to date."""
+    deadline = time.monotonic() + PATIENCE_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        loop = QtCore.QEventLoop()
+        QtCore.QTimer.singleShot(10, loop.quit)
+        loop.exec()
+    QtWidgets.QApplication.sendPostedEvents(None, QtCore.QEvent.Type.LayoutRequest)
+    return value
+
+
+def when_asked(*replies):
+    """Call each function with the next modal dialog that opens."""
+
+    def look():
+        if (dialog := QtWidgets.QApplication.activeModalWidget()) is None:
+            when_asked(*replies)
+        else:
+            replies[0](dialog)
+            when_asked(*replies[1:])
+
+    if replies:
+        QtCore.QTimer.singleShot(5, look)
+
+
+def dispose(shown):
+    """Shut a window down and destroy it now, so that nothing of it is left for the next test."""
+    shown.shutdown()
+    shown.hide()
+    shown.deleteLater()
+    QtWidgets.QApplication.sendPostedEvents(None, QtCore.QEvent.Type.DeferredDelete)
+
+
+def analysed(replay):
+    """Wait until a started replay's history has the whole night."""
+    until(lambda: replay.analysis.reached_s == math.inf or not replay.running)
+    assert replay.running, replay.error
+
+
 class Rig:
+    until = staticmethod(until)
+
     def __init__(self, qtbot, monkeypatch):
         self.qtbot, self._monkeypatch = qtbot, monkeypatch
         for module, name in ((window, "STATUS_MS"), (night_page, "VIEW_MS")):
             monkeypatch.setattr(module, name, 30)
-        for name in ("STALE_S", "BEHIND_S"):  # a loaded machine is not a frozen analysis
-            monkeypatch.setattr(health, name, 600)
-        monkeypatch.setattr("monitor.pipeline.results.MAX_LAG_S", 600)
         self._open()
 
     def _open(self):
         self.window = window.MainWindow()
+        # The test's own clicks still arrive, but a real pointer would draw read-outs on the plots.
+        self.window.centralWidget().setAttribute(Attribute.WA_TransparentForMouseEvents)
         self.window.resize(1280, 720)
-        with self.qtbot.waitActive(self.window, timeout=60_000):
-            self.window.show()
-            self.window.activateWindow()
+        self.window.show()
+        self._take_keyboard()
+
+    def _take_keyboard(self):
+        """Shortcuts need the active window, which a dialog or another program may have been."""
+        until(lambda: self.window.isActiveWindow() or self.window.activateWindow())
 
     def close(self):
-        self.window.shutdown()
-        self.window.hide()
-        self.window.deleteLater()
+        dispose(self.window)
 
     def relaunch(self):
         self.close()
@@ -121,9 +165,6 @@ class Rig:
     def display(self):
         return self.page.side.stage.display
 
-    def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
-
     def show(self, source, settings=None, scorer=None):
         self._show(night_of(source, settings, scorer))
         return source
@@ -138,7 +179,7 @@ class Rig:
         amplifier = self.show(Amplifier(), settings)
         amplifier.send(seconds)
         self.until(lambda: self.display.stage and self.history.duration_s >= seconds)
-        self.until(self.page.latest.text)  # the opening notices have been shown
+        self.window.poll()
         return amplifier
 
     def replay(self, until_s, samples=None, *, scorer=None, unit="uV", labels=None, **options):
@@ -148,16 +189,22 @@ class Rig:
         recording = ArrayRecording(samples, RATE, labels, unit, start_time=START, **options)
         history = History()
         replay = open_night(recording, history=history, speed=1)
-        replay.source.paused = True
-        replay.seek(until_s)
-        self._show(Night(replay, history, Scoring(scorer)))
-        replay.analysis.complete()
-        self.until(lambda: replay.status.time_s == until_s and not replay.source.catching_up)
-        self.window.poll()
+        self.show_paused(Night(replay, history, Scoring(scorer)), until_s)
         self.until(lambda: self.display.state in ("paused", "end of file"))
         return replay.source
 
+    def show_paused(self, night, time_s=0):
+        """Analyse a file before it is shown, so that no plot holds only a part of it."""
+        replay = night.replay
+        replay.source.paused = True
+        replay.seek(time_s)
+        replay.start()
+        analysed(replay)
+        self.until(lambda: replay.status.time_s == time_s and not replay.source.catching_up)
+        self._show(night)
+
     def press(self, key, modifier=QtCore.Qt.KeyboardModifier.NoModifier):
+        self._take_keyboard()
         self.qtbot.keyClick(self.window.focusWidget() or self.window, key, modifier)
 
     def click(self, widget, x=None, y=None):
@@ -171,17 +218,13 @@ class Rig:
 
     def answer(self, *answers):
         """Click these buttons in the next questions. Return the list that will hold their texts."""
-        asked, remaining = [], list(answers)
+        asked = []
 
-        def look():
-            box = QtWidgets.QApplication.activeModalWidget()
-            if isinstance(box, QtWidgets.QMessageBox):
-                asked.append(box.text())
-                {each.text(): each for each in box.buttons()}[remaining.pop(0)].click()
-            if remaining:
-                QtCore.QTimer.singleShot(5, look)
+        def click(answer, box):
+            asked.append(box.text())
+            {each.text(): each for each in box.buttons()}[answer].click()
 
-        QtCore.QTimer.singleShot(0, look)
+        when_asked(*(partial(click, answer) for answer in answers))
         return asked
 
     def will_save_to(self, path):
@@ -191,6 +234,27 @@ class Rig:
         labels = self.window.findChildren(QtWidgets.QLabel)
         texts = [f"{label.text()} {label.toolTip()}" for label in labels if label.isVisible()]
         return "\n".join([self.window.windowTitle(), *texts])
+
+
+def drawn_night(rig):
+    """The Night tab, once its picture has the spectrum and fits the range in view."""
+    view = rig.page.night_view
+
+    def ready():
+        if view.picture is None or view.busy or "spectrum" not in view.picture.rows:
+            return False
+        return (view.picture.canvas.start_s, view.picture.canvas.end_s) == view.range_s
+
+    until(ready)
+    return view
+
+
+def drawn_traces(rig):
+    """The signals, once all are drawn. A frame draws at least one tile, however slow it is."""
+    view = rig.page.signal
+    for _ in range(2 * (view.width() // TILE_PX + 3)):  # the last page's tiles, then this one's
+        view.advance()
+    return view
 
 
 def pixels(widget):

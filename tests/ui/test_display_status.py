@@ -71,7 +71,7 @@ def test_an_analysis_that_answers_but_falls_behind_shows_no_stage(rig, monkeypat
     rig.until(lambda: rig.display.state == "behind")
     assert rig.session.status.stage is not None and not shows_a_stage_colour(rig)
     assert "Analysis fault" in rig.visible_text()
-    monkeypatch.setattr(health, "BEHIND_S", 30)
+    monkeypatch.setattr(health, "BEHIND_S", 600)
     amplifier.send(100)
     rig.until(lambda: rig.display.stage)
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.files.readers import open_recording
 from monitor.insights.mains import Hum, hum_levels
@@ -18,7 +17,7 @@ from monitor.timeline import assembler
 from monitor.ui.hookup.advice import REMEDIES, SHARED, advise
 from monitor.ui.start import headset
 from tests.lsl.senders import unique
-from tests.ui.rig import Key
+from tests.ui.rig import Key, when_asked
 
 RATE = 250
 
@@ -55,7 +54,8 @@ def test_a_check_names_bad_channels_and_records_nothing_until_the_night_starts(
     night = SimulatedNight(rate=RATE, eeg_channels=3, stages=["W"], physiology=False)
     samples = np.concatenate([c.samples for b in night.batches(30) for c in b.chunks])[: 8 * RATE]
     samples[:, 1] = 0
-    samples[:, 2] += 60 * np.sin(2 * np.pi * 50 * np.arange(len(samples)) / RATE)
+    # At 60 Hz, so that it is the same in any two seconds: the simulation has its own at 50 Hz.
+    samples[:, 2] += 60 * np.sin(2 * np.pi * 60 * np.arange(len(samples)) / RATE)
     name, channels = unique(), [{"label": label, "unit": "uV"} for label in ("F4", "C4", "O2")]
     outlet = open_outlet(name, "EEG", channels, source_id=name, rate=RATE, value_format="float32")
     monkeypatch.setattr("monitor.lsl.device.STALLED_S", 600)
@@ -64,7 +64,7 @@ def test_a_check_names_bad_channels_and_records_nothing_until_the_night_starts(
         rig.until(lambda: any("Connected" in notice for notice in rig.history.notices))
         stamps = lsl_clock() + np.arange(-len(samples), 0) / RATE
         outlet.push_chunk(samples.astype(np.float32), stamps.tolist())
-        rig.until(lambda: rig.page.hookup.readings.hums and rig.history.duration_s > 7)
+        rig.until(lambda: rig.page.hookup.readings.hums and rig.history.duration_s >= 8)
 
     rig.window.show_start_page()
     options = {"record": True, "publish": False, "participant": "P07", "check": True}
@@ -73,7 +73,7 @@ def test_a_check_names_bad_channels_and_records_nothing_until_the_night_starts(
     send()
     rig.until(lambda: "C4: flat" in rig.visible_text() and "O2: hum" in rig.visible_text())
     check = rig.page
-    assert check.hookup.readings.hums["O2"] == (pytest.approx(60, abs=2), 50)
+    assert check.hookup.readings.hums["O2"] == (pytest.approx(60, abs=2), 60)
     assert "NOT RECORDING" in rig.visible_text() and not list(private_home.rglob("*.xdf"))
     assert not check.hookup.checklist.steps["Blink"].isEnabled()
     for key in (Key.Key_Escape, Key.Key_B):  # no view may pass for a night that is recorded
@@ -107,14 +107,13 @@ def test_an_empty_start_page_gives_the_steps_and_a_headset_can_be_added(rig, mon
     page.live_chosen.disconnect()  # no real headset is ever opened
     page.live_chosen.connect(lambda names, how: chosen.append((names, how["check"])))
 
-    def fill_in():
-        dialog = QtWidgets.QApplication.activeModalWidget()
+    def fill_in(dialog):
         dialog.board.setCurrentText("Cyton")
         allowed.append(dialog.add.isEnabled())
         dialog.address.setText("COM3")
         dialog.add.click()
 
-    QtCore.QTimer.singleShot(0, fill_in)
+    when_asked(fill_in)
     page.headset.click()
     page.check.click()
     assert allowed == [False] and chosen == [(["brainflow:cyton:COM3"], True)]

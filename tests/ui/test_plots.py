@@ -15,27 +15,14 @@ from monitor.ui.kit.theme import DARK, DIM_RED, THEMES
 from monitor.ui.night.plot_rows import HYPNOGRAM_ROWS, Canvas
 from monitor.ui.signals import tiles as signal_tiles
 from monitor.ui.signals.tiles import envelope
-from tests.ui.rig import LEFT, RATE, START, Key, pixels, rgb, simulated
-
-
-def drawn_night(rig):
-    view = rig.page.night_view
-
-    def ready():
-        if view.picture is None or view.busy or "spectrum" not in view.picture.rows:
-            return False
-        return (view.picture.canvas.start_s, view.picture.canvas.end_s) == view.range_s
-
-    rig.until(ready)
-    return view
+from monitor.ui.views.computed import WORKING
+from monitor.ui.views.lazy import LazyView
+from tests.ui.rig import LEFT, RATE, START, Key, drawn_night, drawn_traces, pixels, rgb, simulated
 
 
 def trace_height(rig):
     """How many pixels the selected trace spans, once it is all drawn."""
-    view = rig.page.signal
-    for _ in range(40):
-        view.advance()
-    shown = pixels(view)[:-20, 140:-100]
+    shown = pixels(drawn_traces(rig))[:-20, 140:-100]
     rows = np.flatnonzero((np.abs(shown - rgb(DARK.accent)).max(axis=-1) < 90).any(axis=1))
     return np.ptp(rows)
 
@@ -208,9 +195,10 @@ def test_every_tab_fits_1280_by_720_and_dim_red_has_no_blue(rig):
     rig.replay(400, markers=[Marker(time_s, "tone") for time_s in range(40, 400, 20)])
     rig.window.set_theme(DIM_RED.name)
     drawn_night(rig)
-    for index, view in enumerate(rig.page.views):
+    for index, tab in enumerate(rig.page.views):
         rig.page.tabs.setCurrentIndex(index)
-        rig.until(lambda view=view: getattr(view, "view", True))
+        if isinstance(tab, LazyView):
+            rig.until(lambda tab=tab: tab.view and tab.view.page.result is not WORKING)
         # Text may have coloured fringes, so this is a share and not all.
         assert (pixels(rig.window)[..., 2] > 64).mean() < 0.002
         assert rig.window.size() == QtCore.QSize(1280, 720)
@@ -255,8 +243,7 @@ def test_stage_colours_differ_for_colour_blind_people(name, vision):
 
 def test_traces_that_are_slow_to_draw_never_show_a_hole(rig, monkeypatch):
     rig.replay(100)
-    view = rig.page.signal
-    trace_height(rig)
+    view = drawn_traces(rig)
     monkeypatch.setattr(signal_tiles, "BUDGET_S", 0)
     before = pixels(view)
     rig.page.focus.look_at(50)

@@ -10,7 +10,7 @@ from monitor.ui.kit import dialogs
 from monitor.ui.shell.opening import demo_night
 from tests.audio.conftest import server as server
 from tests.audio.server import DEVICE
-from tests.ui.rig import RATE, Key
+from tests.ui.rig import RATE, Key, analysed
 
 STARTS_WITH = QtCore.Qt.MatchFlag.MatchStartsWith
 
@@ -60,7 +60,7 @@ def test_a_rehearsal_is_a_silent_dry_run_whose_lines_follow_the_cursor(rig, monk
     rig.until(lambda: rig.page)
     replay = rig.page.night.replay
     replay.source.paused = True
-    replay.analysis.complete()
+    analysed(replay)
     cues = [event for event in rig.history.triggers if event.action == "cue"]
     assert all(cue.dry_run and not cue.played for cue in cues) and not replay.speaker.sound
     replay.seek(cues[9].time_s)
@@ -71,7 +71,7 @@ def test_a_rehearsal_is_a_silent_dry_run_whose_lines_follow_the_cursor(rig, monk
 
 
 def test_sound_is_turned_on_by_hand_and_a_replay_asks_twice(rig, server):
-    rig.window.show_night(demo_night(Settings()))
+    rig.show_paused(demo_night(Settings()), 60)
     bar, speaker = rig.page.rules, rig.session.speaker
     rig.until(lambda: bar.sound.isVisible() and bar.sound.text() == "Sound off")
     dialog = bar.switch_sound()

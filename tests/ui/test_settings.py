@@ -89,8 +89,6 @@ def test_settings_and_layout_are_remembered_in_a_config_file(rig):
     dialog.fill(EVERYTHING)
     dialog.apply()
     rig.replay(5)
-    rig.window.activateWindow()
-    rig.until(rig.window.isActiveWindow)
     rig.press(Key.Key_T)
     rig.press(Key.Key_BracketRight)
     rig.page.splitter.setSizes([500, 500])

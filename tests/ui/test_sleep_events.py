@@ -9,8 +9,7 @@ from monitor.ui.kit.widgets import LEFT_PX, RIGHT_PX
 from monitor.ui.night.plot_rows import Canvas
 from monitor.ui.night.sleep_events import density_strips, event_colour
 from tests.nights import eeg
-from tests.ui.rig import RATE, pixels, rgb
-from tests.ui.test_plots import drawn_night
+from tests.ui.rig import RATE, drawn_night, drawn_traces, pixels, rgb
 
 SPINDLE = rgb(event_colour(DARK, "spindle"))
 
@@ -25,9 +24,7 @@ def with_spindles():
 
 def test_a_spindle_is_marked_on_its_own_trace_at_its_time_and_counted_in_the_night(rig):
     rig.replay(150, with_spindles(), labels=["C3", "C4"])
-    view, night = rig.page.signal, drawn_night(rig)
-    for _ in range(40):
-        view.advance()
+    night, view = drawn_night(rig), drawn_traces(rig)
     rows, columns = np.nonzero((pixels(view) == SPINDLE).all(axis=-1))
     start_s, end_s = view._range_s
     times_s = start_s + (columns - LEFT_PX) / (view.width() - LEFT_PX - RIGHT_PX) * view.span_s
@@ -45,7 +42,6 @@ def test_a_spindle_is_marked_on_its_own_trace_at_its_time_and_counted_in_the_nig
 
 def test_a_density_is_not_drawn_beyond_the_signal(rig):
     rig.replay(150, with_spindles()[: 230 * RATE], labels=["C3", "C4"])
-    drawn_night(rig)
     canvas = Canvas(0, 300, 300, 1, DARK)
     values = density_strips(canvas, 20, rig.history)[1][:, 0]
     assert values[229] > 0 and np.isnan(values[231:]).all()

@@ -1,6 +1,7 @@
 """The ward's window, and starting several beds from the start page."""
 
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from monitor.ui.ward import window as ward_window
 from monitor.ui.ward.app import OwnWindows
 from tests.lsl.senders import Sender, unique
 from tests.session.test_ward import bed
-from tests.ui.rig import LEFT, Key, has_colour
+from tests.ui.rig import LEFT, PATIENCE_S, Key, dispose, has_colour, until, when_asked
 from tests.ui.test_window import recorded_samples
 
 
@@ -28,23 +29,21 @@ def window(qtbot, monkeypatch):
     made = ward_window.WardWindow(Ward(network=False))
     made.show()
     yield made
-    made.shutdown()
-    made.hide()
-    made.deleteLater()
-
-
-@pytest.fixture
-def until(qtbot):
-    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+    dispose(made)
 
 
 @pytest.fixture
 def patient(monkeypatch):
-    """For reports that a test writes once. Those that are older than this are silent."""
+    """A bed is silent only when its report is ten minutes old, however slow the test is."""
     monkeypatch.setattr("monitor.session.ward.watch.SILENT_S", 600)
 
 
-def test_a_silent_bed_loses_its_stage_and_raises_an_alarm_that_stays(window, until, patient):
+def has_last_of(samples, path):
+    """Whether these samples have reached a recording that is still being written."""
+    return samples[-1].tobytes() in Path(path).read_bytes()
+
+
+def test_a_silent_bed_loses_its_stage_and_raises_an_alarm_that_stays(window, patient):
     file = bed("<b>Bed 1", participant="P07")
     until(lambda: window.grid.tiles)
     tile, n2 = window.grid.tiles[file.id], window.theme.stages[2]
@@ -62,7 +61,7 @@ def test_a_silent_bed_loses_its_stage_and_raises_an_alarm_that_stays(window, unt
     assert window.alarm_bar.title.text().startswith("<b>Bed 1: Bed silent")
 
 
-def test_a_late_ward_lists_past_alarms_and_raises_only_new_ones(qtbot, window, until, patient):
+def test_a_late_ward_lists_past_alarms_and_raises_only_new_ones(qtbot, window, patient):
     past = BedAlarm(1, "Signal lost", "EEG went silent", "01:00", holds=False)
     file = bed(alarms=(past,))
     until(lambda: window.grid.tiles)
@@ -79,24 +78,30 @@ def test_a_late_ward_lists_past_alarms_and_raises_only_new_ones(qtbot, window, u
 
 
 @pytest.mark.parametrize("size", [(1920, 1080), (1280, 720), (900, 1400)])
-def test_eight_tiles_fit_without_overlap_or_scrolling(window, until, patient, size):
+def test_eight_tiles_fit_without_overlap_or_scrolling(window, patient, size):
     window.resize(*size)
     for index in range(8):
         bed(f"Bed {index}")
     until(lambda: len(window.grid.tiles) == 8)
+
+    def fit():
+        boxes = [tile.geometry() for tile in window.grid.tiles.values() if tile.isVisible()]
+        inside = all(window.grid.viewport().rect().contains(box) for box in boxes)
+        return inside and len(boxes) == sum(a.intersects(b) for a in boxes for b in boxes) == 8
+
+    until(fit)
     QtWidgets.QApplication.processEvents()
-    boxes = [tile.geometry() for tile in window.grid.tiles.values()]
-    assert all(window.grid.viewport().rect().contains(box) for box in boxes)
-    assert sum(a.intersects(b) for a in boxes for b in boxes) == 8
+    assert fit()
 
 
-def test_the_simulated_ward_opens_a_beds_own_window(qtbot, until, monkeypatch):
+def test_the_simulated_ward_opens_a_beds_own_window(qtbot, patient, monkeypatch):
     for name, value in {"BEDS": 2, "NIGHT_S": 180, "STAGGER_S": 90}.items():
         monkeypatch.setattr(demo, name, value)
     choices = Choices({"rules": [{"stage": "N3"}]})
-    with demo.simulated_ward(choices, speed=1, duration_s=None, publish=False) as (ward, nights):
-        until(lambda: len(ward.beds()) == 2 and ward.beds()[1].report.stage)
-        second = ward.beds()[1]
+    with demo.simulated_ward(choices, speed=0.1, duration_s=None, publish=False) as (ward, nights):
+        [second] = until(
+            lambda: [b for b in ward.beds()[1:] if b.report.stage and b.report.time_s >= 90]
+        )
         assert second.report.triggers == "paused" and "not armed" in second.report.rules[0]
         assert second.report.origin == "simulated" and len(second.report.hypnogram) >= 3
         with closing(Ward(network=False)) as real:
@@ -110,8 +115,7 @@ def test_the_simulated_ward_opens_a_beds_own_window(qtbot, until, monkeypatch):
         assert ward_window.ask_for_window(ward.beds()[1])
         until(lambda: not opened.isMinimized())
         own.shutdown()
-        opened.hide()
-        opened.deleteLater()
+        dispose(opened)
 
 
 def test_each_beds_window_adds_its_night_to_the_recent_ones(tmp_path):
@@ -152,9 +156,7 @@ def test_other_streams_go_to_a_bed_unasked_only_if_they_are_its_devices(qtbot):
     assert not dialog.several.isEnabled()
 
 
-def test_ticked_beds_of_one_name_get_a_night_each_and_outlive_a_crash(
-    rig, window, until, monkeypatch
-):
+def test_ticked_beds_of_one_name_get_a_night_each_and_outlive_a_crash(rig, window, monkeypatch):
     name, started = unique(), []
     senders = [Sender(name, channels=[{"label": "C3"}], source_id=f"{name}{n}") for n in "12"]
     start_bed = start_page.start_bed
@@ -168,8 +170,7 @@ def test_ticked_beds_of_one_name_get_a_night_each_and_outlive_a_crash(
     for item in listed():
         item.setCheckState(0, QtCore.Qt.CheckState.Checked)
 
-    def answer():
-        dialog = QtWidgets.QApplication.activeModalWidget()
+    def answer(dialog):
         for field, code in zip(dialog.codes, ("P1", "P2"), strict=True):
             field.setText(code)
         dialog.several.click()
@@ -178,17 +179,19 @@ def test_ticked_beds_of_one_name_get_a_night_each_and_outlive_a_crash(
         return [tile.bed.report for tile in window.grid.tiles.values()]
 
     try:
-        QtCore.QTimer.singleShot(0, answer)
+        when_asked(answer)
         rig.click(page.start)
         assert len(started) == 2 and rig.page is None
         sent = [sender.noise(3 + index) for index, sender in enumerate(senders)]
         until(lambda: [report.time_s > 2 and report.has_window for report in reports()] == [1, 1])
         assert [(r.name, r.participant) for r in reports()] == [("Bed 1", "P1"), ("Bed 2", "P2")]
+        crashed, path = (report.path for report in reports())
+        until(lambda: has_last_of(sent[0], crashed))
         started[0].kill()
-        until(lambda: reports()[0].state == "silent")
+        started[0].wait(PATIENCE_S)
         more = senders[1].noise(2)
-        until(lambda: reports()[1].time_s > 5)
-        path = reports()[1].path
+        until(lambda: reports()[1].time_s > 5 and has_last_of(more, path))
+        until(lambda: reports()[0].state == "silent")
 
         monkeypatch.setattr(ward_window, "start_bed", lambda *a: started.append(start_bed(*a)))
         window.open_bed(next(iter(window.grid.tiles.values())).bed)
@@ -198,6 +201,6 @@ def test_ticked_beds_of_one_name_get_a_night_each_and_outlive_a_crash(
     finally:
         for process in started:
             process.terminate()
-            process.wait(60)
+            process.wait(PATIENCE_S)
     assert path.endswith("-Bed-2-P2.xdf")
     np.testing.assert_array_equal(recorded_samples(path, name), np.concatenate([sent[1], more]))

@@ -48,7 +48,7 @@ def test_a_live_night_from_the_start_page_to_its_report_and_back(rig, tmp_path):
     rig.window.start_page.participant.setText("P-0042")
     start_live(rig, sender)
     sent = sender.noise(6)
-    rig.until(lambda: rig.history.duration_s > 5)
+    rig.until(lambda: rig.history.duration_s >= 6)
     path = rig.session.source.recording_path
     assert "P-0042" in rig.window.windowTitle() and "P-0042" in rig.page.header.participant.text()
     rig.window.set_bedside(True)

@@ -22,7 +22,7 @@ from monitor.ui.views.chart import Chart
 # While the night runs on, a view rests for this many times as long as it has just computed.
 _REST = 4.0
 _NOW_S = 2.0  # a moment this near the end is the present, not a picked one
-_WORKING = Unavailable("Working…")
+WORKING = Unavailable("Working…")
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class Page(QtWidgets.QWidget):
     def __init__(self, history: History, theme: Theme) -> None:
         super().__init__()
         self.history, self.theme = history, theme
-        self.result: Any = _WORKING
+        self.result: Any = WORKING
         self.control: QtWidgets.QWidget | None = None
         self.caption = ""
         self.charts: list[Chart] = []

@@ -19,7 +19,17 @@ from monitor.sleep.stages import N1, N2, N3, REM, UNKNOWN, WAKE
 from monitor.ui.review.samples import read_traces
 from monitor.ui.shell.menus import MENUS, REVIEW_MENUS, met_needs
 from monitor.ui.shell.opening import file_night
-from tests.ui.rig import LEFT, RATE, START, Amplifier, Key, has_colour, pixels, simulated
+from tests.ui.rig import (
+    LEFT,
+    RATE,
+    START,
+    Amplifier,
+    Key,
+    has_colour,
+    pixels,
+    simulated,
+    when_asked,
+)
 
 Modifier = QtCore.Qt.KeyboardModifier
 SHIFT, CTRL, PLAIN = Modifier.ShiftModifier, Modifier.ControlModifier, Modifier.NoModifier
@@ -41,27 +51,18 @@ def path(original, tmp_path):
 
 
 def open_file(rig, path):
-    night = file_night(path, Settings())
-    night.replay.source.paused = True
-    rig.window.show_night(night)
-    night.replay.analysis.complete()
-    rig.until(rig.page.isVisible)
+    rig.show_paused(file_night(path, Settings()))
 
 
 def answering(rig, text, key, modifier=PLAIN):
     """Press a key, and type a line into the question that it opens."""
 
-    def look():
-        if (box := QtWidgets.QApplication.activeModalWidget()) is None:
-            QtCore.QTimer.singleShot(5, look)
-            return
+    def reply(box):
         rig.qtbot.keyClicks(box.findChild(QtWidgets.QLineEdit), text)
         rig.qtbot.keyClick(box, Key.Key_Return)
 
-    QtCore.QTimer.singleShot(0, look)
+    when_asked(reply)
     rig.press(key, modifier)
-    rig.window.activateWindow()
-    rig.until(rig.window.isActiveWindow)
 
 
 def review(rig, name="AB", path=None):

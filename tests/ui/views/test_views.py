@@ -19,6 +19,7 @@ from monitor.ui.views.response import ResponseView
 from monitor.ui.views.states import StatesView
 from monitor.ui.views.vitals import VitalsLabel
 from tests.insights.nights import SETTINGS, eeg_labels, filled, growing, of_array, scalp, simulated
+from tests.ui.rig import until
 
 VIEWS = [ModelView, StatesView, CouplingView, ResponseView]
 
@@ -35,17 +36,13 @@ def make(qtbot):
     return build
 
 
-@pytest.fixture
-def settle(qtbot):
-    def wait(view, *moment):
-        if moment:
-            view.refresh(*moment, SETTINGS)
-        qtbot.waitUntil(lambda: not view.busy, timeout=120_000)
-
-    return wait
+def settle(view, *moment):
+    if moment:
+        view.refresh(*moment, SETTINGS)
+    until(lambda: not view.busy)
 
 
-def pages(view, settle, *moment):
+def pages(view, *moment):
     for index in range(len(view.PAGES)):
         view.show_page(index)
         settle(view, *moment)
@@ -63,9 +60,9 @@ def choose(chooser, text):
 
 
 @pytest.mark.parametrize("kind", VIEWS)
-def test_every_chart_is_drawn_explained_and_follows_the_theme(make, settle, kind):
+def test_every_chart_is_drawn_explained_and_follows_the_theme(make, kind):
     view = make(kind, two_rhythms() if kind is ModelView else simulated()[1])
-    for page in pages(view, settle, 10 if kind is ModelView else 1800, "C4"):
+    for page in pages(view, 10 if kind is ModelView else 1800, "C4"):
         assert page.caption
         for theme in (LIGHT, DARK):
             view.apply_theme(theme)
@@ -77,10 +74,10 @@ def test_every_chart_is_drawn_explained_and_follows_the_theme(make, settle, kind
 
 @pytest.mark.parametrize("kind", VIEWS)
 @pytest.mark.parametrize("seconds", [0, 1, 700])
-def test_a_page_with_nothing_to_show_says_why(make, settle, kind, seconds):
+def test_a_page_with_nothing_to_show_says_why(make, kind, seconds):
     flat = np.zeros((100 * seconds, 4))
     history = of_array(flat, 100, ["C3", "C4", "ECG", "Chest"]) if seconds else History()
-    for page in pages(make(kind, history), settle, seconds, "C3"):
+    for page in pages(make(kind, history), seconds, "C3"):
         shown = [label.text() for label in page.findChildren(QtWidgets.QLabel) if label.isVisible()]
         assert shown == [page.result.reason] and page.result.reason.endswith(".")
         assert not any(chart.isVisible() for chart in page.charts)
@@ -96,7 +93,7 @@ def test_a_page_is_built_when_first_shown_and_catches_up_with_the_theme(make):
     assert view.page is first and first.theme == LIGHT
 
 
-def test_the_model_follows_the_picked_moment_and_channel(make, settle):
+def test_the_model_follows_the_picked_moment_and_channel(make):
     view = make(ModelView, simulated()[1])
     slow_power = []
     for moment in ((300, "C4"), (1500, "C4"), (1500, "EMG chin")):
@@ -106,7 +103,7 @@ def test_the_model_follows_the_picked_moment_and_channel(make, settle):
     assert view.page.caption.startswith("EMG chin")
 
 
-def test_signals_are_chosen_from_a_menu(make, settle):
+def test_signals_are_chosen_from_a_menu(make):
     view = make(CouplingView, simulated()[1])
     settle(view, 1800, "C4")
     choose(view.page.chooser, "C4")
@@ -118,7 +115,7 @@ def test_signals_are_chosen_from_a_menu(make, settle):
     assert view.page.result.reason.startswith("Choose")
 
 
-def test_a_marker_is_chosen_and_stays_text(make, settle):
+def test_a_marker_is_chosen_and_stays_text(make):
     odd = "<b>R&D</b>"
     markers = [Marker(time_s, "tone" if time_s % 3 else odd) for time_s in range(2, 50, 2)]
     signals = scalp(np.random.default_rng(0), 6000, 12)
@@ -130,7 +127,7 @@ def test_a_marker_is_chosen_and_stays_text(make, settle):
     assert (view.page.result.marker, view.page.caption) == (odd, "8 trials")
 
 
-def test_clusters_stand_beside_the_scorers_stages_in_a_night_that_has_them(make, settle, qtbot):
+def test_clusters_stand_beside_the_scorers_stages_in_a_night_that_has_them(make):
     from monitor.session.opening import open_night
 
     recording, history = simulated()
@@ -144,7 +141,7 @@ def test_clusters_stand_beside_the_scorers_stages_in_a_night_that_has_them(make,
     np.testing.assert_array_equal(view.page.result.stages, recording.hypnogram.stages)
 
 
-def test_vitals_show_what_the_night_has_and_name_a_bad_electrode(make, settle):
+def test_vitals_show_what_the_night_has_and_name_a_bad_electrode(make):
     vitals = make(VitalsLabel, simulated()[1])
     settle(vitals, 1800, "C4")
     assert {"Heart", "Breathing", "Alpha", "Spindle"} <= set(vitals.texts)
@@ -158,7 +155,7 @@ def test_vitals_show_what_the_night_has_and_name_a_bad_electrode(make, settle):
     assert vitals.texts == {"Disagrees": "EEG 2"}
 
 
-def test_a_view_grows_with_the_night_and_empties_on_a_rewind(make, settle, qtbot):
+def test_a_view_grows_with_the_night_and_empties_on_a_rewind(make):
     night = growing(SimulatedNight(stages=["N2"] * 8), 120)
     history = next(night)
     view = make(ResponseView, history)
@@ -170,13 +167,13 @@ def test_a_view_grows_with_the_night_and_empties_on_a_rewind(make, settle, qtbot
         view.refresh(240, "C4", SETTINGS)
         return view.page.result.trials > early
 
-    qtbot.waitUntil(has_grown, timeout=60_000)
+    until(has_grown)
     history.rewind()
     settle(view, 0, "C4")
     assert view.page.result == NO_SIGNAL
 
 
-def test_work_runs_off_the_gui_thread_and_only_when_something_changed(settle):
+def test_work_runs_off_the_gui_thread_and_only_when_something_changed(qtbot):
     computed, threads = Computed(simulated()[1], "test"), []
     for time_s in (1800, 1800, 600, 600):
         computed.request("", threading.get_ident, threads.append, interval_s=1, time_s=time_s)
@@ -184,7 +181,7 @@ def test_work_runs_off_the_gui_thread_and_only_when_something_changed(settle):
     assert len(threads) == 2 and threading.get_ident() not in threads
 
 
-def test_a_job_that_a_rewind_overtakes_shows_nothing(settle):
+def test_a_job_that_a_rewind_overtakes_shows_nothing(qtbot):
     history = filled(ArrayRecording(np.zeros(100), 100, ["C3"]))
     computed, results = Computed(history, "test"), []
 
