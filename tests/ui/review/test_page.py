@@ -118,7 +118,8 @@ def test_keys_score_a_night_which_reopens_as_it_was_and_changes_the_report(rig, 
     keys(rig, "Ctrl+R")
     rig.until(report.exists)
     text = report.read_text("utf-8")
-    assert "the corrected stages" in text and "AB staged 9 of" in text and "Scorer's" not in text
+    assert "the corrected stages" in text and "Epochs staged by AB: 9." in text
+    assert "Scorer's" not in text
 
 
 def test_d_visits_the_least_sure_epochs_and_blind_scoring_hides_the_model(rig, path):
