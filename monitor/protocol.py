@@ -29,6 +29,10 @@ _PAUSE_S, _ALERT_PAUSE_S = 0.0, 1800.0
 # A phase is harder to predict further ahead. Other cues can leave more room for a slow link.
 _PHASE_LATENCY_S, _LATENCY_S = 0.1, 0.3
 _VOLUME_DB = -30.0
+_VERSION_1_KEYS = {
+    *("stage", "name", "probability", "hold", "pause", "max_count"),
+    *("after", "before", "episode", "into_episode"),
+}
 
 
 class Cue(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -213,12 +217,17 @@ def with_sounds_in(rule: Rule, folder: Path | None) -> Rule:
     return msgspec.structs.replace(rule, cue=msgspec.structs.replace(rule.cue, sounds=sounds))
 
 
-def version_1_defaults(rule: dict[str, Any]) -> dict[str, Any]:
-    """Return what the keys that a rule's table leaves out meant in version 1 of the settings."""
+def fits_version_1(rule: dict[str, Any]) -> bool:
+    """Whether a rule's table has nothing that version 1 of the settings lacked."""
+    return isinstance(rule.get("stage"), str) and rule.keys() <= _VERSION_1_KEYS
+
+
+def from_version_1(rule: dict[str, Any]) -> dict[str, Any]:
+    """Return a rule's table with what the keys that it leaves out meant in version 1."""
     if not isinstance(stage := rule.get("stage"), str):
-        return {}  # version 1 had no lists of stages
+        return rule  # version 1 had no lists of stages
     probability = 0.92 if stage.strip().upper() == "N3" else 0.9
-    return {"probability": probability, "hold": 30.0, "pause": 60.0, "sensitivity": "high"}
+    return {"probability": probability, "hold": 30.0, "pause": 60.0, "sensitivity": "high"} | rule
 
 
 def _stages(given: Any) -> tuple[str, ...]:

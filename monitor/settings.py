@@ -1,6 +1,7 @@
 """Every setting, its limits, and the TOML file that holds them."""
 
 import datetime
+import logging
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -11,11 +12,17 @@ import tomli_w
 
 from monitor.errors import InputError, require_range
 from monitor.protocol import Rule as Rule
-from monitor.protocol import version_1_defaults, with_sounds_in
+from monitor.protocol import fits_version_1, from_version_1, with_sounds_in
 from monitor.signals.overrides import Overrides
 from monitor.sleep.vocabulary import parse_legend
 
+log = logging.getLogger(__name__)
+
 FORMAT_VERSION = 2
+NO_VERSION = (
+    "The settings have no version, so a rule that 0.1.0 could read keeps that release's stricter "
+    "defaults, and may seldom start. For the present ones, begin the file with `version = 2`."
+)
 MAX_ORDER = 64
 AUTO_MAX_ORDER = 20
 MAINS_FREQUENCIES = (50, 60)
@@ -112,13 +119,18 @@ def _table_of(text: str) -> dict[str, Any]:
         table = _folded(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"not valid TOML: {error}") from None
-    version = table.pop("version", FORMAT_VERSION)
-    if str(version) == "1" and isinstance(rules := table.get("rules"), list):
-        table["rules"] = [
-            version_1_defaults(rule) | rule if isinstance(rule, dict) else rule for rule in rules
-        ]
-    if str(version) not in ("1", str(FORMAT_VERSION)):
+    version = table.pop("version", None)
+    if version is not None and str(version) not in ("1", str(FORMAT_VERSION)):
         raise InputError(f"settings format {version} is unknown; upgrade sleep-monitor")
+    if str(version) != str(FORMAT_VERSION) and isinstance(rules := table.get("rules"), list):
+        table["rules"] = [
+            from_version_1(rule)
+            if isinstance(rule, dict) and (version or fits_version_1(rule))
+            else rule
+            for rule in rules
+        ]
+        if version is None and table["rules"] != rules:
+            log.warning(NO_VERSION)
     table.pop("display", None)  # the window's own table
     return table
 

@@ -62,7 +62,8 @@ def analyze(
     from monitor.training.subjects import participants_of
 
     # Mistakes in these would fail every file, so they are refused before any is read.
-    settings = options.settings_from(context.params)
+    choices = options.choices_from(context.params)
+    settings = choices.over()
     load_model(settings.model)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; give --out a folder")
@@ -70,7 +71,7 @@ def analyze(
 
     files = find_recordings(paths)
     require_one_recording(settings.input, len(files))
-    choices, moments = options.choices_from(context.params), tuple(inspect or ())
+    moments = tuple(inspect or ())
     work = [
         Job(path, out, stem, choices, fits_every, overwrite, moments, stages, participant)
         for path, stem, participant in zip(
