@@ -3,9 +3,11 @@
 import subprocess
 import sys
 import tempfile
+import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import edfio
@@ -81,7 +83,7 @@ def _reading(path: Path, samples: np.ndarray, repeats: int) -> list[Row]:
     job = f"Read {path.suffix[1:].upper()}+, {_size(samples)}"
     memory = _peak_megabytes(lambda: _last_row(path))
     return [
-        *(Row(job, ours, peer=peer, theirs=time) for peer, time in zip(peers, theirs, strict=True)),
+        *(Row(job, ours, peer=peer, theirs=took) for peer, took in zip(peers, theirs, strict=True)),
         Row(f"{job}: memory", memory, "MB", "edfio", _peak_megabytes(with_edfio)),
     ]
 
@@ -98,17 +100,28 @@ def _writing(folder: Path, samples: np.ndarray, repeats: int) -> list[Row]:
     return [Row(f"Write EDF+, {_size(samples)}", ours, peer="edfio", theirs=theirs)]
 
 
+def _cpu_seconds(job: Callable[[], object]) -> float:
+    """Of all threads together."""
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
 def _text(path: Path, samples: np.ndarray, repeats: int) -> list[Row]:
+    """Beside the faster of pandas' engines, if pyarrow is installed. Neither looks for gaps."""
     table = np.column_stack([1.7e9 + np.arange(len(samples)) / RATE, samples])
     np.savetxt(path, table, "%.3f", ",", header=",".join(["timestamps", *LABELS]), comments="")
     np.testing.assert_allclose(_last_row(path), pd.read_csv(path).to_numpy()[-1, 1:])
-    jobs = (lambda: _last_row(path), lambda: pd.read_csv(path))
-    ours, theirs = side_by_side(*jobs, repeats=repeats)
+    read, engines = partial(_last_row, path), ["c", "pyarrow"] if find_spec("pyarrow") else ["c"]
+    peers = {f"pandas, {name} engine": partial(pd.read_csv, path, engine=name) for name in engines}
+    ours, *theirs = side_by_side(read, *peers.values(), repeats=repeats)
+    fastest, peer = min(zip(theirs, peers, strict=True))
     job = f"Read CSV, {path.stat().st_size / 1e6:.0f} MB"
-    memory = list(map(_peak_megabytes, jobs))
+    their_memory = _peak_megabytes(lambda: pd.read_csv(path))  # pyarrow's is not traced
     return [
-        Row(job, ours, peer="pandas, without finding gaps", theirs=theirs),
-        Row(f"{job}: memory", memory[0], "MB", "pandas", memory[1]),
+        Row(f"{job}: wall time", ours, peer=peer, theirs=fastest),
+        Row(f"{job}: CPU time", _cpu_seconds(read), peer=peer, theirs=_cpu_seconds(peers[peer])),
+        Row(f"{job}: memory", _peak_megabytes(read), "MB", "pandas, c engine", their_memory),
     ]
 
 
