@@ -1,6 +1,7 @@
 import datetime
 import re
 import tracemalloc
+from concurrent.futures import Executor, Future
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from monitor.clock import wall_time
 from monitor.errors import InputError
 from monitor.files.readers import open_recording
-from monitor.files.text import tables
+from monitor.files.text import reader, tables
 from monitor.files.text.cells import decimal_mark, to_number
 from monitor.files.text.rows import Rows
 from monitor.signals.overrides import Overrides
@@ -239,10 +240,21 @@ def test_random_damage_gives_a_recording_or_a_message(read):
     assert outcomes == {True, "refused"}
 
 
-def test_memory_does_not_grow_with_length(tmp_path, monkeypatch):
+class InTurn(Executor):
+    """Does each job as it is given, so that the most is held at once, and always the same."""
+
+    def submit(self, job, *arguments):
+        future = Future()
+        future.set_result(job(*arguments))
+        return future
+
+
+def test_memory_does_not_grow_with_length(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "ThreadPoolExecutor", lambda threads: InTurn())
     monkeypatch.setattr(tables, "_BLOCK_CHARACTERS", 1 << 15)
+    read(PLAIN)  # the parser is compiled or loaded once
     peaks = []
-    for rows in (1000, 20_000, 200_000):
+    for rows in (20_000, 200_000):
         text = "time,C3\n" + "".join(f"{i / 250},{i % 7}\n" for i in range(rows))
         (tmp_path / "a.csv").write_text(text)
         tracemalloc.start()
@@ -250,7 +262,7 @@ def test_memory_does_not_grow_with_length(tmp_path, monkeypatch):
         assert sum(len(batch.chunks[0].samples) for batch in recording.batches(5)) == rows
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] < peaks[1] + 700_000  # half of what the further samples take
+    assert peaks[1] < peaks[0] + 700_000  # half of what the further samples take
 
 
 def test_numbered_channels_are_names(read):
@@ -308,6 +320,20 @@ def test_the_encodings_that_spreadsheets_save(read, encoding):
     assert [(each.label, each.unit_guessed) for each in channels_of(recording)][1] == ("C4", False)
     assert recording.markers == (Marker(1, "Réveil"),)
     np.testing.assert_array_equal(on_grid(recording), SAMPLES)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late_in_the_file(read, monkeypatch, encoding):
+    monkeypatch.setattr(tables, "_SAMPLE_CHARACTERS", 1000)
+    text = PLAIN.replace("C4", "C4,Note").replace("\n5.01,", ",Réveil à 5 µV\n5.01,")
+    assert read(text, encoding).markers == (Marker(5, "Réveil à 5 µV"),)
+
+
+def test_utf_16_that_ends_inside_a_character_gets_a_message(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "_SAMPLE_CHARACTERS", 1000)
+    (tmp_path / "a.csv").write_bytes(PLAIN.encode("utf-16")[:-1])
+    with pytest.raises(InputError, match="cut short"):
+        open_recording(tmp_path / "a.csv")
 
 
 def test_numbers_are_parsed_as_python_parses_them():

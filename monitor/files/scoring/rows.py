@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from monitor.errors import InputError
 from monitor.files.scoring.times import is_clock
-from monitor.files.text.cells import is_number
+from monitor.files.text.cells import filled_width, is_number, split_line
 from monitor.sleep.vocabulary import folded, legend_key, stage_code
 
 MAX_TITLE_ROWS = 200  # RemLogic lists every kind of event above its header
@@ -74,7 +74,7 @@ def split_table(text: str, legend: Container[str] = ()) -> Table:
     lines = [line for line in lines if not _COMMENT.match(line)]
     separator = _separator(lines[len(lines) // 2 :][:MAX_TITLE_ROWS])
     rows = [_split(line, separator) for line in lines]
-    widths = Counter(map(_width, rows[len(rows) // 2 :]))
+    widths = Counter(map(filled_width, rows[len(rows) // 2 :]))
     usual = widths.most_common(1)[0][0] if rows else 0
 
     def is_stage(cell: str) -> bool:
@@ -107,7 +107,7 @@ def split_table(text: str, legend: Container[str] = ()) -> Table:
             )
         if rows[first] == ["0"] and rows[1:] and not any(is_number(row[0]) for row in rows[1:]):
             first += 1  # pandas' name for a column that has none
-        names = rows[first - 1] if first and _width(rows[first - 1]) == usual else []
+        names = rows[first - 1] if first and filled_width(rows[first - 1]) == usual else []
         if usual == 1 and names and not role(names[0]) and names != ["0"]:
             notices = (f"Its first line, {names[0][:40]!r}, is taken for a title.",)
         if not names and comments:  # as NumPy and MNE write a header
@@ -116,7 +116,8 @@ def split_table(text: str, legend: Container[str] = ()) -> Table:
     body = [row for row in rows[first:] if row != names]
     if body and body[0] and all(re.fullmatch(r"\[.*\]|\(.*\)|-?|m?s|sec|min", c) for c in body[0]):
         units = body.pop(0) if names else []
-        names = [f"{name} {unit.strip('[]()-')}".strip() for name, unit in _paired(names, units)]
+        pairs = zip(names, units + [""] * len(names), strict=False)
+        names = [f"{name} {unit.strip('[]()-')}".strip() for name, unit in pairs]
     counted = all(row[0] == str(number) for number, row in enumerate(body, 1))
     if counted and names and len(names) == usual - 1 and role(names[0]) != "epoch":
         names = ["", *names]  # R does not name its row numbers
@@ -127,10 +128,6 @@ def split_table(text: str, legend: Container[str] = ()) -> Table:
         rows=[row + [""] * (width - len(row)) for row in body],
         notices=notices,
     )
-
-
-def _paired(names: list[str], units: list[str]) -> list[tuple[str, str]]:
-    return list(zip(names, units + [""] * len(names), strict=False))
 
 
 def _named_header(rows: list[list[str]], usual: int) -> int | None:
@@ -167,12 +164,6 @@ def _split(line: str, separator: str) -> list[str]:
     if separator == " " and '"' not in line:
         return _CELL.findall(line)
     try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        return split_line(line, separator)
     except csv.Error as error:
         raise InputError(f"it is no table of stages ({error})") from None
-    return [cell.strip() for cell in cells]
-
-
-def _width(row: list[str]) -> int:
-    """Count the cells up to the last that is filled."""
-    return max((index + 1 for index, cell in enumerate(row) if cell), default=1)

@@ -1,5 +1,6 @@
-"""Numbers and times as they are written in the cells of a table."""
+"""The cells of a table, and the numbers and times in them."""
 
+import csv
 import math
 import re
 import unicodedata
@@ -32,6 +33,17 @@ _SECONDS_PER = {
     60.0: "mins?|minutes?",
     3600.0: "h|hrs?|hours?",
 }
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """Return a line's cells, without their quotes and outer spaces."""
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def filled_width(row: list[str]) -> int:
+    """Count the cells up to the last that is filled, and at least one."""
+    return max((index + 1 for index, cell in enumerate(row) if cell), default=1)
 
 
 def to_number(cell: str, decimal: str = ".") -> float:

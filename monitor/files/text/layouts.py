@@ -120,7 +120,7 @@ def _brainflow(table: Table, names: list[str], common: Layout) -> Layout | None:
     if any(names) or width < 4 or common.time != marker - 1 or not _is_unix_time(table, marker - 1):
         return None
     counter = first + UNICORN_COUNTER * (width == _BRAINFLOW_UNICORN_WIDTH)
-    if np.any(np.modf(_numbers(table, counter))[0] != 0):
+    if np.any(np.modf(table.numbers(counter))[0] != 0):
         return None
     if electrodes := _BRAINFLOW_EEG.get(width):
         signals = [Column(first + i, f"EEG {n}", "µV") for n, i in enumerate(electrodes, 1)]
@@ -168,14 +168,14 @@ def _named_column(index: int, name: str) -> Column:
 def _time_column(table: Table, names: list[str]) -> int | None:
     """Prefer a named column of numbers, which are the finest, then a Unix time, then a clock."""
     for index, name in enumerate(names):
-        if _TIME_NAME.search(name) and len(set(_numbers(table, index))) > 1:
+        if _TIME_NAME.search(name) and len(set(table.numbers(index))) > 1:
             return index
     for test in (_is_unix_time, is_clock):
         if found := [index for index in range(len(names)) if test(table, index)]:
             return found[0]
     may_be_times = not names[0] or seconds_per_unit(table.names[0])
     if may_be_times and len(names) > 1 and not _counts_rows(table, 0):
-        steps = np.diff(_numbers(table, 0))
+        steps = np.diff(table.numbers(0))
         if len(steps) > 8 and steps.min() > 0.4 * np.median(steps) > 0:
             return 0
     return None
@@ -188,16 +188,11 @@ def is_clock(table: Table, index: int) -> bool:
     return 2 * sum(bool(CLOCK.search(cell)) for cell in cells) > len(cells) and not is_event
 
 
-def _numbers(table: Table, index: int) -> np.ndarray:
-    values = np.array([to_number(cell, table.decimal) for cell in table.cells(index)])
-    return values[np.isfinite(values)]
-
-
 def _is_unix_time(table: Table, index: int) -> bool:
-    values = _numbers(table, index)
+    values = table.numbers(index)
     return bool(len(values) and unix_scale(values[0]) and values.max() < 1.001 * values[0])
 
 
 def _counts_rows(table: Table, index: int) -> bool:
-    steps = np.diff(_numbers(table, index))
+    steps = np.diff(table.numbers(index))
     return len(steps) > 1 and np.mean(steps == 1) > 0.8

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from monitor.files.decoding import decode
 from monitor.files.text.cells import to_number
 
-_LINE_END, _TAB, _SPACE, _QUOTE, _HASH, _PERCENT, _PLUS, _MINUS, _ZERO = b'\n\t "#%+-0'
+_LINE_END, _SPACE, _QUOTE, _HASH, _PERCENT, _PLUS, _MINUS, _ZERO = b'\n "#%+-0'
 _SLASH, _NINE, _CAPITAL_A, _CAPITAL_E, _CAPITAL_Z, _SMALL_E = b"/9AEZe"
-_NO_MARK = 0xFF  # which UTF-8 never holds
+_NO_MARK = -1  # which no byte is
 _FULL_MANTISSA = 10**17  # one more digit still fits in 63 bits
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(309)])
 # Without Numba's runtime, a call does not count references to the array that it is passed.
@@ -35,7 +36,7 @@ class Rows:
     @classmethod
     def parse(cls, text: str, separator: str, decimal: str, width: int) -> "Rows":
         """Parse lines. Cells beyond `width` are among the `spans`."""
-        data = (text if text.endswith("\n") else text + "\n").encode()
+        data = (text if text.endswith("\n") else text + "\n").encode(errors="surrogateescape")
         # A decimal mark that is the separator too is in quotes, and is left to `numbers`.
         mark = _NO_MARK if decimal == separator else ord(decimal[0])
         values, spans = _scan(np.frombuffer(data, np.uint8), ord(separator), mark, width)
@@ -45,7 +46,8 @@ class Rows:
         """Return the rows in which a column holds no plain number, and what it holds there."""
         rows, _, starts, stops = self.spans[self.spans[:, 1] == column].T
         bounds = zip(starts.tolist(), stops.tolist(), strict=True)
-        return rows, [self.data[start:stop].decode().replace('""', '"') for start, stop in bounds]
+        lines = b"\n".join([b"", *(self.data[start:stop] for start, stop in bounds)])
+        return rows, decode(lines).replace('""', '"').split("\n")[1:]
 
     def numbers(self, columns: list[int]) -> np.ndarray:
         """Return these columns, with numbers such as `1 234,5` too, and NaN for the rest."""

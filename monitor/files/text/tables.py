@@ -1,6 +1,5 @@
 """Finds a text table's separator, names and first row, as programs and spreadsheets write them."""
 
-import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,9 +8,19 @@ from pathlib import Path
 from statistics import mode
 from typing import TextIO
 
+import numpy as np
+
 from monitor.errors import InputError
-from monitor.files.decoding import decode_and_name
-from monitor.files.text.cells import MISSING, decimal_mark, is_number, is_value
+from monitor.files.decoding import DAMAGED_TEXT, decode_and_name
+from monitor.files.text.cells import (
+    MISSING,
+    decimal_mark,
+    filled_width,
+    is_number,
+    is_value,
+    split_line,
+    to_number,
+)
 from monitor.files.text.rows import Rows
 
 MAX_LINE = 1 << 16
@@ -46,6 +55,11 @@ class Table:
         """Return a column's filled cells in the first rows."""
         return [row[column] for row in self.sample if row[column]]
 
+    def numbers(self, column: int) -> np.ndarray:
+        """Return the finite numbers among those."""
+        values = np.array([to_number(cell, self.decimal) for cell in self.cells(column)])
+        return values[np.isfinite(values)]
+
     def check_numbers(self, columns: list[int]) -> None:
         """Refuse a way of writing numbers that is not known, such as `(12.5)` for a negative."""
         for cells in map(self.cells, columns):
@@ -60,14 +74,15 @@ class Table:
 
     def texts(self) -> Iterator[str]:
         """Yield the rows, a megabyte at a time, without a last one that is cut off."""
-        with self.path.open(encoding=self.encoding, errors="replace") as file:
+        # A word far down may show another encoding than the first lines did, so its bytes are kept.
+        with self.path.open(encoding=self.encoding, errors="surrogateescape") as file:
             for _ in range(self.lines_above):
                 file.readline()
             while text := _read_lines(file, _BLOCK_CHARACTERS).removeprefix("\ufeff"):
                 if not text.endswith("\n"):
                     whole, end, last = text.rpartition("\n")
-                    cut_off = len(_split(last, self.separator)) < min(map(_length, self.sample))
-                    text = whole + end if cut_off else text
+                    if len(_split(last, self.separator)) < min(map(filled_width, self.sample)):
+                        text = whole + end
                 yield text
 
     def parse(self, text: str, width: int = 0) -> Rows:
@@ -90,8 +105,8 @@ def open_table(path: Path) -> Table:
     data = {number: row for number, row in rows.items() if _is_data(row)}
     if not data:
         raise InputError("it has no rows of numbers; check that it is the right file")
-    usual = mode(map(_length, data.values()))
-    first = next(number for number, row in data.items() if 2 * _length(row) > usual)
+    usual = mode(map(filled_width, data.values()))
+    first = next(number for number, row in data.items() if 2 * filled_width(row) > usual)
     header, first, names = _header(lines[:first], separator, usual)
     sample = [row for number, row in data.items() if number >= first]
     _refuse_split_decimals(names, sample, separator)
@@ -111,7 +126,10 @@ def open_table(path: Path) -> Table:
 
 
 def _read_lines(file: TextIO, size: int) -> str:
-    text, rest = file.read(size), file.readline(MAX_LINE)
+    try:
+        text, rest = file.read(size), file.readline(MAX_LINE)
+    except UnicodeDecodeError:
+        raise InputError(DAMAGED_TEXT) from None
     if len(text) - text.rfind("\n") + len(rest) > MAX_LINE:
         raise InputError(
             f"it has a line of over {MAX_LINE} characters; a table needs a row for each sample"
@@ -121,13 +139,7 @@ def _read_lines(file: TextIO, size: int) -> str:
 
 def _split(line: str, separator: str) -> list[str]:
     line = " ".join(line.split()) if separator == SPACES else line
-    cells = next(csv.reader([line[:MAX_LINE]], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
-
-
-def _length(row: list[str]) -> int:
-    """Count the cells up to the last that is filled."""
-    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
+    return split_line(line[:MAX_LINE], separator)
 
 
 def _is_comment(line: str) -> bool:

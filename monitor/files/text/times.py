@@ -8,7 +8,7 @@ import numpy as np
 from monitor.clock import DAY_S, HOUR_S, ClockChange, local_start, shifts_in, with_changes
 from monitor.errors import InputError
 from monitor.files.edf.format import NO_DATE
-from monitor.files.text.cells import CLOCK, seconds_per_unit, to_number, unix_scale
+from monitor.files.text.cells import CLOCK, seconds_per_unit, unix_scale
 from monitor.files.text.rows import Rows
 from monitor.files.text.tables import Table
 from monitor.timeline.grid import Timeline
@@ -25,8 +25,7 @@ class NumberTimes:
 
     def __init__(self, table: Table, column: int, rate: float | None) -> None:
         self._column = column
-        times = np.array([to_number(cell, table.decimal) for cell in table.cells(column)])
-        times = times[np.isfinite(times)]
+        times = table.numbers(column)
         unix = unix_scale(times[0])
         self._scale = unix or seconds_per_unit(table.names[column]) or _unit_of(times, rate)
         self.opening = times * self._scale
