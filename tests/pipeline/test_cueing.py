@@ -207,7 +207,7 @@ def test_rules_get_names_of_their_own():
 
 @pytest.mark.parametrize("spelling", ['"1:30"', '"01:30"', "01:30:00", '"1:30 am"'])
 def test_a_rule_is_read_as_typed_and_survives_saving(spelling):
-    settings = Settings.from_toml(f'[[rules]]\nstage = "rem"\nafter = {spelling}')
+    settings = Settings.from_toml(f'version = 2\n[[rules]]\nstage = "rem"\nafter = {spelling}')
     assert settings.rules == (Rule(stage="REM", after=time(1, 30)),)
     assert Settings.from_toml(settings.to_toml()) == settings
 
