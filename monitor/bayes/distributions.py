@@ -1,4 +1,4 @@
-"""The two marginal posteriors that every linear model here ends in."""
+"""Posteriors and their credible intervals: the linear models' two marginals, and draws."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -34,6 +34,25 @@ def _per_distinct(function: Callable[[np.ndarray], np.ndarray], values: ArrayLik
     """Quantiles are slow, and a night of fits has few distinct degrees of freedom."""
     distinct, where = np.unique(values, return_inverse=True)
     return function(distinct)[where].reshape(np.shape(values))
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """A sampler's posterior."""
+
+    draws: np.ndarray  # (draws, parameters)
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.draws.mean(axis=0)
+
+    @property
+    def std(self) -> np.ndarray:
+        return self.draws.std(axis=0)
+
+    def interval(self, level: float = 0.95) -> Interval:
+        """The central credible interval of each parameter, as (low, high)."""
+        return draw_interval(self.draws, level)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from monitor.bayes.ar_fits import lagged
 from monitor.bayes.convergence import N_CHAINS, Convergence, assess, chain_lengths
-from monitor.bayes.distributions import MEDIAN_DISTANCE, Interval, draw_interval
+from monitor.bayes.distributions import MEDIAN_DISTANCE, Draws
 from monitor.bayes.linear import fit_statistics
 from monitor.errors import InputError
 
@@ -28,29 +28,17 @@ Repair = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class RobustFit:
-    """Posterior draws under heavy-tailed noise."""
+class RobustFit(Draws):
+    """Posterior draws of the coefficients under heavy-tailed noise."""
 
-    draws: np.ndarray  # (draws, columns), of the coefficients
     noise_scale: np.ndarray  # (draws,), the Student-t's scale
     weights: np.ndarray  # mean weight of each row or sample: near 1 if ordinary, NaN if unused
     convergence: Convergence
 
     @property
-    def mean(self) -> np.ndarray:
-        return self.draws.mean(axis=0)
-
-    @property
-    def std(self) -> np.ndarray:
-        return self.draws.std(axis=0)
-
-    @property
     def discounted(self) -> np.ndarray:
         """Which rows or samples the fit all but ignores."""
         return self.weights < DISCOUNTED_BELOW
-
-    def interval(self, level: float = 0.95) -> Interval:
-        return draw_interval(self.draws, level)
 
 
 def fit_robust(

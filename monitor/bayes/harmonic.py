@@ -96,6 +96,8 @@ def search_grid(n_samples: int, rate: float, band: tuple[float, float]) -> np.nd
 
     They stop just inside it, as the evidence jumps at the single points zero and Nyquist.
     """
+    if np.shape(band) != (2,):
+        raise InputError(f"The band is {band!r}; give (low, high) in Hz.")
     low, high = band
     if not 0 <= low < high <= rate / 2:
         raise InputError(

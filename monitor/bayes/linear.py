@@ -126,9 +126,10 @@ class LinearFits:
     def at_order(self, order: ArrayLike) -> Self:
         """The posteriors that use only the first ``order`` columns, on the same rows."""
         shape, n_columns = np.shape(self.rows), self.mean.shape[-1]
-        order = np.array(np.broadcast_to(order, shape), dtype=np.int64, order="C")
-        if np.any((order < 0) | (order > n_columns)):
+        order = np.asarray(order)
+        if np.any((order < 0) | (order > n_columns) | (order != order.round())):
             raise InputError(f"These fits hold orders 0 to {n_columns}; choose one of those.")
+        order = np.array(np.broadcast_to(order, shape), dtype=np.int64, order="C")
         mean, std, noise_variance = _moments(self.factor, self.rows, order, n_columns)
         return replace(self, mean=mean, std=std, noise_variance=noise_variance, order=order)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.bayes.convergence import N_CHAINS, Convergence, assess, chain_lengths
-from monitor.bayes.distributions import Interval, draw_interval
+from monitor.bayes.distributions import Draws
 from monitor.bayes.harmonic import (
     as_signal,
     fitted_harmonics,
@@ -23,23 +23,11 @@ _TARGET_ACCEPTANCE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class FrequencyDraws:
+class FrequencyDraws(Draws):
     """Posterior draws of several frequencies, in Hz, lowest first."""
 
-    draws: np.ndarray  # (draws, harmonics)
     acceptance: float
     convergence: Convergence
-
-    @property
-    def mean(self) -> np.ndarray:
-        return self.draws.mean(axis=0)
-
-    @property
-    def std(self) -> np.ndarray:
-        return self.draws.std(axis=0)
-
-    def interval(self, level: float = 0.95) -> Interval:
-        return draw_interval(self.draws, level)
 
 
 def sample_frequencies(

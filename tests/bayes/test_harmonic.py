@@ -118,5 +118,7 @@ def test_a_flat_or_mostly_missing_signal_has_no_posterior():
 def test_mistakes_are_named():
     with pytest.raises(InputError, match="within 0 to 50 Hz"):
         frequency_posterior(sine(3), 100, (55, 65))
+    with pytest.raises(InputError, match=r"give \(low, high\)"):
+        frequency_posterior(sine(3), 100, 3)
     with pytest.raises(InputError, match="one channel"):
         harmonic_evidence(np.ones((9, 2)), 100, [1])

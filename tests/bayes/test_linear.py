@@ -91,8 +91,9 @@ def test_mistakes_are_named(problem):
         fit_linear(design, target[1:])
     with pytest.raises(InputError, match="level of 95"):
         fit_linear(design, target).interval(95)
-    with pytest.raises(InputError, match="orders 0 to 4"):
-        fit_linear(design, target).at_order(5)
+    for order in (5, 2.5):
+        with pytest.raises(InputError, match="orders 0 to 4"):
+            fit_linear(design, target).at_order(order)
 
 
 def test_shapes_that_differ_are_refused_and_not_broadcast(problem):
