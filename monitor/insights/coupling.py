@@ -11,7 +11,7 @@ from monitor.history.night import History
 from monitor.insights import heart as hearts
 from monitor.insights.common_rate import FAST_FROM_HZ, FASTEST_RATE, SETTLING_SAMPLES, read_at
 from monitor.insights.heart import Heart
-from monitor.insights.roles import belt_label, ecg_label, labels_of
+from monitor.insights.roles import belt_label, ecg_label, heart_rate_label, labels_of
 from monitor.insights.unavailable import Unavailable
 from monitor.pipeline.plan import ROWS_PER_COEFFICIENT
 
@@ -93,6 +93,9 @@ def couple(
             f"Coupling these signals needs {needed / rate + waiting_s:.0f} s of them."
         )
     signals = read_at(history, labels, first / rate, count, rate)
+    if (pulse := heart_rate_label(history)) and pulse in labels:
+        plausible = hearts.read_rate_channel(history, pulse, first / rate, count, rate)
+        signals[:, labels.index(pulse)] = plausible
     if derived in names:
         beating = (heart or Heart(history)).signal(first / rate, count, rate)
         signals = np.insert(signals, names.index(derived), beating, axis=1)

@@ -48,11 +48,15 @@ class Beats(Tracker):
         return rows
 
 
-class Heart:
-    """The heart rate, from the first ECG or else from a channel that holds it.
+def read_rate_channel(
+    history: History, label: str, start_s: float, count: int, rate: float
+) -> np.ndarray:
+    """`read_at` for a channel of beats a minute. An oximeter off the finger sends 0 or 255."""
+    return read_at(history, [label], start_s, count, rate, within=_PLAUSIBLE)[:, 0]
 
-    Values that no heart has, such as the 0 of an oximeter that is off the finger, are missing.
-    """
+
+class Heart:
+    """The heart rate, from the first ECG or else from a channel that holds it."""
 
     def __init__(self, history: History) -> None:
         self._history = history
@@ -79,8 +83,7 @@ class Heart:
     def signal(self, start_s: float, count: int, rate: float) -> np.ndarray:
         """Return beats a minute at `start_s + i / rate`. A slower rate takes means."""
         if (beats := self.beats()) is None:
-            labels = [self.label or ""]
-            return read_at(self._history, labels, start_s, count, rate, within=_PLAUSIBLE)[:, 0]
+            return read_rate_channel(self._history, self.label or "", start_s, count, rate)
         group = max(1, round(RATE / rate))
         time_s = start_s + (np.arange(count * group) - (group - 1) / 2) / (rate * group)
         first, last = np.searchsorted(beats, [start_s - 30, start_s + count / rate + 30])

@@ -32,6 +32,14 @@ def test_real_breathing_drives_the_heart_and_not_the_reverse(shared):
     assert found.f_statistic[1, 0] < 1
 
 
+def test_an_oximeters_dropouts_do_not_hide_what_drives_the_heart():
+    breathing, noise = coloured(np.random.default_rng(0), (1400, 2), 0.5).T
+    pulse = 64 + 0.1 * (noise + np.roll(breathing, 2))
+    pulse[500:520] = pulse[900:910] = 0
+    history = of_array(np.c_[pulse, breathing], 2, ["Heart rate", "Chest"])
+    assert couple(history, ["Heart rate", "Chest"], 700).strength[0, 1] > 0.4
+
+
 def test_signals_that_cannot_be_coupled_get_a_reason():
     signals = coloured(np.random.default_rng(1), (6000, 3))
     signals[:, 2] = np.nan
