@@ -86,7 +86,7 @@ def sleep_statistics(stages: ArrayLike, markers: Iterable[Marker] = ()) -> Sleep
         sleep_latency=first * EPOCH_MIN * if_asleep,
         rem_latency=int(rem[0] - first) * EPOCH_MIN if len(rem) else math.nan,
         wake_after_onset=int(is_awake.sum()) * EPOCH_MIN * if_asleep,
-        in_stage=dict(zip(STAGES, minutes.tolist(), strict=True)),
+        in_stage=dict(zip(STAGES, (minutes * if_staged).tolist(), strict=True)),
         unknown=(len(stages) - len(known)) * EPOCH_MIN,
         persistent_sleep_latency=int(persistent[0]) * EPOCH_MIN if len(persistent) else math.nan,
         wake_after_onset_aasm=int((stages[first:] == WAKE).sum()) * EPOCH_MIN * if_asleep,

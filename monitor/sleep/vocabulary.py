@@ -43,6 +43,8 @@ _LIGHTS = {
     f"|(allumage|allumer|encendido|encender)(de)?(l?[ae]?s?){_LIGHT}",
 }
 _AROUSAL = re.compile("arousal|micro.?(r?eveil|despertar)|weckreaktion|mikro.?erwachen")
+# As in `Hypopnea with arousal`, whose arousal has a row of its own, or `PLM without arousal`.
+_ANOTHER_EVENTS_AROUSAL = re.compile(r"(with|w/).*arousal|\b(no|related) arousal|^rera")
 _ARTEFACT = re.compile(r"art[ei]fa[ck]t|^bad(_|\b)")
 # An artefact of one of these sensors says nothing about the EEG.
 _OTHER_SENSOR = re.compile(
@@ -106,7 +108,7 @@ def is_arousal(text: str) -> bool:
     if text.startswith(DETECTED):
         return False
     name = _name(text)
-    return bool(_AROUSAL.search(name)) and not re.search("with|w/|related arousal|^rera", name)
+    return bool(_AROUSAL.search(name)) and not _ANOTHER_EVENTS_AROUSAL.search(name)
 
 
 def is_artefact(text: str) -> bool:

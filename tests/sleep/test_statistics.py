@@ -8,6 +8,7 @@ from monitor.sleep.intervals import draw_hypnograms, statistic_intervals
 from monitor.sleep.stages import STAGES, stage_name
 from monitor.sleep.statistics import arousal_index, in_bed, sleep_statistics
 from monitor.sleep.structure import cycles, transitions
+from monitor.sleep.vocabulary import is_arousal
 
 W, N1, N2, N3, REM = range(5)
 
@@ -31,7 +32,15 @@ def test_lights_that_go_off_again_do_not_end_the_night():
 def test_what_a_night_does_not_define_is_nan():
     awake, unknown = sleep_statistics(np.zeros(10, int)), sleep_statistics(np.full(10, -1))
     assert awake.total_sleep == 0 and math.isnan(awake.sleep_latency)
-    assert math.isnan(unknown.total_sleep) and math.isnan(unknown.efficiency)
+    assert awake.in_stage["N3"] == 0
+    defined = {name for name, value in unknown.figures().items() if not math.isnan(value)}
+    assert defined == {"time_in_bed_min", "unknown_min"}
+
+
+def test_an_arousal_is_not_another_event_that_names_one():
+    assert all(map(is_arousal, ["Arousal (ARO RES)", "Arousal with EMG", "Arousal without EMG"]))
+    others = ["Hypopnea with arousal", "PLM w/o arousal", "LM, no arousal", "RERA (arousal)"]
+    assert not any(map(is_arousal, others))
 
 
 @pytest.mark.filterwarnings("ignore")
