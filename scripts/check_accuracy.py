@@ -6,18 +6,24 @@ DATA holds `night/`, `spindles/` and `wake_and_n3/`. A figure that is out of its
 and the exit status is then 1.
 """
 
-import argparse
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from public_data import (
+    HALF_HOURS,
+    UCD_RATE,
+    command_line,
+    files,
+    first_channel,
+    patients,
+    ucd_night,
+)
 from scipy.signal import resample_poly
 
 from monitor.files.arrays import ArrayRecording
-from monitor.files.readers import open_recording
-from monitor.files.scoring.hypnograms import find_hypnogram
 from monitor.pipeline.core import Pipeline
 from monitor.settings import Settings
 from monitor.sleep.agreement import Agreement, agreement
@@ -59,19 +65,14 @@ class Check:
 
 
 class Trial:
-    """One channel of a scored night, to be staged again after each change."""
+    """The UCD night, to be staged again after each change."""
 
-    def __init__(self, path: Path, model: str | None = None) -> None:
-        recording = open_recording(path)
-        hypnogram = find_hypnogram(path, recording)
-        if hypnogram is None:
-            sys.exit(f"{path} has no hypnogram beside it")
-        stream = recording.streams[0]
-        chunks = [chunk for batch in recording.batches(3600) for chunk in batch.chunks]
-        signal = np.concatenate([chunk.samples[:, 0] for chunk in chunks if chunk.stream == stream])
+    def __init__(self, data: Path, model: str | None = None) -> None:
+        recording, stages = ucd_night(data)
+        signal, stream = first_channel(recording), recording.streams[0]
         self.rate, self.label = round(stream.rate), stream.channels[0].label
         self.epoch = EPOCH_S * self.rate
-        self.scored = hypnogram.stages[: len(signal) // self.epoch]
+        self.scored = stages[: len(signal) // self.epoch]
         self.signal = signal[: len(self.scored) * self.epoch] * stream.channels[0].scale
         self.settings = Settings(model=model)
         self.unchanged = self.stage(self.signal, self.rate)
@@ -165,14 +166,12 @@ def steadiness(probabilities: np.ndarray, scored: np.ndarray) -> Iterator[Findin
     yield f"Correlation of steps 60 s apart: {echo:.3f}", abs(echo) < MOST_ECHO
 
 
-def sleepless(folder: Path, settings: Settings) -> Finding:
+def sleepless(data: Path, settings: Settings) -> Finding:
     """Play each patient's wake epochs end to end, and count those called N2, N3 or REM."""
     counts = []
-    for path in sorted(folder.glob("*.npz")):
-        with np.load(path) as arrays:
-            order = np.argsort(arrays["epoch"])
-            awake = arrays["quarter_uv"][order][arrays["stage"][order] == "W"] / 4
-        recording = ArrayRecording(awake.ravel(), awake.shape[1] / EPOCH_S, ["C3-A2"], "µV")
+    for patient in patients(data):
+        awake = patient["samples"][patient["stage"] == "W"]
+        recording = ArrayRecording(awake.ravel(), UCD_RATE, ["C3-A2"], "µV")
         measured, _ = measure_recording(recording, settings, len(awake))
         stages = likeliest(live_probabilities(measured, load_model(settings.model)))
         counts.append((np.count_nonzero(stages >= N2), len(stages)))
@@ -183,9 +182,9 @@ def sleepless(folder: Path, settings: Settings) -> Finding:
     ), wrong.sum() <= MOST_FALSE_SLEEP * total.sum()
 
 
-def half_hours(folder: Path, settings: Settings) -> Finding:
+def half_hours(data: Path, settings: Settings) -> Finding:
     """Stage each short recording afresh, and score them together."""
-    nights = read_nights(sorted(folder.glob("*-PSG.edf")), settings, lambda notice: None)
+    nights = read_nights(files(data, HALF_HOURS), settings, lambda notice: None)
     naps = answer(nights, load_model(settings.model))
     live, hindsight = pooled(naps).kappa, pooled(naps, smoothed=True).kappa
     text = f"Half hours: kappa {live:.3f} live, {hindsight:.3f} in hindsight"
@@ -193,16 +192,15 @@ def half_hours(folder: Path, settings: Settings) -> Finding:
 
 
 def findings(data: Path, model: str | None) -> Iterator[Finding]:
-    trial = Trial(data / "night" / "ucddb018-PSG.edf", model)
+    trial = Trial(data, model)
     yield from (check.finding for check in trial.checks())
     yield from trial.steadiness()
-    yield half_hours(data / "spindles", trial.settings)
-    yield sleepless(data / "wake_and_n3", trial.settings)
+    yield half_hours(data, trial.settings)
+    yield sleepless(data, trial.settings)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Check the stager on other labs' recordings.")
-    parser.add_argument("data", type=Path)
+    parser = command_line(__doc__)
     parser.add_argument("--model")
     arguments = parser.parse_args()
 

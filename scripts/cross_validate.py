@@ -6,12 +6,12 @@ The five folds are those of `evaluate cassette --folds 5`. Their models are kept
 MODELS, and are trained only if they are not there yet.
 """
 
-import argparse
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from public_data import command_line
 from train_model import sleep_edf
 
 from monitor.sleep.stages import N3, REM
@@ -57,8 +57,7 @@ def kept_model(path: Path, nights: list[ScoredNight]) -> Model:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Cross-validate the recipe on Sleep-EDF.")
-    parser.add_argument("data", type=Path)
+    parser = command_line(__doc__)
     parser.add_argument("models", type=Path)
     arguments = parser.parse_args()
     arguments.models.mkdir(exist_ok=True)

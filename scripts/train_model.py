@@ -5,11 +5,11 @@ python scripts/train_model.py DATA [--out FILE]
 DATA holds `cassette/`, `cassette_eog/`, `telemetry/` and `telemetry_leads/`.
 """
 
-import argparse
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from public_data import command_line, files
 
 from monitor.cli.messages import progress_bar
 from monitor.files.atomic import atomic_path
@@ -26,7 +26,7 @@ SEED = 0
 def sleep_edf(folder: Path) -> list[ScoredNight]:
     """The nights of both studies, with their leads."""
     nights = []
-    for table in sorted((folder / "cassette").glob("*.measures.csv.gz")):
+    for table in files(folder, "cassette/*.measures.csv.gz"):
         (night,) = read_nights([table], Settings(), print)
         eyes = folder / "cassette_eog" / table.name.replace("measures", "eog")
         nights.append(with_eye_table(night, eyes))
@@ -44,8 +44,7 @@ def with_eye_table(night: ScoredNight, path: Path) -> ScoredNight:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Rebuild the shipped model.")
-    parser.add_argument("data", type=Path)
+    parser = command_line(__doc__)
     parser.add_argument("--out", type=Path, default=SHIPPED)
     arguments = parser.parse_args()
 

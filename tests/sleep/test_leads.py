@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
+from monitor.sleep.staging.lead_activity import LeadActivity
 from monitor.sleep.staging.leads import CHIN, EYE, measure_lead
 
 
@@ -32,3 +33,17 @@ def test_a_few_missing_samples_change_little_and_many_give_no_measures(lead):
     whole, nearly, gapped = measure_lead(lead, windows)
     np.testing.assert_allclose(nearly, whole, atol=0.1)
     assert np.isnan(gapped).all()
+
+
+def counted(kurtosis, levels=0.0):
+    """Which of these consecutive epochs count."""
+    time_s, ends = 30 * np.arange(len(kurtosis)), np.ones(len(kurtosis), bool)
+    return LeadActivity().push(time_s, levels + 0 * time_s, np.array(kurtosis), ends).tolist()
+
+
+def test_faint_activity_keeps_a_lead_in_use_but_never_brings_in_a_new_one():
+    steady, faint, clear = 3, 4.5, 8
+    assert not any(counted([faint] * 5))
+    assert counted([clear, steady, steady, steady, faint, steady]) == [1, 1, 1, 0, 1, 1]
+    assert counted([clear, faint, faint], np.log([1, 1, 5])) == [1, 1, 0]
+    assert not counted([clear, *[steady] * 25, faint])[-1]

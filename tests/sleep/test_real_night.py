@@ -1,13 +1,12 @@
 """A few rows of scripts/check_accuracy.py, on another lab's night."""
 
 import pytest
-
-from scripts.check_accuracy import Trial
+from check_accuracy import Trial
 
 
 @pytest.fixture(scope="module")
 def trial(shared):
-    return Trial(shared / "sleep" / "night" / "ucddb018-PSG.edf")
+    return Trial(shared / "sleep")
 
 
 def test_the_stager_agrees_with_the_scorer(trial):
