@@ -1,4 +1,4 @@
-"""Measure the triggers on real sleep, for docs/closed-loop.md.
+"""Measure the triggers on real sleep, for docs/rule-accuracy.md.
 
 bursts    how fast added alpha and muscle stop cueing, and how often undisturbed sleep does
 raw       the default rules on raw recordings, through the whole pipeline

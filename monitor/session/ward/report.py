@@ -34,7 +34,7 @@ class BedAlarm(msgspec.Struct, frozen=True):
 
 
 class BedReport(msgspec.Struct, frozen=True, kw_only=True):
-    """The fields are described in docs/ward.md."""
+    """The fields are described in docs/lsl-outputs.md."""
 
     version: int = FORMAT_VERSION
     id: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")]
