@@ -10,7 +10,8 @@ from pathlib import Path
 
 from monitor.errors import InputError
 from monitor.files.atomic import atomic_path
-from monitor.files.edf.format import read_annotations, read_header
+from monitor.files.edf.annotations import read_annotations
+from monitor.files.edf.format import read_header
 from monitor.files.spreadsheet import as_text, write_rows
 from monitor.version import __version__
 

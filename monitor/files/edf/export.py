@@ -4,24 +4,26 @@ import math
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from itertools import chain, islice, repeat
 from pathlib import Path
 
 from monitor.errors import InputError
 from monitor.files.atomic import atomic_path, require_new
 from monitor.files.edf.anonymous import anonymous_markers, anonymous_prefilter
-from monitor.files.edf.export_marks import filler_marks, stage_marks, trigger_marks
-from monitor.files.edf.export_plan import (
+from monitor.files.edf.export_header import (
     Scale,
-    StreamSurvey,
     choose_scale,
+    header_bytes,
+    identity_fields,
     record_duration,
     short_labels,
+    signal_fields,
 )
+from monitor.files.edf.export_marks import filler_marks, stage_marks, trigger_marks
 from monitor.files.edf.export_signals import ExportedSignals
-from monitor.files.edf.format import EXPORT_MARK, MONTHS, NO_DATE
-from monitor.files.edf.writer import RecordFile, Records, StreamWriter, header_bytes
+from monitor.files.edf.export_survey import StreamSurvey
+from monitor.files.edf.format import NO_DATE
+from monitor.files.edf.writer import RecordFile, Records, StreamWriter
 from monitor.files.text.cells import unix_scale
 from monitor.pipeline.recording import Recording
 from monitor.signals.channels import ELECTRODE_KINDS, unique_labels
@@ -101,7 +103,7 @@ def export_recording(
     spread = [count for count, each in zip(counts, surveys, strict=True) for _ in each.low]
     prefilters = chain(recording.prefilters, repeat(""))
     fields = [
-        _signal_fields(label, channel.kind.upper(), scale, count)
+        signal_fields(label, channel.kind.upper(), scale, count)
         | {"filter": anonymous_prefilter(prefilter) if anonymous else prefilter}
         for label, channel, scale, count, prefilter in zip(
             labels, channels, scales, spread, prefilters, strict=False
@@ -109,9 +111,9 @@ def export_recording(
     ]
     text_scale = Scale("", 1, "-1", "1", -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
     fields += [
-        _signal_fields(f"{family} Annotations", "", text_scale, annotations.shape[1] // width)
+        signal_fields(f"{family} Annotations", "", text_scale, annotations.shape[1] // width)
     ]
-    head = _identity(start, "" if anonymous else participant, recording.simulated) | {
+    head = identity_fields(start, "" if anonymous else participant, recording.simulated) | {
         "version": b"\xffBIOSEMI" if family == "BDF" else "0",
         "header size": 256 * (len(fields) + 1),
         "reserved": f"{family}+{'D' if has_holes else 'C'}",
@@ -202,27 +204,3 @@ def _choose_records(surveys: list[StreamSurvey], record_s: float, record_bytes: 
     filler = total - sparse.count
     too_much = filler > sparse.count and filler * record_bytes > MOST_FILLER_BYTES
     return sparse if too_much else Records(record_s, [(0, total)])
-
-
-def _identity(start: datetime, participant: str, simulated: bool) -> dict[str, object]:
-    dated = start.date() != NO_DATE.date() and 1985 <= start.year <= 2084
-    date = f"{start.day:02}-{MONTHS[start.month - 1]}-{start.year}" if dated else "X"
-    return {
-        "patient": f"{'_'.join(participant.split())[:70] or 'X'} X X X",
-        "recording": f"Startdate {date} X X {EXPORT_MARK}" + " simulated" * simulated,
-        "date": f"{start if dated else NO_DATE:%d.%m.%y}",
-        "time": f"{start:%H.%M.%S}",
-    }
-
-
-def _signal_fields(label: str, kind: str, scale: Scale, count: int) -> dict[str, object]:
-    return {
-        "label": label,
-        "transducer": kind,
-        "unit": scale.unit,
-        "physical minimum": scale.low,
-        "physical maximum": scale.high,
-        "digital minimum": scale.digital_low,
-        "digital maximum": scale.digital_high,
-        "sample count": count,
-    }

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from monitor.files.edf.export_plan import StreamSurvey, complement
+from monitor.files.edf.export_survey import StreamSurvey, complement
 from monitor.files.skips import CHANNEL_SIGN, SKIP
 from monitor.signals.streams import ARM, PAUSE, Marker
 from monitor.sleep.stages import EPOCH_S, Hypnogram, stage_name

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.files.edf.export_plan import STEP_S, StreamSurvey
+from monitor.files.edf.export_survey import StreamSurvey
 from monitor.pipeline.recording import Recording
 from monitor.signals.streams import Chunk
+
+_STEP_S = 30.0  # of signal at once
 
 
 class ExportedSignals:
@@ -40,7 +42,7 @@ class ExportedSignals:
     def chunks(self) -> Iterator[tuple[int, Chunk]]:
         """Yield each chunk with its stream's place in `streams`."""
         self._far_counts = {}
-        for batch in self._recording.batches(STEP_S):
+        for batch in self._recording.batches(_STEP_S):
             for chunk in batch.chunks:
                 index, columns = self._places.get(chunk.stream) or self._add_changed(chunk)
                 stream, samples = self.streams[index], chunk.samples

@@ -7,7 +7,8 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.files.blocks import BLOCK_VALUES, PROBE_S, BlockRecording, check_size, describe
-from monitor.files.edf.format import EdfHeader, read_annotations, read_digital, read_header
+from monitor.files.edf.annotations import read_annotations
+from monitor.files.edf.format import EdfHeader, read_digital, read_header
 from monitor.signals.overrides import Overrides
 from monitor.signals.streams import Chunk, Stream
 

@@ -17,14 +17,16 @@ from monitor.files.blocks import (
     check_size,
     describe,
 )
-from monitor.files.edf.format import (
-    Signal,
+from monitor.files.edf.annotations import (
     annotation_bytes,
     ends_late,
     read_annotations,
+    record_onsets,
+)
+from monitor.files.edf.format import (
+    Signal,
     read_digital,
     read_header,
-    record_onsets,
 )
 from monitor.files.skips import Skips
 from monitor.signals.overrides import Overrides

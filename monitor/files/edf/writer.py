@@ -13,26 +13,11 @@ from typing import BinaryIO
 import numpy as np
 
 from monitor.files.blocks import BLOCK_VALUES
-from monitor.files.edf.export_plan import Scale, header_text
-from monitor.files.edf.format import FILE_FIELDS, SIGNAL_FIELDS
+from monitor.files.edf.export_header import Scale
 from monitor.signals.streams import Chunk, Marker
 
 _BLOCK_BYTES = 1 << 22
 _LONGEST_TEXT = 1000
-
-
-def header_bytes(head: dict[str, object], signals: list[dict[str, object]]) -> bytes:
-    def field(entry: dict[str, object], name: str, width: int) -> bytes:
-        value = entry.get(name, "")
-        text = value if isinstance(value, bytes) else header_text(str(value)).encode()
-        return text[:width].ljust(width)
-
-    return b"".join(
-        field(entry, name, width)
-        for fields, entries in ((FILE_FIELDS, [head]), (SIGNAL_FIELDS, signals))
-        for name, width in fields.items()
-        for entry in entries
-    )
 
 
 class Records:

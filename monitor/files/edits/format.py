@@ -64,6 +64,7 @@ _LINE = msgspec.json.Decoder(Edit | Undo | Redo)
 
 
 def encode(line: Header | Line) -> bytes:
+    """Return a line as the file holds it."""
     return msgspec.json.encode(line, enc_hook=_plain) + b"\n"
 
 

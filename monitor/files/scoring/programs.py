@@ -13,9 +13,11 @@ import numpy as np
 from monitor.clock import DAY_S
 from monitor.errors import InputError
 from monitor.files.decoding import decode
-from monitor.files.edf.format import NO_DATE, read_annotations, read_digital, read_header
+from monitor.files.edf.annotations import read_annotations
+from monitor.files.edf.format import NO_DATE, read_digital, read_header
 from monitor.files.scoring.listing import RK_NUMBERS, Listing
-from monitor.files.scoring.rows import Table, split_table
+from monitor.files.scoring.rows import Table, as_number, split_table
+from monitor.files.scoring.sidecars import with_sidecar
 from monitor.files.scoring.tables import read_table
 from monitor.files.scoring.times import clock_column, is_clock, time_of_day
 from monitor.files.text.cells import is_number, to_number
@@ -64,13 +66,7 @@ def read_listing(path: Path, legend: dict[str, int]) -> Listing:
         if len(table.names) in (5, 6) and is_clock(table.rows[0][1]):
             table = replace(table, names=list(_POLYMAN_NAMES[: len(table.names)]))
     blank_lines = sum(not line.strip() for line in whole.splitlines())
-    return _with_sidecar(replace(read_table(table, legend), blank_lines=blank_lines), path)
-
-
-def _number(text: str | None, what: str) -> float:
-    if not math.isfinite(value := to_number(text or "")):
-        raise InputError(f"it gives {what} as {text!r}, which is no number; correct it")
-    return value
+    return with_sidecar(replace(read_table(table, legend), blank_lines=blank_lines), path)
 
 
 def _edf(path: Path) -> Listing:
@@ -100,7 +96,7 @@ def _xml(text: str) -> Listing:
         return read_table(Table("", fields, rows))
     if root.tag not in ("CMPStudyConfig", "PSGAnnotation"):
         raise InputError(f"its XML, <{root.tag}>, is not Profusion's, NSRR's or RemLogic's")
-    epoch_s = _number(root.findtext("EpochLength", str(EPOCH_S)), "the epoch's length")
+    epoch_s = as_number(root.findtext("EpochLength", str(EPOCH_S)), "the epoch's length")
     markers = [
         Marker(index * epoch_s, (stage.text or "?").strip(), epoch_s)
         for index, stage in enumerate(root.iter("SleepStage"))
@@ -108,8 +104,8 @@ def _xml(text: str) -> Listing:
     for event in root.iter("ScoredEvent"):
         name = (event.findtext("EventConcept") or event.findtext("Name") or "").strip()
         if name != "Recording Start Time":
-            onset_s = _number(event.findtext("Start"), f"the start of {name!r}")
-            duration_s = _number(event.findtext("Duration") or "0", f"the length of {name!r}")
+            onset_s = as_number(event.findtext("Start"), f"the start of {name!r}")
+            duration_s = as_number(event.findtext("Duration") or "0", f"the length of {name!r}")
             markers.append(Marker(onset_s, name, duration_s))
     return Listing.of_markers(markers, legend=RK_NUMBERS)
 
@@ -137,15 +133,14 @@ def _domino(text: str) -> Listing:
     rate = re.search(r"(?m)^Rate:\s*([\d.,]+)\s*s", text)
     is_profile = re.match(r"Signal ID:\s*(\w*profile?)(\\+profile?)?\s*$", lines[0], re.I)
     is_staged = any(stage_code(row[-1]) in (N2, REM) for row in rows)
-    if not rows or (
-        rate and not is_profile and not is_staged
-    ):  # such as the body's position, every 30 s
+    is_other_series = rate and not is_profile and not is_staged  # such as the body's position
+    if not rows or is_other_series:
         return Listing.of_markers([])
     spans = [re.split(r"(?<=,\d{3})\s*-\s*", row[0]) for row in rows]
     onsets, midnight = clock_column([span[0] for span in spans])
     durations = np.array([time_of_day(span[-1]) - time_of_day(span[0]) for span in spans]) % DAY_S
     if rate:
-        durations[:] = _number(rate[1], "the rate")
+        durations[:] = as_number(rate[1], "the rate")
     texts = [row[2] if len(row) > 2 and is_number(row[1]) else row[:2][-1] for row in rows]
     return Listing(
         texts, onsets, durations, start_time=midnight, on_wall_clock=True, stage_column=bool(rate)
@@ -155,7 +150,7 @@ def _domino(text: str) -> Listing:
 def _elan(text: str) -> Listing:
     """Visbrain's `.hyp`: four lines of header, then a number for each `time_base` seconds."""
     header, _, stages = text.partition("epoch_list")
-    epoch_s = _number("".join(header.split()[1:2]), "the time base")
+    epoch_s = as_number("".join(header.split()[1:2]), "the time base")
     return Listing.of_epochs(stages.split(), epoch_s=epoch_s, legend=RK_NUMBERS)
 
 
@@ -163,7 +158,7 @@ def _visbrain(text: str) -> Listing:
     """Under lines that begin with a star, each stage with the time at which it ends."""
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("*")]
     rows = [re.split(r"[\s,;]+(?=[\d.]+$)", line.strip(), maxsplit=1) for line in lines]
-    ends = np.array([_number(row[-1], "the end of a stage") for row in rows])
+    ends = np.array([as_number(row[-1], "the end of a stage") for row in rows])
     durations = np.diff(ends, prepend=0)
     return Listing([row[0] for row in rows], ends - durations, durations, stage_column=True)
 
@@ -192,7 +187,7 @@ def _luna(text: str) -> Listing:
         if stop == "...":
             durations.append(np.append(onsets[index + 1 : index + 2], math.inf)[0] - onsets[index])
         elif stop.startswith("+"):
-            durations.append(_number(stop, "a duration"))
+            durations.append(as_number(stop, "a duration"))
         else:
             end_s = spans[index, 1] if stop == "." else _luna_span(stop)[1]
             durations.append((end_s - spans[index, 0]) % DAY_S)
@@ -205,10 +200,10 @@ def _luna(text: str) -> Listing:
 def _luna_span(cell: str) -> tuple[float, float]:
     """Return where a time begins and ends, which differ for an epoch such as `e:2:20`."""
     if cell.startswith("e:"):
-        number, *lengths = (_number(part, "an epoch") for part in cell.split(":")[1:])
+        number, *lengths = (as_number(part, "an epoch") for part in cell.split(":")[1:])
         lengths = lengths or [EPOCH_S]
         return (number - 1) * lengths[-1], (number - 1) * lengths[-1] + lengths[0]
-    time_s = time_of_day(cell.removeprefix("0+")) if is_clock(cell) else _number(cell, "a time")
+    time_s = time_of_day(cell.removeprefix("0+")) if is_clock(cell) else as_number(cell, "a time")
     return time_s, time_s
 
 
@@ -244,35 +239,3 @@ def _sleeptrip(table: Table) -> Listing:
         # Without a 5, a 4 could be another program's REM.
         usual_legend=RK_NUMBERS if "5" in stages or "4" not in stages else {},
     )
-
-
-def _with_sidecar(listing: Listing, path: Path) -> Listing:
-    """Add what Visbrain's `_description.txt`, or a BIDS sidecar, says that the numbers mean."""
-    meanings: dict[str, str] = {}
-    if (description := path.with_name(f"{path.stem}_description.txt")).is_file():
-        pairs = re.findall(r"(?m)^(\S+)\s+(\S+)\s*$", decode(description.read_bytes()))
-        meanings = {number: name for name, number in pairs if name != "time"}
-        if seconds := dict(pairs).get("time"):
-            listing = replace(listing, epoch_s=_number(seconds, "the time of a value"))
-    elif path.stem.endswith("_events") and any(map(is_number, set(listing.texts))):
-        meanings = _bids_levels(path)
-    codes = {legend_key(number): stage_code(name) for number, name in meanings.items()}
-    legend = {number: code for number, code in codes.items() if code is not None}
-    return replace(listing, legend=legend | dict(listing.legend))
-
-
-def _bids_levels(path: Path) -> dict[str, str]:
-    """Return the levels of the column of stages, from the nearest sidecar that applies."""
-    entities = set(path.stem.split("_"))
-    for folder in path.resolve().parents[:4]:
-        for sidecar in sorted(folder.glob("*events.json")):
-            if set(sidecar.stem.split("_")) <= entities:
-                try:
-                    columns = json.loads(sidecar.read_bytes()).values()
-                    levels = [dict(c["Levels"]) for c in columns if "Levels" in c]
-                except (ValueError, TypeError, AttributeError):
-                    raise InputError(f"its sidecar {sidecar.name} is damaged") from None
-                named = [{key: str(name) for key, name in each.items()} for each in levels]
-                of_stages = (n for n in named if sum(bool(stage_code(v)) for v in n.values()) > 1)
-                return next(of_stages, {})
-    return {}

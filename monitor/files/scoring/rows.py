@@ -1,6 +1,7 @@
 """Cuts a scoring table into its title, its header and its rows."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Container
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 
 from monitor.errors import InputError
 from monitor.files.scoring.times import is_clock
-from monitor.files.text.cells import filled_width, is_number, split_line
+from monitor.files.text.cells import filled_width, is_number, split_line, to_number
 from monitor.sleep.vocabulary import folded, legend_key, stage_code
 
 MAX_TITLE_ROWS = 200  # RemLogic lists every kind of event above its header
@@ -65,6 +66,13 @@ def role(name: str) -> str | None:
 def is_value(cell: str) -> bool:
     """Whether a cell holds a number or a time."""
     return is_number(cell) or is_clock(cell)
+
+
+def as_number(text: str | None, what: str) -> float:
+    """Return the number in a text, or refuse it. `what` says what it is."""
+    if not math.isfinite(value := to_number(text or "")):
+        raise InputError(f"it gives {what} as {text!r}, which is no number; correct it")
+    return value
 
 
 def split_table(text: str, legend: Container[str] = ()) -> Table:

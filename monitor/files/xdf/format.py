@@ -31,6 +31,8 @@ LOG_COLUMNS = ("kind", "text", "time_s")
 
 @dataclass(frozen=True)
 class FileHeader:
+    """What a file's first chunk says. Another recorder's gives at most `created`."""
+
     ours: bool = False
     created: datetime | None = None
     participant: str = ""
@@ -38,18 +40,22 @@ class FileHeader:
 
 
 def chunk(tag: int, content: bytes) -> bytes:
+    """Encode any chunk."""
     return _number(len(content) + 2) + struct.pack("<H", tag) + content
 
 
 def stream_chunk(tag: int, stream_id: int, content: bytes) -> bytes:
+    """Encode a chunk that belongs to a stream."""
     return chunk(tag, struct.pack("<I", stream_id) + content)
 
 
 def offset_chunk(stream_id: int, time: float, offset: float, tag: int = CLOCK_OFFSET) -> bytes:
+    """Encode a clock offset, and the time at which it held."""
     return stream_chunk(tag, stream_id, struct.pack("<dd", time, offset))
 
 
 def arrival_chunk(stream_id: int, arrival: float) -> bytes:
+    """Encode when the next chunk's samples arrived."""
     return stream_chunk(ARRIVAL, stream_id, struct.pack("<d", arrival))
 
 
@@ -69,6 +75,7 @@ def samples_chunk(stream_id: int, stamps: np.ndarray, values: np.ndarray, format
 
 
 def footer_chunk(stream_id: int, first: float, last: float, count: int) -> bytes:
+    """Encode a stream's first and last stamps, and its count of samples."""
     info = _element(
         "info", {"first_timestamp": first, "last_timestamp": last, "sample_count": count}
     )
@@ -91,6 +98,7 @@ def upgraded_start(start: bytes) -> bytes:
 
 
 def parse_file_header(content: bytes) -> FileHeader:
+    """Read the first chunk's content, and refuse a later format."""
     try:
         info = ElementTree.fromstring(content)
     except ElementTree.ParseError:

@@ -41,6 +41,8 @@ _LOG_CHECKS: dict[str, Callable] = {
 
 @dataclass
 class StoredStream:
+    """What the survey finds of one stream."""
+
     xml: str
     description: Description
     first_stamp: float | None = None

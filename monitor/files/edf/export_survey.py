@@ -1,9 +1,6 @@
-"""What must be known before an EDF file is written: ranges, missing stretches and the records."""
+"""What must be known of a stream before it is exported: its ranges and its missing stretches."""
 
 import math
-import unicodedata
-from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np
 
@@ -12,9 +9,7 @@ from monitor.files.blocks import runs
 from monitor.signals.channels import ELECTRODE_KINDS
 from monitor.signals.streams import Channel, Chunk, Stream
 
-STEP_S = 30.0
 MAX_MISSING_STRETCHES = 200_000
-_LONGEST_RECORD_S = 60
 # The bulk of a chunk is the middle 90% of these samples, which no rhythm keeps step with.
 _PROBES = np.sort(np.arange(60) * (math.sqrt(5) - 1) / 2 % 1)
 _BULK = [3, -4]
@@ -102,78 +97,4 @@ def complement(spans: list[Span], end_s: float) -> list[Span]:
         if start > reached + 1e-7:
             result.append((reached, start))
         reached = max(reached, stop)
-    return result
-
-
-def record_duration(rates: list[float]) -> float:
-    """Return the shortest duration of 8 characters that holds whole samples, or comes nearest."""
-    fastest = max(rates)
-    counts = np.arange(math.ceil(fastest), math.ceil(fastest * _LONGEST_RECORD_S) + 1)[:100_000]
-    odd = counts / fastest
-    odd = np.where(odd < 10, odd.round(6), np.where(odd < 100, odd.round(5), odd.round(1)))
-    durations = np.concatenate([np.arange(1, _LONGEST_RECORD_S + 1), odd])
-    samples = durations[:, None] * rates
-    errors = (np.abs(np.maximum(samples.round(), 1) - samples) / samples).max(axis=1)
-    return float(durations[np.argmax(errors <= max(errors.min(), 1e-9))])
-
-
-@dataclass(frozen=True)
-class Scale:
-    """A channel's ranges as the header spells them, and what takes its samples to `unit`."""
-
-    unit: str
-    factor: float
-    low: str
-    high: str
-    digital_low: int
-    digital_high: int
-
-    @property
-    def step(self) -> float:
-        return (float(self.high) - float(self.low)) / (self.digital_high - self.digital_low)
-
-
-def choose_scale(channel: Channel, low: float, high: float, whole: bool, bits: int) -> Scale:
-    """Spend all the bits on the range that the channel uses. Whole numbers stay exact."""
-    if low > high:
-        low = high = 0.0
-    unit, factor = channel.shown_unit, channel.scale
-    if channel.kind == "trigger" or max(-low, high) * factor >= 9_999_999:
-        unit, factor = channel.unit, 1.0
-    low, high, top = low * factor, high * factor, 2 ** (bits - 1)
-    if not -9_999_999 <= low <= high < 99_999_999:
-        # Only powers of ten fit: a time stamp among the channels, say.
-        margin = 0.06 * max(-low, high)
-        ends = [f"{end:.1e}".replace("+", "") for end in (low - 2 * margin, high + 2 * margin)]
-        return Scale(unit, factor, ends[0], ends[1], -top, top - 1)
-    if whole and factor == 1 and high - low < 2 * top - 1:
-        first, last = int(low), int(max(high, low + 1))
-        shift = 0 if -top <= first and last < top else first + top
-        return Scale(unit, factor, str(first), str(last), first - shift, last - shift)
-    high = high if high > low else low + 1
-    return Scale(unit, factor, _fit(low, ROUND_FLOOR), _fit(high, ROUND_CEILING), -top, top - 1)
-
-
-def _fit(value: float, rounding: str) -> str:
-    """Spell a number in 8 characters, rounded outwards so that nothing is clipped."""
-    texts = (f"{Decimal(value).quantize(Decimal(10) ** -n, rounding):f}" for n in range(6, -1, -1))
-    return next(text for text in texts if len(text) <= 8)
-
-
-def header_text(text: str) -> str:
-    """Return the printable ASCII that a header allows."""
-    plain = unicodedata.normalize("NFKD", text).replace("μ", "u").replace("°", "deg")
-    return "".join(c if " " <= c <= "~" else "_" for c in plain if not unicodedata.combining(c))
-
-
-def short_labels(labels: list[str]) -> list[str]:
-    """Cut labels to 16 characters, and keep them apart."""
-    used, result = {"edf annotations", "bdf annotations"}, []
-    for label in map(header_text, labels):
-        name, number = label[:16].strip(), 1
-        while name.lower() in used:
-            number += 1
-            name = f"{label[: 15 - len(str(number))]}~{number}"
-        used.add(name.lower())
-        result.append(name)
     return result
