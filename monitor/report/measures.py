@@ -84,10 +84,7 @@ class Measures:
         stages = night.smoothed if whose == "model" or night.scored is None else night.scored
         stages = night.only_in_bed(stages)
         scoring = night.scoring
-        marked = [m for m in night.markers if m.kind == "event" and is_arousal(m.text)]
-        # Arousals that were added with the detector's in view correct those, and are not all.
-        is_blind = bool(scoring.edited) and not scoring.aided
-        if whose == "scorer" and (marked if is_blind else set(marked) - set(scoring.added)):
+        if whose == "scorer" and (marked := scoring.every_arousal(night.markers)):
             return arousal_index(stages, [marker.time_s for marker in marked]), "scorer"
         index = detected_arousal_index(self.history, night, stages)
         is_edited = any(is_arousal(marker.text) for marker in (*scoring.added, *scoring.removed))

@@ -10,9 +10,9 @@ from monitor.files.xdf.reader import XdfRecording
 from monitor.pipeline.recording import Recording
 from monitor.session.choices import Choices
 from monitor.signals.streams import Marker
-from monitor.sleep.scoring import Scoring
+from monitor.sleep.scoring import Scoring, without
 from monitor.sleep.stages import Hypnogram
-from monitor.sleep.vocabulary import SCORED_BY, is_about_stages
+from monitor.sleep.vocabulary import CORRECTED_EVENTS, SCORED_BY, is_about_stages, is_arousal
 
 NAMELESS = "a person"
 
@@ -51,6 +51,9 @@ def exported_stages(
     if scoring.unreadable and overrides.hypnogram:
         raise InputError(scoring.notices[0])
     markers, hypnogram = scoring.with_markers(whole.markers), scoring.hypnogram
+    if any(is_arousal(each.text) for each in scoring.added) and not scoring.every_arousal(markers):
+        note = Marker(0.0, CORRECTED_EVENTS)
+        markers = [note, *without(markers, [note])]
     if hypnogram is None:
         live = whole.live_hypnogram() if isinstance(whole, XdfRecording) else None
         return ExportedStages(tuple(markers), scoring.notices, live, True, whole.lead_in_s)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from monitor.signals.sites import split_label
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import Hypnogram
-from monitor.sleep.vocabulary import lights
+from monitor.sleep.vocabulary import CORRECTED_EVENTS, is_arousal, lights
 
 SAME_TIME_S = 0.01  # a marker that was seen live has its time to within this in the file
 
@@ -65,6 +65,14 @@ class Scoring:
             if covers(span.channel, label):
                 marked[max(0, math.floor(span.start_s)) : max(0, math.ceil(span.end_s))] = True
         return marked
+
+    def every_arousal(self, markers: Sequence[Marker]) -> list[Marker]:
+        """Return the arousals among a night's markers, unless they only correct the detector's."""
+        marked = [m for m in markers if m.kind == "event" and is_arousal(m.text)]
+        if self.edited and not self.aided:  # scored blind
+            return marked
+        is_corrected = any(marker.text == CORRECTED_EVENTS for marker in markers)
+        return [] if is_corrected or set(marked) <= set(self.added) else marked
 
     def with_markers(self, recorded: Iterable[Marker]) -> list[Marker]:
         """Return all markers. A scorer's lights markers replace those recorded."""

@@ -13,6 +13,8 @@ MODEL_STAGES = "Stages by sleep-monitor"
 """The annotation that tells the stages in an exported file from a scorer's."""
 SCORED_BY = "Scored by "
 """With a name, the annotation that spans the epochs to which a person gave their stages."""
+CORRECTED_EVENTS = "Events corrected by a person"
+"""The annotation of an export whose arousals were added to the detector's, and are not all."""
 SHORTEST_EPOCH_S = 10.0
 """What lasts less is an event, whatever stage is written beside it."""
 EVENT = -2

@@ -302,6 +302,17 @@ def test_one_added_arousal_corrects_the_detectors_index_unless_scoring_was_blind
     assert sum(event.type == "arousal" for event in events_of(history, night)) == before + 1
 
 
+@pytest.mark.parametrize(("model", "found_by"), [("N2", "detector"), (None, "scorer")])
+def test_an_added_arousal_does_not_become_the_nights_only_one_in_an_export(
+    path, history, model, found_by
+):
+    arousal = MarkerEdit(added=(Marker(400.0, "Arousal", 4.0),))
+    edits_by("AB", path, arousal, StageEdit(390, "N2", model))
+    run("export", path, out := path.with_name("out.edf"), "--anonymous")
+    night = reviewed(out, analyse(out, stage_only=True))
+    assert Measures(history, night).arousals("scorer")[1] == found_by
+
+
 def test_the_most_doubted_epochs_are_the_least_sure_and_those_with_no_answer():
     sure = np.array([0.9, np.nan, 0.4, 0.99, 0.6, 0.8])
     probabilities = np.column_stack([sure, *[(1 - sure) / 4] * 4])

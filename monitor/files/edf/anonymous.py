@@ -17,6 +17,7 @@ _USUAL_WORD = re.compile(
     r"|stimulus|response|trigger|event|cue|tone|sham|eeg|arousal|spindle|complex|artefact|artifact"
     r"|obstructive|central|mixed|(a|hypo)pno?ea|desaturation|snore|limb|leg|movement"
     r"|eyes?|open|closed|blink|jaw|clench|muse|elements|slow|wave|scored|by|a|person"
+    r"|events|corrected"
 )
 _DERIVATION = re.compile(rf"(?i)({SCALP}|e[12])(-({SCALP}|{MASTOID}))?")
 _CODE = re.compile(r"(?<![a-z\d])([a-z] *)?\d{1,3}(?!\d)")
