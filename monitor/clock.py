@@ -26,6 +26,10 @@ _DATED_FROM_S = 365 * DAY_S  # smaller times count from a midnight, not from 197
 _TICK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400)
 
 
+Ticks = Sequence[tuple[float, str]]
+"""The places on an axis that have a label, and their texts."""
+
+
 class ClockChange(NamedTuple):
     """The clocks go forward by `shift_s`, or back if it is negative, `time_s` into the night."""
 
