@@ -11,13 +11,11 @@ from monitor.insights.tracker import Tracker
 from monitor.insights.unavailable import Unavailable
 from monitor.pipeline.results import Layout
 from monitor.sleep.agreement import agreement
-from monitor.sleep.stages import EPOCH_S, N1, N2, N3, REM, STAGES, UNKNOWN, WAKE, likeliest
+from monitor.sleep.stages import EPOCH_S, HYPNOGRAM_ROWS, STAGES, UNKNOWN, likeliest
 
 ORDER = 6
 MOST_CLUSTERS = 8
 FEWEST_EPOCHS = 20
-STAGE_ORDER = (WAKE, REM, N1, N2, N3)
-"""From the top of a hypnogram down."""
 
 _BINS = 60
 _FEWEST_SAMPLES = 120  # a slower signal's window reaches back past its epoch
@@ -83,7 +81,7 @@ class States(Tracker):
         decibels = np.array([spectra[mine].mean(axis=0) for mine in members], dtype=float)
         counts = members.astype(int) @ (stages[:, None] == np.arange(len(STAGES)))
         commonest = np.where(counts.any(axis=1), counts.argmax(axis=1), UNKNOWN)
-        depth = [(*STAGE_ORDER, UNKNOWN).index(stage) for stage in commonest]
+        depth = [(*HYPNOGRAM_ROWS, UNKNOWN).index(stage) for stage in commonest]
         power = 10 ** (decibels / 10)
         rank = np.lexsort([-(power @ self.frequencies) / power.sum(axis=1), depth])
         cluster = np.where(found >= 0, members[rank].argmax(axis=0), -1)

@@ -6,6 +6,8 @@ import numpy as np
 
 STAGES = ("W", "N1", "N2", "N3", "REM")
 WAKE, N1, N2, N3, REM = range(5)
+HYPNOGRAM_ROWS = (WAKE, REM, N1, N2, N3)
+"""From the top, as sleep labs draw them."""
 UNKNOWN = -1
 EPOCH_S = 30
 EPOCH_MIN = EPOCH_S / 60

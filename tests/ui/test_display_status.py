@@ -207,6 +207,13 @@ def test_notes_are_one_key_or_typed_and_stay_text(rig):
     assert [line.text(2) for line in lines if line.text(1) == "note"] == texts[::-1]
 
 
+def test_the_log_says_what_is_awaited_before_there_is_any_signal(rig):
+    rig.show(Amplifier())
+    rig.history.notices.append("Waiting for bed 1")
+    rig.page.tabs.setCurrentIndex(rig.page.tabs.count() - 1)
+    assert rig.page.log.list.findItems("Waiting for bed 1", QtCore.Qt.MatchFlag.MatchExactly, 2)
+
+
 def test_a_guessed_unit_is_shown_as_a_guess(rig):
     rig.replay(5, np.random.default_rng(0).normal(0, 20, (1000, 1)), unit=None, labels=["C3"])
     rig.until(lambda: rig.page.night_view.picture and "noise" in rig.page.night_view.picture.rows)

@@ -9,10 +9,12 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 from sklearn.metrics import cohen_kappa_score
 
 from monitor.signals.streams import Marker
-from monitor.sleep.stages import STAGES, Hypnogram, likeliest
+from monitor.sleep.stages import HYPNOGRAM_ROWS, STAGES, Hypnogram, likeliest
 from monitor.ui.kit.clock import Clock
+from monitor.ui.kit.paint import small_font
 from monitor.ui.kit.theme import DARK, DIM_RED, THEMES
-from monitor.ui.night.plot_rows import HYPNOGRAM_ROWS, Canvas
+from monitor.ui.night.frame import LINE_PX, ROWS, TITLE_PX
+from monitor.ui.night.plot_rows import Canvas
 from monitor.ui.signals import tiles as signal_tiles
 from monitor.ui.signals.tiles import envelope
 from monitor.ui.views.computed import WORKING
@@ -36,6 +38,38 @@ def test_a_trace_is_as_high_as_its_scale_bar_says_at_any_gain(rig):
         assert view.sheet.traces[0].bar == bar
         assert height == pytest.approx(50 / bar * view.sheet.row_px / 2, abs=3)
         rig.press(Key.Key_Plus)
+
+
+def test_a_tense_chin_stays_in_its_own_row(rig):
+    def other_rows(chin_uv):
+        samples = np.random.default_rng(0).normal(0, [20, chin_uv, 20], (40 * RATE, 3))
+        rig.replay(35, samples, labels=["C3", "EMG chin", "ECG"])
+        view = drawn_traces(rig)
+        top, row_px = view.sheet.pad_px, view.sheet.row_px
+        own = np.arange(round(top + row_px) - 2, round(top + 2 * row_px) + 2)
+        assert view.sheet.traces[1].bar == 50
+        return np.delete(pixels(view), own, axis=0)
+
+    np.testing.assert_array_equal(other_rows(60), other_rows(3))
+
+
+@pytest.fixture
+def large_font(qapp):
+    usual, font = qapp.font(), qapp.font()
+    font.setPointSizeF(16)
+    qapp.setFont(font)
+    yield
+    qapp.setFont(usual)
+
+
+def test_a_large_font_cuts_short_no_title_of_the_night_and_no_figure_beside_it(large_font, rig):
+    rig.replay(400, scorer=Hypnogram(np.repeat([0, 2], [6, 14])))
+    titles = QtGui.QFontMetrics(small_font())
+    assert all(titles.horizontalAdvance(row.title) < TITLE_PX for row in ROWS.values())
+    assert titles.ascent() <= LINE_PX
+    side = rig.page.side
+    rig.until(lambda: "κ" in side.agreement.text())
+    assert side.agreement.width() >= side.agreement.sizeHint().width()
 
 
 def test_all_of_256_channels_can_be_scrolled_to_and_chosen(rig):

@@ -4,8 +4,8 @@ import numpy as np
 from pyqtgraph.Qt import QtCore
 
 from monitor.history.events import events_between
+from monitor.ui.kit.paint import LEFT_PX, RIGHT_PX
 from monitor.ui.kit.theme import DARK
-from monitor.ui.kit.widgets import LEFT_PX, RIGHT_PX
 from monitor.ui.night.plot_rows import Canvas
 from monitor.ui.night.sleep_events import density_strips, event_colour
 from tests.nights import eeg

@@ -5,11 +5,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from pyqtgraph.Qt import QtWidgets
 
+from monitor.settings import Rule, Settings
 from monitor.sleep.stages import N2, N3, WAKE
 from monitor.ui.night.display_status import in_words
+from monitor.ui.night.header import LEAST_NAME_PX
 from monitor.ui.night.tour_steps import STEPS
-from tests.ui.rig import Key, has_colour
+from tests.ui.rig import Amplifier, Key, has_colour
 
 
 def test_the_tour_points_at_each_plot_and_quotes_this_nights_figures(rig):
@@ -59,18 +62,20 @@ def test_a_stage_that_is_more_likely_wrong_than_right_is_called_unsure():
     assert words(0, 0.1, 0.9, 0, 0) == ("Light sleep", "90% · for 2 min")
 
 
-def test_a_narrow_window_keeps_the_beds_name_and_a_wide_one_gets_its_buttons_back(rig):
-    rig.live()
+def test_a_narrow_window_keeps_whose_night_it_is_and_a_wide_one_gets_its_buttons_back(rig):
+    amplifier = Amplifier()
+    amplifier.name, amplifier.participant = "the bed by the second door", "NAP-STUDY-0042"
+    rig.show(amplifier, Settings(rules=(Rule(stage="N3"),)))
     header = rig.page.header
+    [review] = (
+        each for each in header.findChildren(QtWidgets.QPushButton) if each.text() == "Review"
+    )
     rig.window.resize(300, 720)
-    rig.until(lambda: not header.clock.isVisible() or header.width() < 800)
-    assert header.name.width() >= header.name.sizeHint().width() > 0
-    rig.window.resize(1280, 720)
-    rig.until(lambda: "Review" in [b.text() for b in header.children() if _is_shown_button(b)])
-
-
-def _is_shown_button(part):
-    return part.inherits("QPushButton") and part.isVisible()
+    rig.until(review.isHidden)
+    assert header.name.width() >= LEAST_NAME_PX
+    assert header.participant.isVisible() and header.participant.width() > 100
+    rig.window.resize(1800, 720)
+    rig.until(review.isVisible)
 
 
 def test_applying_the_same_theme_again_leaves_the_night_drawn(rig):

@@ -4,8 +4,7 @@ from functools import partial
 
 from pyqtgraph.Qt import QtWidgets
 
-from monitor.ui.kit.plots import plain_label
-from monitor.ui.kit.widgets import button, column
+from monitor.ui.kit.widgets import button, column, plain_label
 from monitor.ui.night.state import Night
 
 # What to ask of the sleeper, and what should show.

@@ -10,10 +10,19 @@ from monitor.signals.channels import ELECTRODE_KINDS
 from monitor.signals.streams import Chunk
 from monitor.ui.hookup.advice import HIGH_HUM_UV, REMEDIES, SHARED, advise
 from monitor.ui.hookup.checklist import Checklist
-from monitor.ui.kit.plots import plain_label, plain_tip, small_font
+from monitor.ui.kit.paint import RIGHT, small_font, write
 from monitor.ui.kit.settings_fields import name_fields
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import RIGHT, ElidedLabel, button, card, column, row, write
+from monitor.ui.kit.widgets import (
+    ElidedLabel,
+    button,
+    card,
+    column,
+    plain_label,
+    plain_tip,
+    row,
+    scrolling,
+)
 from monitor.ui.night.display_status import DisplayStatus, grades, quality_summary, veil
 from monitor.ui.night.events import Events
 from monitor.ui.night.focus import Focus
@@ -111,9 +120,7 @@ class HookupPage(QtWidgets.QWidget):
         column(findings, self.verdict, self.detail, *lines, None, margins=(14, 12) * 2, spacing=2)
         column(calibrations, self.checklist, margins=(14, 12) * 2)
         column(sheet, (findings, 1), calibrations, spacing=6)
-        side = QtWidgets.QScrollArea(widgetResizable=True)
-        side.setWidget(sheet)
-        side.setFrameShape(QtWidgets.QFrame.Shape.NoFrame)
+        side = scrolling(sheet)
         side.setHorizontalScrollBarPolicy(QtCore.Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         return side
 

@@ -7,9 +7,8 @@ import msgspec
 from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.errors import InputError
-from monitor.ui.kit.plots import plain_label
 from monitor.ui.kit.settings_fields import Field, to_text
-from monitor.ui.kit.widgets import set_role
+from monitor.ui.kit.widgets import plain_label, set_role
 
 
 class Form(QtWidgets.QWidget):

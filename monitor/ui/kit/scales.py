@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 FIXED_BARS_UV = {"eeg": 100.0, "eog": 200.0, "emg": 50.0}
 _LEAST_LEVEL_SHARE = 0.02  # of a level that its bar spans, so that SpO₂ has one of 2% or more
 _ROUND = (1, 2, 5)
+_OVERSHOOT_ROWS = 2.0
 
 
 def round_step(value: float) -> int:
@@ -34,6 +35,11 @@ def unit_text(channel: Channel) -> str:
     return channel.shown_unit + "?" * channel.unit_guessed
 
 
+def reach_rows(channel: Channel) -> float:
+    """How far from its row's middle a trace is drawn. A tense muscle would bury its neighbours."""
+    return 0.5 if channel.kind == "emg" else _OVERSHOOT_ROWS
+
+
 class Scales:
     """Chooses each channel's scale bar. Those that are not fixed follow their signal, slowly."""
 
@@ -46,9 +52,9 @@ class Scales:
         """How many round steps larger the user wants the traces."""
 
     def bar(self, channel: Channel, *, narrow: bool) -> float:
-        """In `narrow` rows a fixed scale is a step larger, and peaks reach into the next row."""
-        fixed = _fixed_bar(channel)
-        step = round_step(fixed) - narrow if fixed else self._steps.get(channel.label, 0)
+        """In `narrow` rows a fixed scale is a step larger, if its peaks may leave the row."""
+        fixed, larger = _fixed_bar(channel), narrow and reach_rows(channel) > 1
+        step = round_step(fixed) - larger if fixed else self._steps.get(channel.label, 0)
         return round_value(step - self.gain)
 
     def follow(self, channels: list[Channel], start_s: float, end_s: float) -> None:

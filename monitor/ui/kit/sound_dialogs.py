@@ -8,8 +8,7 @@ from monitor.audio.calibration import Calibration
 from monitor.audio.card import output_devices
 from monitor.errors import InputError
 from monitor.session.sinks.sound import Sound
-from monitor.ui.kit.plots import plain_label
-from monitor.ui.kit.widgets import button, column, row
+from monitor.ui.kit.widgets import button, column, plain_label, row
 
 _MARGINS = (16, 14, 16, 14)
 _WIDTH_PX = 500

@@ -108,3 +108,9 @@ DIM_RED = Theme(
     one_hue=True,
 )
 THEMES = {theme.name: theme for theme in (DARK, LIGHT, DIM_RED)}
+
+
+def name_after(theme: Theme) -> str:
+    """Name the theme that follows one, with the first after the last."""
+    names = list(THEMES)
+    return names[(names.index(theme.name) + 1) % len(names)]

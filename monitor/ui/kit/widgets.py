@@ -1,19 +1,14 @@
 """Small building blocks for the panels."""
 
+import html
 from collections.abc import Callable
 from typing import TypeAlias
 
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
-from monitor.ui.kit.plots import plain_tip
+from monitor.ui.kit.paint import write
 
-Align = QtCore.Qt.AlignmentFlag
 FIRST_SIZE = QtCore.QSize(1440, 900)  # of a window that has no remembered one
-LEFT = Align.AlignLeft | Align.AlignVCenter
-RIGHT = Align.AlignRight | Align.AlignVCenter
-CENTRE = Align.AlignCenter
-# The margins of the signals and of the night, which line up.
-LEFT_PX, RIGHT_PX = 124, 84
 
 Part: TypeAlias = QtWidgets.QWidget | QtWidgets.QLayout
 # A part, a part and its stretch, or None for stretching space.
@@ -30,6 +25,24 @@ def set_role(widget: QtWidgets.QWidget, role: str) -> None:
         widget.update()
 
 
+def plain_label(text: str = "", role: str = "", *, wrap: bool = False) -> QtWidgets.QLabel:
+    """A label that never reads its text as markup, and that follows the theme by its role.
+
+    The roles are `muted`, `strong`, `heading`, `title`, `warning` and `danger`.
+    """
+    label = QtWidgets.QLabel()
+    label.setTextFormat(QtCore.Qt.TextFormat.PlainText)
+    label.setText(text)
+    label.setProperty("role", role)
+    label.setWordWrap(wrap)
+    return label
+
+
+def plain_tip(text: str) -> str:
+    """Make text safe for a tooltip, which Qt would otherwise read as markup."""
+    return f"<p style='white-space:pre'>{html.escape(text)}</p>" if text else ""
+
+
 def button(
     text: str, action: Callable[[], object], *, tip: str = "", role: str = ""
 ) -> QtWidgets.QPushButton:
@@ -41,6 +54,23 @@ def button(
     made.setAutoDefault(False)
     made.clicked.connect(lambda *_: action())
     return made
+
+
+def mouse_button(text: str, action: Callable[[], object], tip: str = "") -> QtWidgets.QPushButton:
+    """A button that never has the keyboard, so that no stray key can press it."""
+    made = button(text, action, tip=tip)
+    made.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
+    return made
+
+
+def scrolling(inner: QtWidgets.QWidget, *, clear: bool = False) -> QtWidgets.QScrollArea:
+    """Hold a widget that a screen may be too low for. If `clear`, what lies behind shows."""
+    area = QtWidgets.QScrollArea(widgetResizable=True)
+    area.setFrameShape(QtWidgets.QFrame.Shape.NoFrame)
+    area.setWidget(inner)
+    for part in (inner, area.viewport()) if clear else ():
+        part.setAutoFillBackground(False)
+    return area
 
 
 def card() -> QtWidgets.QFrame:
@@ -90,16 +120,6 @@ def column(
     layout = row(parent, *items, margins=margins, spacing=spacing)
     layout.setDirection(QtWidgets.QBoxLayout.Direction.TopToBottom)
     return layout
-
-
-def write(
-    painter: QtGui.QPainter, box: QtCore.QRectF, text: str, shade: str, align: object = LEFT
-) -> None:
-    """Paint one line of text, shortened to fit."""
-    text = " ".join(text.splitlines())
-    painter.setPen(QtGui.QColor(shade))
-    mode = QtCore.Qt.TextElideMode.ElideRight
-    painter.drawText(box, align, painter.fontMetrics().elidedText(text, mode, int(box.width())))
 
 
 def pointer(event: QtGui.QMouseEvent | QtGui.QWheelEvent) -> QtCore.QPointF:

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from pyqtgraph.Qt import QtWidgets
 
-from monitor.ui.kit.plots import plain_label
+from monitor.ui.kit.paint import CENTRE
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import CENTRE, Pill, card, column, row
+from monitor.ui.kit.widgets import Pill, card, column, plain_label, row
 from monitor.ui.night.display_status import DisplayStatus, quality_summary, sleep_so_far
 from monitor.ui.night.events import Events
 from monitor.ui.night.focus import Focus

@@ -9,6 +9,7 @@ from monitor.signals.quality import GRADES
 from monitor.sleep.stages import STAGES
 from monitor.ui.kit.clock import duration
 from monitor.ui.kit.settings_fields import name_fields
+from monitor.ui.kit.theme import Theme
 from monitor.ui.night.state import Night
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ STAGE_NAMES = {
 }
 
 Tone = Literal["good", "warning", "danger", "muted"]
+_SYMBOLS = {"good": "?", "warning": "…", "danger": "!", "muted": "–"}
 _WITHOUT_STAGE: dict[NightState, tuple[Tone, str, str]] = {
     "failed": ("danger", "Stopped", "by an error"),
     "ended": ("muted", "Ended", "nothing is being monitored"),
@@ -73,6 +75,17 @@ class DisplayStatus:
     @property
     def ended(self) -> bool:
         return self.state in ENDED
+
+    @property
+    def symbol(self) -> str:
+        """The stage, or a sign for why there is none."""
+        return self.stage or _SYMBOLS[self.tone]
+
+    def shade(self, theme: Theme) -> str:
+        """The stage has its colour only while signal flows. Anything else is grey, or an alarm."""
+        if self.stage is not None and self.flowing:
+            return theme.accent if theme.one_hue else theme.stages[STAGES.index(self.stage)]
+        return theme.danger if self.tone == "danger" else theme.muted
 
 
 def display_status(night: Night, status: "Status") -> DisplayStatus:

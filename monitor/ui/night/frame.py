@@ -8,14 +8,14 @@ from pyqtgraph.Qt import QtCore, QtGui
 
 from monitor.sleep.events.event import EVENT_TYPES, PLURALS
 from monitor.sleep.stages import STAGES, stage_name
-from monitor.ui.kit.plots import colour, small_font
+from monitor.ui.kit.paint import LEFT, LEFT_PX, RIGHT, RIGHT_PX, colour, small_font, write
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import LEFT, LEFT_PX, RIGHT, RIGHT_PX, write
 from monitor.ui.night.picture import Picture, PlotRow
 from monitor.ui.night.plot_rows import LEAST_HYPNOGRAM_PX
 
 AXIS_PX = 20
 GAP_PX, STRIP_PX, LINE_PX = 7, 14, 14
+TITLE_PX = LEFT_PX - 40  # the ticks have the rest of the margin
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def paint_margins(
     unit = plot_row.unit if plot_row is not None and box.height() >= 2 * LINE_PX else ""
     top = box.center().y() + 1 - LINE_PX * (1 if unit else 0.5)
     painter.setFont(small_font())
-    write(painter, QtCore.QRectF(12, top, LEFT_PX - 40, LINE_PX), title, theme.text)
+    write(painter, QtCore.QRectF(12, top, TITLE_PX, LINE_PX), title, theme.text)
     write(painter, QtCore.QRectF(12, top + LINE_PX, LEFT_PX - 46, LINE_PX), unit, theme.muted)
     if plot_row is None:
         return

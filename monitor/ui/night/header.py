@@ -7,8 +7,16 @@ from typing import TYPE_CHECKING
 from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.session.health import armed_words, trigger_mode
-from monitor.ui.kit.plots import plain_label, plain_tip
-from monitor.ui.kit.widgets import ElidedLabel, Pill, button, row, set_role
+from monitor.ui.kit.widgets import (
+    ElidedLabel,
+    Pill,
+    button,
+    mouse_button,
+    plain_label,
+    plain_tip,
+    row,
+    set_role,
+)
 from monitor.ui.night.display_status import DisplayStatus, recording_state
 from monitor.ui.night.focus import Focus
 from monitor.ui.night.state import Night
@@ -63,8 +71,7 @@ class Header(QtWidgets.QWidget):
         self.note.setMaximumWidth(170)
         self.note.setMinimumWidth(70)
         self.note.returnPressed.connect(self.add_note)
-        self.arm = button("", self.switch_triggers)
-        self.arm.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)  # a stray Space must not arm
+        self.arm = mouse_button("", self.switch_triggers)
         settings = button("Settings", open_settings, tip="Channels, model, filters and triggers")
         review = button(
             "Review", self.review_wanted.emit, tip="Check and correct the night (Ctrl+Enter)"

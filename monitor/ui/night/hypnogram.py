@@ -5,14 +5,13 @@ import math
 import numpy as np
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
-from monitor.sleep.stages import EPOCH_S, STAGES, likeliest
-from monitor.ui.kit.plots import small_font
+from monitor.sleep.stages import EPOCH_S, HYPNOGRAM_ROWS, STAGES, likeliest
+from monitor.ui.kit.paint import CENTRE, LEFT_PX, RIGHT, RIGHT_PX, small_font, write
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import CENTRE, LEFT_PX, RIGHT, RIGHT_PX, write
 from monitor.ui.night import plot_rows
 from monitor.ui.night.display_status import STAGE_NAMES
 from monitor.ui.night.frame import AXIS_PX
-from monitor.ui.night.plot_rows import HYPNOGRAM_ROWS, Canvas
+from monitor.ui.night.plot_rows import Canvas
 from monitor.ui.night.state import Night
 
 SPAN_STEP_S = 1800  # the axis grows by this much at a time

@@ -3,10 +3,10 @@
 from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.settings import Settings
-from monitor.ui.kit.plots import colour, plain_tip
+from monitor.ui.kit.paint import colour
 from monitor.ui.kit.settings_fields import name_fields
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import column, table
+from monitor.ui.kit.widgets import column, plain_tip, table
 from monitor.ui.night.events import Events
 from monitor.ui.night.focus import Focus
 from monitor.ui.night.state import Night

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.settings import Settings
-from monitor.ui.kit.plots import colour, plain_tip, small_font
+from monitor.ui.kit.paint import CENTRE, backdrop, colour, small_font, write
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import CENTRE, pointer, write
+from monitor.ui.kit.widgets import plain_tip, pointer
 from monitor.ui.kit.worker import Worker
 from monitor.ui.night.events import Events
 from monitor.ui.night.focus import Focus
@@ -38,6 +38,7 @@ class NightView(QtWidgets.QWidget):
         self._spectrogram: Spectrogram | None = None
         self._drawer, self._fitter = Worker("night"), Worker("spectrogram")
         self._asked: tuple = ()
+        self._fitted: tuple = ()
         self._backdrop: QtGui.QPixmap | None = None
         self._cursor: QtCore.QPointF | None = None
         self._pressed: tuple[float, tuple[float, float]] | None = None
@@ -62,10 +63,13 @@ class NightView(QtWidgets.QWidget):
 
     def refresh(self, time_s: float, label: str, settings: Settings) -> None:
         start_s, end_s = self.range_s
-        now_s = self._night.history.now_s
+        history = self._night.history
+        now_s = history.now_s
         if self._zoomed and self._following and not start_s <= now_s <= end_s:
             self._show(now_s - 0.75 * (end_s - start_s), end_s - start_s)
-        if not self._fitter.busy:
+        fitted = (label, history.generation, int(history.duration_s))
+        if fitted != self._fitted and not self._fitter.busy:
+            self._fitted = fitted
             self._fitter.submit(partial(self._fit_spectra, label), self._take_spectra)
         self._redraw()
         self.update()  # a file's cursor moves while its picture stays the same
@@ -125,19 +129,18 @@ class NightView(QtWidgets.QWidget):
             start_s, end_s = (self._focus.time_s + side * (end_s - start_s) for side in (-0.5, 0.5))
         self._show(start_s, end_s - start_s)
 
-    def _fit_spectra(self, label: str) -> "tuple[Spectrogram, bool]":
+    def _fit_spectra(self, label: str) -> "Spectrogram":
         from monitor.insights.spectrogram import Spectrogram
+        from monitor.insights.tracker import kept_for
 
-        spectrogram = self._spectrogram
-        if spectrogram is None or spectrogram.label != label:
-            spectrogram = Spectrogram(self._night.history, label)
-        return spectrogram, spectrogram.update()
+        spectrogram = kept_for(self._spectrogram, Spectrogram, self._night.history, label)
+        spectrogram.update()
+        return spectrogram
 
-    def _take_spectra(self, result: "tuple[Spectrogram, bool]") -> None:
-        another, self._spectrogram = result[0] is not self._spectrogram, result[0]
-        if another:
-            self._asked = ()
-            self._redraw()
+    def _take_spectra(self, spectrogram: "Spectrogram") -> None:
+        if spectrogram is not self._spectrogram:
+            self._spectrogram, self._asked = spectrogram, ()
+        self._redraw()
 
     def _invalidate(self) -> None:
         self._backdrop = None
@@ -168,10 +171,8 @@ class NightView(QtWidgets.QWidget):
 
     def _draw_backdrop(self) -> QtGui.QPixmap:
         theme, picture, boxes = self._theme, self.picture, self.boxes
-        backdrop = QtGui.QPixmap((self.size() + QtCore.QSize(1, 1)) * self.devicePixelRatioF())
-        backdrop.setDevicePixelRatio(self.devicePixelRatioF())
-        backdrop.fill(colour(theme.panel))
-        with QtGui.QPainter(backdrop) as painter:
+        drawn = backdrop(self, theme.panel)
+        with QtGui.QPainter(drawn) as painter:
             for name, box in boxes.items():
                 plot_row = picture.rows.get(name) if picture else None
                 title = self._night.scorer_name if name == "scorer" else ROWS[name].title
@@ -185,7 +186,7 @@ class NightView(QtWidgets.QWidget):
                     painter.setClipping(False)
             self._paint_axis(painter, boxes["stage"].united(boxes["noise"]))
             self._paint_event_texts(painter, boxes["events"])
-        return backdrop
+        return drawn
 
     def _paint_axis(self, painter: QtGui.QPainter, area: QtCore.QRect) -> None:
         painter.setFont(small_font())

@@ -10,7 +10,7 @@ from monitor.ui.hookup.page import HookupPage
 from monitor.ui.kit.preferences import Display
 from monitor.ui.kit.settings_fields import name_fields
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import ElidedLabel, button, card, column, row
+from monitor.ui.kit.widgets import ElidedLabel, button, card, column, row, scrolling
 from monitor.ui.night.bedside import Bedside
 from monitor.ui.night.display_status import DisplayStatus, veil
 from monitor.ui.night.events import Event, Events
@@ -19,7 +19,7 @@ from monitor.ui.night.header import Header
 from monitor.ui.night.log_view import LogView
 from monitor.ui.night.overview import NightView
 from monitor.ui.night.rules_bar import RulesBar
-from monitor.ui.night.side_panel import SidePanel
+from monitor.ui.night.side_panel import SidePanel, side_px
 from monitor.ui.night.state import Night
 from monitor.ui.night.tour import Tour
 from monitor.ui.night.transport import Transport
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from monitor.ui.review.page import ReviewPage
 
 FRAME_MS, VIEW_MS = 28, 500
-SIDE_PX = 244
 TABS = ("Night", *VIEWS, "Log")
 
 
@@ -96,11 +95,9 @@ class NightPage(QtWidgets.QStackedWidget):
         footer = row(None, (self.latest, 1), margins=(6, 0, 0, 0), spacing=16)
         if self.transport is not None:
             footer.addWidget(self.transport, 2)
-        side = QtWidgets.QScrollArea(widgetResizable=True)  # for screens too low to hold it
-        side.setWidget(self.side)
-        side.setFixedWidth(SIDE_PX)
+        side = scrolling(self.side)
+        side.setFixedWidth(side_px())
         side.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
-        side.setFrameShape(QtWidgets.QFrame.Shape.NoFrame)
         side.setHorizontalScrollBarPolicy(QtCore.Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         body = row(None, side, (self.splitter, 1), spacing=6)
         desk.setFocusPolicy(QtCore.Qt.FocusPolicy.StrongFocus)
@@ -248,15 +245,17 @@ class NightPage(QtWidgets.QStackedWidget):
             self.traces.advance()
 
     def _refresh_views(self) -> None:
-        focus, night, label = self.focus, self.night, self.focus.label
+        focus, night, label = self.focus, self.night, self.focus.label or ""
         past = focus.moment_s is not None
         self.back.setVisible(past)
         if self.review and self.reviewing:
             self.review.refresh()
-        if label is None or self.currentIndex():
+        view = self.views[self.tabs.currentIndex()]
+        # With no channel yet there is only the log, whose notices say what is awaited.
+        if self.currentIndex() or not (label or view is self.log):
             return
         self.looking.setText(f"{label} at {night.clock.text(focus.time_s)}" if past else label)
         settings = night.session.settings
-        self.views[self.tabs.currentIndex()].refresh(focus.time_s, label, settings)
+        view.refresh(focus.time_s, label, settings)
         if self.side.vitals.isVisible():
             self.side.vitals.refresh(night.history.now_s, label, settings)

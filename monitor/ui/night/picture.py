@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from pyqtgraph.Qt import QtGui
 
+from monitor.bayes.distributions import Z_95
+from monitor.history.night import FIT_INTERVAL_S
 from monitor.signals.quality import GRADES
-from monitor.sleep.stages import EPOCH_S, STAGES, UNKNOWN, likeliest
+from monitor.sleep.stages import EPOCH_S, HYPNOGRAM_ROWS, STAGES, UNKNOWN, likeliest
 from monitor.ui.kit.scales import round_step, round_value, unit_text
 from monitor.ui.night import plot_rows, sleep_events
 from monitor.ui.night.events import Event
-from monitor.ui.night.plot_rows import HYPNOGRAM_ROWS, LEAST_HYPNOGRAM_PX, Canvas
+from monitor.ui.night.plot_rows import LEAST_HYPNOGRAM_PX, Canvas
 from monitor.ui.night.state import Night
 
 MOST_COEFFICIENTS = 8
@@ -78,10 +80,8 @@ def draw_night(
         top_hz = float(spectra.frequencies[-1] + spectra.frequencies[0])
         drawn["spectrum"] = spectrum_row(canvas, heights["spectrum"], spectra, top_hz)
 
-    from monitor.history.night import FIT_INTERVAL_S
-
     fits = history.fits(channel.label, first, min(stop + FIT_INTERVAL_S, history.duration_s))
-    mean, margin = fits.mean[:, :MOST_COEFFICIENTS], 1.96 * fits.std[:, :MOST_COEFFICIENTS]
+    mean, margin = fits.mean[:, :MOST_COEFFICIENTS], Z_95 * fits.std[:, :MOST_COEFFICIENTS]
     with np.errstate(divide="ignore"):
         noise = np.log10([fits.noise_std, fits.noise_low, fits.noise_high])[..., None]
     # What is fitted to a flat signal is the filters' dying echo, which would set the rows' scales.

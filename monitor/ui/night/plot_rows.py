@@ -11,13 +11,11 @@ import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.Qt import QtGui
 
-from monitor.sleep.stages import N1, N2, N3, REM, UNKNOWN, WAKE
-from monitor.ui.kit.plots import colour, colour_map
+from monitor.sleep.stages import HYPNOGRAM_ROWS, UNKNOWN
+from monitor.ui.kit.paint import colour
 from monitor.ui.kit.theme import Theme
 from monitor.ui.night.events import Event
 
-HYPNOGRAM_ROWS = (WAKE, REM, N1, N2, N3)
-"""From the top, as sleep labs draw them."""
 LEAST_HYPNOGRAM_PX = 48
 """A lower plot row is drawn as one strip of colours."""
 
@@ -98,8 +96,8 @@ def stacked(canvas: Canvas, height: int, probabilities: np.ndarray) -> QtGui.QIm
 def heat(canvas: Canvas, height: int, levels: np.ndarray) -> QtGui.QImage:
     """Draw `(columns, bins)` levels from 0 to 1, with the first bin at the bottom."""
     image = canvas.blank(height)
-    pixels = _pixels(image)
-    table = colour_map(canvas.theme).getLookupTable(alpha=False, nPts=256).astype(np.uint32)
+    pixels, shades = _pixels(image), pg.ColorMap(None, list(canvas.theme.heat))
+    table = shades.getLookupTable(alpha=False, nPts=256).astype(np.uint32)
     palette = 0xFF000000 | table[:, 0] << 16 | table[:, 1] << 8 | table[:, 2]
     bins = (np.arange(len(pixels))[::-1] + 0.5) / len(pixels) * levels.shape[1]
     shown = levels.T[bins.astype(int)]

@@ -2,20 +2,30 @@
 
 from typing import TYPE_CHECKING
 
-from pyqtgraph.Qt import QtCore, QtWidgets
+from pyqtgraph.Qt import QtWidgets
 
 from monitor.protocol import by_name
 from monitor.triggers.event import TriggerEvent
-from monitor.ui.kit.plots import plain_label, plain_tip
-from monitor.ui.kit.widgets import RIGHT, ElidedLabel, button, column, row, set_role
+from monitor.ui.kit.paint import RIGHT
+from monitor.ui.kit.widgets import (
+    ElidedLabel,
+    button,
+    column,
+    mouse_button,
+    plain_label,
+    plain_tip,
+    row,
+    set_role,
+)
 from monitor.ui.night.display_status import DisplayStatus
+from monitor.ui.night.side_panel import side_px
 from monitor.ui.night.state import Night
 
 if TYPE_CHECKING:
     from monitor.session.status import Status
 
 MOST_LINES = 6
-_NAME_PX = 224  # so that the text lines up with the signals' card
+_INSET_PX = 20  # of the name's column, so that the text lines up with the signals' card
 
 
 class RulesBar(QtWidgets.QFrame):
@@ -29,8 +39,7 @@ class RulesBar(QtWidgets.QFrame):
         self._grid = QtWidgets.QGridLayout()
         self._grid.setVerticalSpacing(2)
         self._grid.setColumnStretch(1, 1)
-        self.sound = button("", self.switch_sound)
-        self.sound.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
+        self.sound = mouse_button("", self.switch_sound)
         self.question, self.answer = plain_label(role="warning"), QtWidgets.QLineEdit()
         self.answer.setPlaceholderText("Type the answer, and press Enter to keep it as a note")
         self.answer.returnPressed.connect(self.keep_answer)
@@ -103,7 +112,7 @@ class RulesBar(QtWidgets.QFrame):
 
     def _add_line(self) -> None:
         labels = (ElidedLabel(role="strong"), ElidedLabel(), ElidedLabel(role="muted"))
-        labels[0].setFixedWidth(_NAME_PX)
+        labels[0].setFixedWidth(side_px() - _INSET_PX)
         labels[2].setAlignment(RIGHT)
         for place, label in enumerate(labels):
             self._grid.addWidget(label, len(self.lines), place)

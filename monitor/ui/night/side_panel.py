@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.sleep.agreement import agreement
-from monitor.sleep.stages import likeliest
-from monitor.ui.kit.plots import colour, plain_label, plain_tip
+from monitor.sleep.stages import EPOCH_S, likeliest
+from monitor.ui.kit.paint import RIGHT, colour, font_excess
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import RIGHT, ElidedLabel, card, column, row, table
+from monitor.ui.kit.widgets import ElidedLabel, card, column, plain_label, plain_tip, row, table
 from monitor.ui.kit.worker import Worker
 from monitor.ui.night.display_status import DisplayStatus, grades, quality_summary, sleep_so_far
 from monitor.ui.night.focus import Focus
@@ -21,12 +21,20 @@ from monitor.ui.views.protocol import VITALS
 if TYPE_CHECKING:
     from monitor.session.status import Status
 
+_SIDE_PX = 244
+
+
+def side_px() -> int:
+    """The panel's width, which grows with a large font."""
+    return round(_SIDE_PX * font_excess())
+
 
 class SidePanel(QtWidgets.QWidget):
     def __init__(self, night: Night, focus: Focus, theme: Theme) -> None:
         super().__init__()
         self._night, self._focus, self._theme = night, focus, theme
-        self._worker, self._compared = Worker("agreement"), (-1, -1)
+        self._worker = Worker("agreement")
+        self._compared: tuple = ()
         self._shown: dict[str, str] = {}
         self._selected: str | None = None
         self.stage = StagePanel(theme)
@@ -115,7 +123,7 @@ class SidePanel(QtWidgets.QWidget):
 
     def _compare(self) -> None:
         history, scorer = self._night.history, self._night.scorer
-        reached = (history.generation, int(history.duration_s // 30))
+        reached = (history.generation, history.duration_s // EPOCH_S, self._night.edits.revision)
         if scorer is None or reached == self._compared:
             return
         self._compared = reached

@@ -10,7 +10,7 @@ from monitor.history.events import densities, events_between
 from monitor.history.night import History
 from monitor.sleep.events.event import AROUSAL, EVENT_TYPES, SLOW_WAVE, SleepEvent
 from monitor.sleep.stages import EPOCH_S
-from monitor.ui.kit.plots import colour
+from monitor.ui.kit.paint import colour
 from monitor.ui.kit.theme import Theme
 from monitor.ui.night.plot_rows import Canvas
 

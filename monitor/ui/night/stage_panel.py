@@ -3,17 +3,16 @@
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.sleep.stages import STAGES
-from monitor.ui.kit.plots import colour, plain_tip, small_font
+from monitor.ui.kit.paint import CENTRE, RIGHT, Align, colour, small_font, write
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import CENTRE, RIGHT, Align, write
+from monitor.ui.kit.widgets import plain_tip
 from monitor.ui.night.display_status import DisplayStatus
 
 BAR_PITCH_PX = 19
-SYMBOLS = {"good": "?", "warning": "…", "danger": "!", "muted": "–"}
 
 
 class StagePanel(QtWidgets.QWidget):
-    """The stage has its colour only while signal flows. Anything else is grey, or an alarm."""
+    """With `bars`, it also has each stage's probability."""
 
     def __init__(self, theme: Theme, *, bars: bool = True) -> None:
         super().__init__()
@@ -36,13 +35,6 @@ class StagePanel(QtWidgets.QWidget):
             self.setToolTip(plain_tip(explanation if display.stage else display.detail))
             self.update()
 
-    @property
-    def shade(self) -> str:
-        display, theme = self.display, self._theme
-        if display.stage is not None and display.flowing:
-            return theme.accent if theme.one_hue else theme.stages[STAGES.index(display.stage)]
-        return theme.danger if display.tone == "danger" else theme.muted
-
     def paintEvent(self, _event: QtGui.QPaintEvent) -> None:
         theme, display, width = self._theme, self.display, self.width()
         height = self.height() - self._bars * (len(STAGES) * BAR_PITCH_PX + 4)
@@ -54,8 +46,8 @@ class StagePanel(QtWidgets.QWidget):
                 font.setPixelSize(int(0.6 * font.pixelSize()))
             painter.setFont(font)
             top = 0.58 if display.stage else 0.42
-            symbol = display.stage or SYMBOLS[display.tone]
-            write(painter, QtCore.QRectF(0, 0, width, top * height), symbol, self.shade, CENTRE)
+            box = QtCore.QRectF(0, 0, width, top * height)
+            write(painter, box, display.symbol, display.shade(theme), CENTRE)
             font.setPixelSize(int(min(0.125 * height, 0.1 * width)))
             painter.setFont(font)
             box = QtCore.QRectF(0, top * height, width, 0.17 * height)

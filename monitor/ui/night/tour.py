@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
-from monitor.ui.kit.plots import colour, plain_label, runs, small_font
+from monitor.ui.kit.paint import CENTRE, colour, runs, small_font, write
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import CENTRE, button, column, row, set_role, write
+from monitor.ui.kit.widgets import button, column, plain_label, row, set_role
 from monitor.ui.kit.worker import Worker
 from monitor.ui.night.tour_steps import CONTRASTED, STEPS, Figures
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.bayes.distributions import Z_95
 from monitor.history.night import History
 from monitor.sleep.stages import N3, WAKE, likeliest
 from monitor.ui.kit.scales import unit_text
 
 CONTRASTED = {WAKE: "Awake", N3: "Deep sleep"}
 RECENT_S = 10
-Z_95 = 1.96
 
 
 class Figures:

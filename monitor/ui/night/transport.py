@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.ui.kit.clock import elapsed
-from monitor.ui.kit.plots import plain_label
-from monitor.ui.kit.widgets import button, pointer, row
+from monitor.ui.kit.paint import font_excess
+from monitor.ui.kit.widgets import button, plain_label, pointer, row
 from monitor.ui.night.focus import Focus
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Transport(QtWidgets.QWidget):
         super().__init__()
         self._replay, self._playback, self._focus = replay, replay.source, focus
         self.play = button("Pause", self.toggle, tip="Pause or play (Space)")
-        self.play.setFixedWidth(72)
+        self.play.setFixedWidth(round(72 * font_excess()))
         self.slider = JumpSlider(QtCore.Qt.Orientation.Horizontal)
         self.slider.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)
         self.slider.setMaximum(math.ceil(replay.length_s))
@@ -38,7 +38,7 @@ class Transport(QtWidgets.QWidget):
         self.slider.sliderReleased.connect(lambda: self.seek(self.slider.value()))
         self.position, self.speed = plain_label(role="muted"), plain_label()
         self.speed.setAlignment(QtCore.Qt.AlignmentFlag.AlignCenter)
-        self.speed.setFixedWidth(48)
+        self.speed.setFixedWidth(round(48 * font_excess()))
         slower = button("−", lambda: self.change_speed(-1), tip="Slower (,)")
         faster = button("+", lambda: self.change_speed(1), tip="Faster (.)")
         speed = row(None, slower, self.speed, faster, spacing=0)

@@ -8,9 +8,9 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 from monitor.files.skips import CHANNEL_SIGN
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import EPOCH_S, UNKNOWN, stage_name
-from monitor.ui.kit.plots import colour, plain_tip, small_font
+from monitor.ui.kit.paint import CENTRE, LEFT_PX, backdrop, colour, small_font, write
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import CENTRE, LEFT_PX, pointer, write
+from monitor.ui.kit.widgets import plain_tip, pointer
 from monitor.ui.night.overview import DRAG_PX
 from monitor.ui.review.marking import SHORTEST_S, Mark, Marking
 from monitor.ui.review.marks import Placed, grip_at, paint_legend, paint_marks, place_marks
@@ -103,9 +103,7 @@ class EpochView(QtWidgets.QWidget):
     def _draw_signals(self) -> QtGui.QPixmap:
         theme, area, boxes, range_s = self.theme, self.area, self.boxes, self._marking.range_s
         night, traces = self._staging.night, [self._rows.traces[row] for row in boxes]
-        picture = QtGui.QPixmap((self.size() + QtCore.QSize(1, 1)) * self.devicePixelRatioF())
-        picture.setDevicePixelRatio(self.devicePixelRatioF())
-        picture.fill(colour(theme.panel))
+        picture = backdrop(self, theme.panel)
         signals = read_traces(night.samples, traces, *range_s)
         with QtGui.QPainter(picture) as painter:
             self._paint_grid(painter)

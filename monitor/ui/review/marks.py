@@ -10,9 +10,8 @@ from monitor.signals.sites import split_label
 from monitor.signals.streams import Marker
 from monitor.sleep.events.event import AROUSAL, SPINDLE
 from monitor.sleep.vocabulary import is_arousal, is_artefact, lights
-from monitor.ui.kit.plots import colour, small_font
+from monitor.ui.kit.paint import colour, small_font, write
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import write
 from monitor.ui.night.sleep_events import event_colour
 from monitor.ui.review.marking import Mark
 from monitor.ui.review.montages import Trace

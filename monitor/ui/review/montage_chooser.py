@@ -6,9 +6,9 @@ from functools import partial
 from pyqtgraph.Qt import QtWidgets
 
 from monitor.errors import InputError
+from monitor.ui.kit.menu_button import Choice, MenuButton
 from monitor.ui.night.state import Night
 from monitor.ui.review import remembered
-from monitor.ui.review.controls import Choice, MenuButton
 from monitor.ui.review.montage_dialog import MontageDialog
 from monitor.ui.review.montages import BUILT_IN_NAMES, Montage, built_in, resolve
 from monitor.ui.review.rows import Rows
@@ -74,9 +74,9 @@ class MontageChooser:
     def _delete(self, name: str) -> None:
         self.remember(montages=[each for each in self.remembered.montages if each.name != name])
 
-    def _choices(self) -> list[Choice]:
-        choices: list[Choice] = [(each.name, partial(self.use, each)) for each in self.all]
-        choices += [None, ("Edit or save…", self.edit)]
+    def _choices(self) -> list[Choice | None]:
+        montages = (Choice(each.name, partial(self.use, each)) for each in self.all)
+        choices = [*montages, None, Choice("Edit or save…", self.edit)]
         if (name := self.rows.montage.name) in (each.name for each in self.remembered.montages):
-            choices.append((f"Delete {name}", partial(self._delete, name)))
+            choices.append(Choice(f"Delete {name}", partial(self._delete, name)))
         return choices

@@ -9,8 +9,7 @@ from pyqtgraph.Qt import QtCore, QtWidgets
 from monitor.errors import InputError
 from monitor.signals.montage import all_channels
 from monitor.signals.streams import Stream
-from monitor.ui.kit.plots import plain_label
-from monitor.ui.kit.widgets import button, column, row
+from monitor.ui.kit.widgets import button, column, plain_label, row
 from monitor.ui.review.montages import Montage, usual_trace
 from monitor.ui.review.rows import Rows
 

@@ -20,14 +20,22 @@ from monitor.signals.streams import MarkerKind
 from monitor.sleep.stages import EPOCH_S
 from monitor.sleep.staging.model import load_model
 from monitor.ui.kit import dialogs
-from monitor.ui.kit.plots import plain_label
+from monitor.ui.kit.menu_button import Choice, MenuButton, button_text
+from monitor.ui.kit.paint import RIGHT
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import RIGHT, ElidedLabel, card, column, row, set_role
+from monitor.ui.kit.widgets import (
+    ElidedLabel,
+    card,
+    column,
+    mouse_button,
+    plain_label,
+    row,
+    set_role,
+)
 from monitor.ui.kit.worker import Worker
 from monitor.ui.night.focus import Focus
 from monitor.ui.night.header import Badges
 from monitor.ui.night.state import Night
-from monitor.ui.review.controls import Choice, MenuButton, button_text, key_button
 from monitor.ui.review.epoch_view import EpochView
 from monitor.ui.review.marking import EVENT_TYPES, NOTE, Mark, Marking
 from monitor.ui.review.montage_chooser import MontageChooser
@@ -61,10 +69,12 @@ class ReviewPage(QtWidgets.QWidget):
         self.strip = Strip(staging, self.marking, focus, theme)
         self.bar, self.badges = StageBar(staging, theme), Badges(night)
         self.number, self.time = plain_label(role="heading"), plain_label(role="muted")
-        self.scorer = key_button("", self.ask_scorer, "Whose edits these are")
+        self.scorer = mouse_button("", self.ask_scorer, "Whose edits these are")
         self.type = MenuButton(self._types, "What a drag or E marks (K)")
         self.compare = MenuButton(self._others, "Compare with another scorer (Ctrl+K)")
-        self.blind = key_button("Blind (H)", self.switch_blind, "Hide the model and other scorers")
+        self.blind = mouse_button(
+            "Blind (H)", self.switch_blind, "Hide the model and other scorers"
+        )
         self.message, self.saved = ElidedLabel(role="muted"), ElidedLabel(role="muted")
         self.saved.setAlignment(RIGHT)
         self.message.setMinimumWidth(LEAST_WIDTH_PX // 2)
@@ -74,7 +84,7 @@ class ReviewPage(QtWidgets.QWidget):
         self._is_first = True
         self._said_at: tuple | None = None
 
-        back = key_button("‹ Monitor", leave, "Back to the monitor (Esc)")
+        back = mouse_button("‹ Monitor", leave, "Back to the monitor (Esc)")
         choices = (self.scorer, self.montages.button, self.type, self.compare, self.blind)
         top = row(None, back, self.number, self.time, self.badges, None, *choices)
         upper, lower = card(), card()
@@ -228,16 +238,16 @@ class ReviewPage(QtWidgets.QWidget):
             self.marking.type = name
             self.marking.changed.emit()
 
-        return [(name, partial(choose, name)) for name in (*EVENT_TYPES, NOTE)]
+        return [Choice(name, partial(choose, name)) for name in (*EVENT_TYPES, NOTE)]
 
-    def _others(self) -> list[Choice]:
+    def _others(self) -> list[Choice | None]:
         edits, filed = self.night.edits, self.night.unedited
         edits.find()
         others = [Other.of(each) for each in edits.scorers if each is not edits.chosen]
         others += [Other(filed.source, filed.hypnogram.stages)] if filed.hypnogram else []
-        choices: list[Choice] = [(other.name, partial(self._compare, other)) for other in others]
-        nobody = ("Nobody", partial(self._compare, None))
-        return [*choices, ("Another file…", self.compare_with_file), None, nobody]
+        choices = [Choice(other.name, partial(self._compare, other)) for other in others]
+        nobody = Choice("Nobody", partial(self._compare, None))
+        return [*choices, Choice("Another file…", self.compare_with_file), None, nobody]
 
     def _compare(self, other: Other | None) -> None:
         self.staging.other = other

@@ -6,14 +6,13 @@ from msgspec.structs import replace
 from pyqtgraph.Qt import QtCore, QtGui
 
 from monitor.signals.kinds import is_level
-from monitor.ui.kit.plots import colour, runs, small_font
-from monitor.ui.kit.scales import round_step, round_value, unit_text
+from monitor.ui.kit.paint import colour, hairlines, runs, small_font, write
+from monitor.ui.kit.scales import reach_rows, round_step, round_value, unit_text
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import write
 from monitor.ui.night.state import Night
 from monitor.ui.review.montages import SLOW_WAVE_UV, Montage, Trace, has_lines
 from monitor.ui.review.samples import Shown, usual_ranges
-from monitor.ui.signals.tiles import OVERSHOOT_ROWS, envelope
+from monitor.ui.signals.tiles import envelope
 
 TALLEST_ROW_PX = 200  # above this the traces move apart, and grow no more
 SCALES = (1, 1.5, 2, 3, 5, 7.5)  # in each decade, as on an EEG machine's sensitivity dial
@@ -111,9 +110,7 @@ def paint_row(
     x = box.left() + ((shown.start + np.arange(len(values))) / shown.rate - range_s[0]) * px_per_s
     ratio = painter.device().devicePixelRatioF()
     x, drawn = envelope(x, values[:, None], int(shown.rate / px_per_s / ratio))
-    # A tense muscle fills its row, and would bury its neighbours.
-    is_emg = shown.channel.kind == "emg"
-    reach = box.height() * (0.5 if is_emg else OVERSHOOT_ROWS)
+    is_emg, reach = shown.channel.kind == "emg", box.height() * reach_rows(shown.channel)
     y = middle + np.clip(drawn[:, 0] * px_per_unit, -reach, reach) * (2 * trace.negative_up - 1)
     x = np.maximum(x, box.left())
     is_dense = np.nansum(np.abs(np.diff(y))) > DENSE_PX * box.width()
@@ -121,9 +118,7 @@ def paint_row(
     painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing, not is_dense)
     for start, stop in runs(np.isfinite(y)):
         line = pg.functions.arrayToQPolygonF(x[start:stop], y[start:stop])
-        for _ in range(round(ratio)):  # hairlines side by side are faster than one wide line
-            painter.drawPolyline(line)
-            line.translate(0.7 / ratio, 0.7 / ratio)
+        hairlines(painter, line, round(ratio), ratio)
     painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing, False)
     return caption
 

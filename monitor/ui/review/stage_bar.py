@@ -6,11 +6,11 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.sleep.doubt import SHARES
 from monitor.sleep.stages import STAGES, UNKNOWN, stage_name
-from monitor.ui.kit.plots import colour, plain_tip, small_font
+from monitor.ui.kit.menu_button import Choice, MenuButton
+from monitor.ui.kit.paint import LEFT, RIGHT, colour, small_font, write
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import LEFT, RIGHT, ElidedLabel, row, set_role, write
+from monitor.ui.kit.widgets import ElidedLabel, mouse_button, plain_tip, row, set_role
 from monitor.ui.review.commands import STAGE_KEYS
-from monitor.ui.review.controls import MenuButton, key_button
 from monitor.ui.review.staging import Staging
 
 
@@ -61,11 +61,11 @@ class StageBar(QtWidgets.QWidget):
         super().__init__()
         self._staging = staging
         self.stages = [StageButton(staging, code, theme) for code in range(len(STAGES))]
-        self.accept = key_button("", staging.accept, "Give the model's stage as your own")
+        self.accept = mouse_button("", staging.accept, "Give the model's stage as your own")
         self.accept.setMinimumWidth(self.fontMetrics().horizontalAdvance("Accept REM (Enter)") + 28)
-        self.doubted = key_button("", partial(staging.next_doubted, 1), "Go to the next")
+        self.doubted = mouse_button("", partial(staging.next_doubted, 1), "Go to the next")
         self.share = MenuButton(self._shares, "How much of the night to check")
-        self.disputed = key_button("", partial(staging.next_disputed, 1), "Go to the next")
+        self.disputed = mouse_button("", partial(staging.next_disputed, 1), "Go to the next")
         self.other = ElidedLabel(role="muted")
         self.other.setAlignment(RIGHT)
         after = (self.accept, self.doubted, self.share, (self.other, 1), self.disputed)
@@ -73,12 +73,12 @@ class StageBar(QtWidgets.QWidget):
         staging.changed.connect(self._follow)
         self._follow()
 
-    def _shares(self) -> list:
+    def _shares(self) -> list[Choice]:
         def choose(share: float) -> None:
             self._staging.share = share
             self._staging.update()
 
-        return [(f"The most doubted {share:.0%}", partial(choose, share)) for share in SHARES]
+        return [Choice(f"The most doubted {share:.0%}", partial(choose, share)) for share in SHARES]
 
     def _follow(self) -> None:
         staging, epoch = self._staging, self._staging.epoch

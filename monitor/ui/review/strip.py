@@ -7,10 +7,10 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.insights.spectrogram import Spectrogram
 from monitor.insights.tracker import kept_for
-from monitor.sleep.stages import EPOCH_S, STAGES
-from monitor.ui.kit.plots import colour, plain_tip, runs, small_font
+from monitor.sleep.stages import EPOCH_S, HYPNOGRAM_ROWS, STAGES
+from monitor.ui.kit.paint import CENTRE, LEFT_PX, RIGHT, colour, runs, small_font, write
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import CENTRE, LEFT_PX, RIGHT, pointer, write
+from monitor.ui.kit.widgets import plain_tip, pointer
 from monitor.ui.kit.worker import Worker
 from monitor.ui.night import plot_rows
 from monitor.ui.night.focus import Focus
@@ -155,7 +155,7 @@ class Strip(QtWidgets.QWidget):
         staging, theme = self._staging, self.theme
         painter.setFont(small_font(0.75))
         stages, axis = boxes["stages"], boxes["axis"]
-        for place, code in enumerate(plot_rows.HYPNOGRAM_ROWS):
+        for place, code in enumerate(HYPNOGRAM_ROWS):
             top = stages.top() + (place + 0.5) * stages.height() / len(STAGES) - 7
             write(painter, QtCore.QRectF(0, top, LEFT_PX - 6, 14), STAGES[code], theme.muted, RIGHT)
         names = {"spectrum": self._focus.label or "", "other": staging.other and staging.other.name}

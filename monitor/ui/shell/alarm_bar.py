@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from pyqtgraph.Qt import QtCore, QtWidgets
 
-from monitor.ui.kit.plots import plain_label, plain_tip
-from monitor.ui.kit.widgets import ElidedLabel, button, row, set_role
+from monitor.ui.kit.widgets import ElidedLabel, button, plain_label, plain_tip, row, set_role
 from monitor.ui.shell.alarms import Alarms
 
 BEEP_INTERVAL_MS = 3000

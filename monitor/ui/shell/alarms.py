@@ -1,17 +1,20 @@
 """Alarms, which stay until they are acknowledged, however soon their cause passes."""
 
+import logging
 from bisect import bisect_right
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from monitor.session.health import faults, gist
+from monitor.session.health import ALERT, faults, gist
 from monitor.triggers.event import TriggerEvent
 from monitor.ui.night.display_status import DisplayStatus
 from monitor.ui.night.state import Night
 
 if TYPE_CHECKING:
     from monitor.session.status import Status
+
+log = logging.getLogger(__name__)
 
 RECENT_S = 60.0  # an older alert is one that a replay was moved past
 
@@ -30,6 +33,7 @@ class Alarms:
 
     def __init__(self) -> None:
         self.pending: list[Alarm] = []
+        self._display_faults: set[str] = set()
         self.begin_night()
 
     def begin_night(self) -> None:
@@ -40,6 +44,13 @@ class Alarms:
         """Raise an alarm. It replaces an earlier one that says the same."""
         same = (alarm.title, alarm.detail)
         self.pending = [old for old in self.pending if (old.title, old.detail) != same] + [alarm]
+
+    def add_display_fault(self, error: BaseException, comfort: str) -> None:
+        """Log an error of the window's own and raise it as an alarm, the first time only."""
+        if (text := f"{type(error).__name__}: {error}") not in self._display_faults:
+            self._display_faults.add(text)
+            log.error("The window failed to draw", exc_info=error)
+            self.add(Alarm("Display fault", f"{text}. {comfort}"))
 
     def acknowledge(self) -> None:
         self.pending = []
@@ -65,5 +76,5 @@ class Alarms:
         ]
         for alert in alerts:
             when = night.clock.text(alert.time_s)
-            self.add(Alarm("Alert", f"{alert.rule}: {alert.reason}", when, fault=False))
+            self.add(Alarm(ALERT, f"{alert.rule}: {alert.reason}", when, fault=False))
         return alerts

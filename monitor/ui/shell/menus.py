@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.signals.streams import BACK_IN_BED, LIGHTS_OFF, LIGHTS_ON, OUT_OF_BED
-from monitor.ui.kit.plots import plain_label
 from monitor.ui.kit.theme import THEMES
-from monitor.ui.kit.widgets import button, column, row
+from monitor.ui.kit.widgets import button, column, plain_label, row
 from monitor.ui.night.page import TABS, NightPage
 from monitor.ui.review import commands as review
 

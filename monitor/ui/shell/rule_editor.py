@@ -10,7 +10,7 @@ from monitor.protocol import CLICK, Cue, Rule
 from monitor.sleep.stages import STAGES
 from monitor.ui.kit.form import Form
 from monitor.ui.kit.settings_fields import ALERT, CUE, RULE, VOLUME, to_text
-from monitor.ui.kit.widgets import button, column, row
+from monitor.ui.kit.widgets import button, column, row, scrolling
 
 # What the defaults of other fields depend on.
 _DECIDING = ("stage", "alert", "draw", "phase", "block_on", "volume_db")
@@ -40,12 +40,7 @@ class RuleEditor(QtWidgets.QTabWidget):
         for title, parts in pages.items():
             page = QtWidgets.QWidget()
             column(page, *parts, spacing=0)
-            area = QtWidgets.QScrollArea(widgetResizable=True)  # for screens too low to hold it
-            area.setFrameShape(QtWidgets.QFrame.Shape.NoFrame)
-            area.setWidget(page)
-            for part in (page, area.viewport()):
-                part.setAutoFillBackground(False)
-            self.addTab(area, title)
+            self.addTab(scrolling(page, clear=True), title)
         for form in self.forms:
             values = rule if form in (self.when, self.alert) else rule.cue or Cue()
             form.fill(values, _defaults(values))

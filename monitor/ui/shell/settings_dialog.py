@@ -12,10 +12,9 @@ from monitor.signals.overrides import Overrides
 from monitor.triggers.protocols import PROTOCOLS
 from monitor.ui.kit import dialogs, preferences
 from monitor.ui.kit.form import Form
-from monitor.ui.kit.plots import plain_label
 from monitor.ui.kit.preferences import Display
 from monitor.ui.kit.settings_fields import ANALYSIS, CORRECTIONS
-from monitor.ui.kit.widgets import ElidedLabel, button, column, row
+from monitor.ui.kit.widgets import ElidedLabel, button, column, plain_label, row
 from monitor.ui.shell.rule_editor import RuleEditor
 
 TOML_FILES = "Settings (*.toml)"

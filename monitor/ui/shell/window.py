@@ -1,6 +1,5 @@
 """The window: the start page or a night, under the menus and the alarms."""
 
-import logging
 from functools import partial
 from pathlib import Path
 
@@ -9,13 +8,13 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 from monitor.ui.kit import dialogs
 from monitor.ui.kit.preferences import Display
 from monitor.ui.kit.style import apply_style
-from monitor.ui.kit.theme import DARK, THEMES
+from monitor.ui.kit.theme import DARK, THEMES, name_after
 from monitor.ui.kit.widgets import FIRST_SIZE, column
 from monitor.ui.night.display_status import display_status
 from monitor.ui.night.page import NightPage
 from monitor.ui.night.state import Night
 from monitor.ui.shell.alarm_bar import AlarmBar, OfferBar
-from monitor.ui.shell.alarms import Alarm, Alarms
+from monitor.ui.shell.alarms import Alarms
 from monitor.ui.shell.garbage import reconsider_everything
 from monitor.ui.shell.menus import build_menus, met_needs
 from monitor.ui.shell.nights import Nights
@@ -23,8 +22,6 @@ from monitor.ui.shell.remembered import Remembered
 from monitor.ui.shell.saving import Saver
 from monitor.ui.start.page import StartPage
 from monitor.version import __version__
-
-log = logging.getLogger(__name__)
 
 TITLE = "Sleep monitor"
 STATUS_MS = 200
@@ -40,7 +37,6 @@ class MainWindow(QtWidgets.QMainWindow):
         self.start_page: StartPage | None = None
         self.alarms = Alarms()
         self.alarm_bar, self.offer_bar = AlarmBar(self.alarms), OfferBar()
-        self._reported: set[str] = set()
         self._desk_state = self.windowState()
         self.setCentralWidget(QtWidgets.QWidget())
         self._body = column(self.centralWidget(), self.alarm_bar, self.offer_bar, spacing=0)
@@ -104,8 +100,7 @@ class MainWindow(QtWidgets.QMainWindow):
             self.page.apply_theme(self.theme)
 
     def next_theme(self) -> None:
-        names = list(THEMES)
-        self.set_theme(names[(names.index(self.theme.name) + 1) % len(names)])
+        self.set_theme(name_after(self.theme))
 
     def set_bedside(self, on: bool) -> None:
         if self.page is None or on == self.page.at_bedside:
@@ -140,10 +135,7 @@ class MainWindow(QtWidgets.QMainWindow):
 
     def report(self, error: BaseException) -> None:
         """Show an error of the window's own, once. The session is not disturbed."""
-        if (text := f"{type(error).__name__}: {error}") not in self._reported:
-            self._reported.add(text)
-            log.error("The window failed to draw", exc_info=error)
-            self.alarms.add(Alarm("Display fault", f"{text}. Monitoring and recording go on."))
+        self.alarms.add_display_fault(error, "Monitoring and recording go on.")
 
     def poll(self) -> None:
         """Follow the session. While the window is minimised, this is all that runs."""

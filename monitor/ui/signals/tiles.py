@@ -11,7 +11,7 @@ import pyqtgraph as pg
 from pyqtgraph.Qt import QtCore, QtGui
 
 from monitor.signals.quality import GRADES
-from monitor.ui.kit.plots import colour, runs
+from monitor.ui.kit.paint import colour, hairlines, runs
 from monitor.ui.kit.theme import Theme
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ TILE_PX = 64
 BUDGET_S = 0.02
 # A tile is drawn again this long after its end, for grades and for streams that come late.
 SETTLED_AFTER_S = (0.6, 1.2, 15.0)
-OVERSHOOT_ROWS = 2.0
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,8 @@ class Trace:
     layout: "Layout"
     bar: float
     """The size of the scale bar, which is half a row high."""
+    reach: float
+    """How many rows from its middle it is drawn."""
     shade: str
     centre: float | None = None
     """The value in the middle of the row, if it is not zero."""
@@ -147,7 +148,8 @@ class Tiles:
         x = ((first + np.arange(len(samples))) / rate - delay_s - start_s) * sheet.px_per_s
         x, samples = envelope(x, samples, int(rate / sheet.px_per_s))
         samples = samples - [t.centre or 0 for t in traces]
-        rows = np.clip(samples / [2 * t.bar for t in traces], -OVERSHOOT_ROWS, OVERSHOOT_ROWS)
+        reach = np.array([t.reach for t in traces])
+        rows = np.clip(samples / [2 * t.bar for t in traces], -reach, reach)
         y = sheet.pad_px + (first_row + np.arange(len(traces)) + 0.5 - rows) * sheet.row_px
         finite = np.isfinite(y)
         alike = (finite == finite[:, :1]).all()
@@ -156,10 +158,7 @@ class Tiles:
             painter.setPen(QtGui.QPen(QtGui.QColor(trace.shade), 0))
             for start, stop in shared if alike else runs(finite[:, column]):
                 line = pg.functions.arrayToQPolygonF(x[start:stop], y[start:stop, column])
-                # Hairlines side by side are several times faster than one wide line.
-                for _ in range(sheet.line_px):
-                    painter.drawPolyline(line)
-                    line.translate(0.7, 0.7)
+                hairlines(painter, line, sheet.line_px)
 
 
 def envelope(x: np.ndarray, samples: np.ndarray, per_px: int) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from functools import partial
 
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
@@ -9,10 +10,10 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 from monitor.signals.quality import GRADES
 from monitor.signals.streams import Channel
 from monitor.sleep.events.event import AROUSAL, SleepEvent
-from monitor.ui.kit.plots import colour, plain_tip, small_font
-from monitor.ui.kit.scales import Scales, unit_text
+from monitor.ui.kit.paint import CENTRE, LEFT_PX, RIGHT, RIGHT_PX, colour, small_font, write
+from monitor.ui.kit.scales import Scales, reach_rows, unit_text
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import CENTRE, LEFT_PX, RIGHT, RIGHT_PX, pointer, row, write
+from monitor.ui.kit.widgets import plain_tip, pointer, row
 from monitor.ui.night import sleep_events
 from monitor.ui.night.events import Events
 from monitor.ui.night.focus import Focus
@@ -132,9 +133,11 @@ class SignalView(QtWidgets.QWidget):
         theme, ratio = self._theme, self.devicePixelRatioF()
         narrow = len(pairs) > 1 and plot.height() < NARROW_ROW_PX * len(pairs)
         bar, centre = partial(self.scales.bar, narrow=narrow), self.scales.centres.get
-        shades = {selected: theme.accent}
+        shades = {
+            ch.label: theme.accent if ch.label == selected else theme.trace for ch in channels
+        }
         traces = tuple(
-            Trace(ch.label, layout, bar(ch), shades.get(ch.label, theme.trace), centre(ch.label))
+            Trace(ch.label, layout, bar(ch), reach_rows(ch), shades[ch.label], centre(ch.label))
             for layout, ch in pairs
         )
         height, px_per_s = round(plot.height() * ratio), plot.width() * ratio / self.span_s
@@ -155,8 +158,10 @@ class SignalView(QtWidgets.QWidget):
         start_s = self._tiles.left / self.sheet.px_per_s if self.sheet else 0.0
         return start_s, start_s + self.span_s
 
-    def _x(self, time_s: float) -> float:
-        return LEFT_PX + (time_s - self._range_s[0]) / self.span_s * self._plot.width()
+    def _x_of(self) -> Callable[[float], float]:
+        """Return what places a time in this frame, which may have hundreds to place."""
+        start_s, px_per_s = self._range_s[0], self._plot.width() / self.span_s
+        return lambda time_s: LEFT_PX + (time_s - start_s) * px_per_s
 
     def _row_at(self, y: float) -> Channel | None:
         index = math.floor((y - self._rows.top()) / self._rows.height() * len(self.channels))
@@ -202,9 +207,9 @@ class SignalView(QtWidgets.QWidget):
             write(painter, box, f"{about}{trace.bar:g} {unit_text(channel)}", shade)
 
     def _paint_times(self, painter: QtGui.QPainter) -> None:
-        theme, plot = self._theme, self._plot
+        theme, plot, x_of = self._theme, self._plot, self._x_of()
         for time_s, text in self._night.clock.ticks(*self._range_s, plot.width() // 110):
-            x = round(self._x(time_s))
+            x = round(x_of(time_s))
             painter.fillRect(x, plot.top(), 1, plot.height(), colour(theme.muted, 0.16))
             half = painter.fontMetrics().horizontalAdvance(text) / 2 + 2
             box = QtCore.QRectF(x - half, plot.bottom(), 2 * half, AXIS_PX)
@@ -216,20 +221,20 @@ class SignalView(QtWidgets.QWidget):
         return sleep_events.marks_between(self._night.history, labels, start_s, end_s)
 
     def _paint_events(self, painter: QtGui.QPainter) -> None:
-        theme, plot = self._theme, self._plot
+        theme, plot, x_of = self._theme, self._plot, self._x_of()
         if marks := self._marks(*self._range_s):
-            sleep_events.paint_marks(painter, marks, self._rows, len(self.channels), self._x, theme)
+            sleep_events.paint_marks(painter, marks, self._rows, len(self.channels), x_of, theme)
         if self._focus.moment_s is not None:
-            right = self._x(self._focus.time_s)
-            left = self._x(self._focus.time_s - self._night.session.settings.window)
+            right = x_of(self._focus.time_s)
+            left = x_of(self._focus.time_s - self._night.session.settings.window)
             self._paint_fit_window(painter, round(left), round(right))
             painter.fillRect(round(right), plot.top(), 1, plot.height(), colour(theme.accent))
         if self._cursor_s is not None:
-            x = round(self._x(self._cursor_s))
+            x = round(x_of(self._cursor_s))
             painter.fillRect(x, plot.top(), 1, plot.height(), colour(theme.text))
         apart_s, free_x = self.span_s / 150, -math.inf
         for event in self._events.between(*self._range_s, apart_s=apart_s):
-            x, shade = round(self._x(event.time_s)), event.colour(theme)
+            x, shade = round(x_of(event.time_s)), event.colour(theme)
             painter.fillRect(x, plot.top(), 1, plot.height(), colour(shade))
             if x > free_x:
                 width = min(painter.fontMetrics().horizontalAdvance(event.text[:60]) + 4, 240)

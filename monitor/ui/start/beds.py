@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from pyqtgraph.Qt import QtWidgets
 
 from monitor.session.ward.launch import BedPlan
-from monitor.ui.kit.plots import plain_label
-from monitor.ui.kit.widgets import ElidedLabel, button, column, row
+from monitor.ui.kit.widgets import ElidedLabel, button, column, plain_label, row
 
 if TYPE_CHECKING:
     from monitor.lsl.discovery import FoundStream

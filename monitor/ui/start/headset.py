@@ -4,8 +4,7 @@ from pyqtgraph.Qt import QtWidgets
 
 from monitor.errors import InputError
 from monitor.lsl.headsets.boards import BOARDS, Headset, brainflow_problem, parse_headset
-from monitor.ui.kit.plots import plain_label
-from monitor.ui.kit.widgets import button, column, row
+from monitor.ui.kit.widgets import button, column, plain_label, row
 
 SENDER_STEPS = {
     "Muse": "Add it as a headset below. Or run “muselsl stream”, or press Start Streaming in "

@@ -11,9 +11,19 @@ from monitor.protocol import by_name
 from monitor.session.ward.launch import BedPlan, start_bed, start_ward
 from monitor.settings import Settings
 from monitor.signals.overrides import Overrides
-from monitor.ui.kit.plots import plain_label, plain_tip
+from monitor.ui.kit.paint import CENTRE
 from monitor.ui.kit.settings_fields import ANALYSIS, CORRECTIONS, to_text
-from monitor.ui.kit.widgets import CENTRE, ElidedLabel, button, card, column, row, set_role, table
+from monitor.ui.kit.widgets import (
+    ElidedLabel,
+    button,
+    card,
+    column,
+    plain_label,
+    plain_tip,
+    row,
+    set_role,
+    table,
+)
 from monitor.ui.kit.worker import Worker
 from monitor.ui.start.beds import ONE_SLEEPER, SEVERAL_BEDS, BedsDialog, possible_beds
 from monitor.ui.start.headset import HeadsetDialog

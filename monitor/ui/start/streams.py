@@ -6,8 +6,7 @@ from pyqtgraph.Qt import QtCore, QtWidgets
 
 from monitor.errors import InputError
 from monitor.lsl.headsets.boards import PREFIX, Headset
-from monitor.ui.kit.plots import plain_label, plain_tip
-from monitor.ui.kit.widgets import column, table
+from monitor.ui.kit.widgets import column, plain_label, plain_tip, scrolling, table
 from monitor.ui.kit.worker import Worker
 from monitor.ui.start.headset import sender_steps
 
@@ -32,12 +31,9 @@ class StreamList(QtWidgets.QWidget):
         self.list.header().setSectionResizeMode(0, QtWidgets.QHeaderView.ResizeMode.Stretch)
         self.list.itemChanged.connect(self._note_choice)
         self.empty = plain_label("Looking for streams… To start yours:", "strong", wrap=True)
-        steps, self.help = QtWidgets.QWidget(), QtWidgets.QScrollArea(widgetResizable=True)
+        steps = QtWidgets.QWidget()
         column(steps, self.empty, sender_steps(), None)
-        self.help.setWidget(steps)
-        self.help.setFrameShape(QtWidgets.QFrame.Shape.NoFrame)
-        for part in (steps, self.help.viewport()):
-            part.setAutoFillBackground(False)
+        self.help = scrolling(steps, clear=True)
         column(self, (self.list, 1), (self.help, 1))
         self._headsets: list[FoundStream] = []
         self._discovery: Discovery | None = None

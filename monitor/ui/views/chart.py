@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.ui.kit.clock import Clock
-from monitor.ui.kit.plots import Plot, band_path, colour, small_font
+from monitor.ui.kit.paint import colour, small_font
 from monitor.ui.kit.theme import Theme
+from monitor.ui.views.plot import Plot, band_path
 
 Range = tuple[float, float]
 Ticks = Sequence[tuple[float, str]]

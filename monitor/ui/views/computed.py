@@ -12,9 +12,8 @@ from monitor.insights.tracker import UNSETTLED_S
 from monitor.insights.unavailable import NO_SIGNAL, Unavailable
 from monitor.settings import Settings
 from monitor.ui.kit.clock import Clock
-from monitor.ui.kit.plots import plain_label
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import ElidedLabel, column, row
+from monitor.ui.kit.widgets import ElidedLabel, column, plain_label, row
 from monitor.ui.kit.worker import Worker
 from monitor.ui.night.state import Night
 from monitor.ui.views.chart import Chart

@@ -1,5 +1,6 @@
 """The Coupling tab: how chosen signals move together, and the body's rates over the night."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from monitor.insights.coupling import (
 )
 from monitor.insights.heart import Heart
 from monitor.insights.unavailable import Unavailable
+from monitor.ui.kit.menu_button import Choice, MenuButton
 from monitor.ui.kit.theme import Theme
 from monitor.ui.views.chart import cell_ticks
-from monitor.ui.views.chooser import Chooser
 from monitor.ui.views.computed import Moment, Page, PagedView
 from monitor.ui.views.electrodes import ElectrodesPage
 from monitor.ui.views.rates import RatesPage
@@ -32,7 +33,8 @@ class InfluencePage(Page):
         super().__init__(history, theme)
         self._heart = Heart(history)
         self._picked: list[str] | None = None
-        self.chooser = self.control = Chooser("Signals", self._offer, self._toggle)
+        self.chooser = self.control = MenuButton(self._offer, in_tab=True)
+        self.chooser.say("Signals")
         self.coherence = self.add_chart(
             (0, 0),
             "Coherence",
@@ -90,9 +92,9 @@ class InfluencePage(Page):
         span = f"{span_s:.0f} s" if span_s < 120 else f"{span_s / 60:.0f} min"
         return f"{span} at {coupling.rate:g} Hz · influence is prediction, and need not be cause"
 
-    def _offer(self) -> list[tuple[str, str, bool]]:
-        chosen = self.choice()
-        return [(name, name, name in chosen) for name in signal_names(self.history)]
+    def _offer(self) -> list[Choice]:
+        chosen, names = self.choice(), signal_names(self.history)
+        return [Choice(name, partial(self._toggle, name), name in chosen) for name in names]
 
     def _toggle(self, name: str) -> None:
         chosen = self.choice()

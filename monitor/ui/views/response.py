@@ -1,5 +1,6 @@
 """The Response tab: the mean response to a chosen marker."""
 
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -8,9 +9,9 @@ import numpy as np
 from monitor.history.night import History
 from monitor.insights.response import NO_MARKERS, Response, Responses, marker_counts
 from monitor.insights.unavailable import Unavailable
+from monitor.ui.kit.menu_button import Choice, MenuButton
 from monitor.ui.kit.theme import Theme
 from monitor.ui.views.chart import cell_ticks, extent
-from monitor.ui.views.chooser import Chooser
 from monitor.ui.views.computed import Moment, Page, PagedView
 
 _MOST_OFFERED = 50
@@ -26,7 +27,8 @@ class ResponsePage(Page):
         super().__init__(history, theme)
         self._picked: str | None = None
         self._responses: Responses | None = None
-        self.chooser = self.control = Chooser("Marker", self._offer, self._pick)
+        self.chooser = self.control = MenuButton(self._offer, in_tab=True)
+        self.chooser.say("Marker")
         self.mean = self.add_chart(
             (0, 0),
             "Mean response",
@@ -89,9 +91,12 @@ class ResponsePage(Page):
         skipped = f" · {response.skipped} left out for bad signal" * bool(response.skipped)
         return f"{response.trials} trials{skipped}"
 
-    def _offer(self) -> list[tuple[str, str, bool]]:
+    def _offer(self) -> list[Choice]:
         chosen, counts = self.choice(), islice(marker_counts(self.history).items(), _MOST_OFFERED)
-        return [(text, f"{count} × {text}", text == chosen) for text, count in counts]
+        return [
+            Choice(f"{count} × {text}", partial(self._pick, text), text == chosen)
+            for text, count in counts
+        ]
 
     def _pick(self, marker: str) -> None:
         self._picked = marker

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from monitor.history.night import History
-from monitor.insights.clusters import STAGE_ORDER, Clusters, States
+from monitor.insights.clusters import Clusters, States
 from monitor.insights.regimes import JointRegimes, Regimes
 from monitor.insights.tracker import kept_for
 from monitor.insights.unavailable import Unavailable
-from monitor.sleep.stages import EPOCH_S, UNKNOWN, Hypnogram, stage_name
-from monitor.ui.kit.plots import colour, runs
+from monitor.sleep.stages import EPOCH_S, HYPNOGRAM_ROWS, UNKNOWN, Hypnogram, stage_name
+from monitor.ui.kit.paint import colour, runs
 from monitor.ui.kit.theme import Theme
 from monitor.ui.views.chart import PERCENTS, Chart, cell_ticks, extent
 from monitor.ui.views.computed import Moment, Page, PagedView
@@ -61,7 +61,7 @@ class ClustersPage(Page):
         whose = "the monitor's"
         if scorer := self.choice():
             whose = "simulated" if scorer.simulated else "the scorer's"
-        rows = [(stage_name(code), code, theme.stage_colour(code)) for code in STAGE_ORDER]
+        rows = [(stage_name(code), code, theme.stage_colour(code)) for code in HYPNOGRAM_ROWS]
         self._draw_rows(self.hypnogram, found.stages, rows, whose)
         self.hypnogram.setVisible(bool(staged))
         self.grid.setRowStretch(0, 2 * int(staged))

@@ -8,9 +8,9 @@ from monitor.history.night import History
 from monitor.insights.unavailable import Unavailable
 from monitor.insights.vitals import Vitals, VitalsReader
 from monitor.settings import Settings
-from monitor.ui.kit.plots import plain_label, plain_tip
+from monitor.ui.kit.paint import LEFT, RIGHT
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import LEFT, RIGHT, ElidedLabel
+from monitor.ui.kit.widgets import ElidedLabel, plain_label, plain_tip
 from monitor.ui.views.computed import Computed
 
 _INTERVAL_S = 3.0

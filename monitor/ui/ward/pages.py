@@ -8,9 +8,18 @@ from functools import partial
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.session.ward.watch import Bed
-from monitor.ui.kit.plots import plain_label, plain_tip
+from monitor.ui.kit.paint import CENTRE
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import CENTRE, ElidedLabel, button, card, column, row, table
+from monitor.ui.kit.widgets import (
+    ElidedLabel,
+    button,
+    card,
+    column,
+    plain_label,
+    plain_tip,
+    row,
+    table,
+)
 from monitor.ui.ward.tile import HEIGHT_UNITS, LEAST_UNIT_PX, WIDTH_UNITS, Tile
 from monitor.ui.ward.wording import SILENT
 

@@ -9,18 +9,15 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 from monitor.clock import HOUR_S
 from monitor.session.ward.report import EPOCH_LETTERS
 from monitor.session.ward.watch import Bed
-from monitor.sleep.stages import EPOCH_S, STAGES
-from monitor.ui.kit.plots import small_font
+from monitor.sleep.stages import EPOCH_S, HYPNOGRAM_ROWS, STAGES
+from monitor.ui.kit.paint import CENTRE, LEFT, RIGHT, small_font, write
 from monitor.ui.kit.theme import Theme
-from monitor.ui.kit.widgets import CENTRE, LEFT, RIGHT, write
-from monitor.ui.night.stage_panel import SYMBOLS
 from monitor.ui.ward.wording import BedWords, bed_words
 
 WIDTH_UNITS, HEIGHT_UNITS = 27.0, 22.6
 """What a tile needs, in heights of its smallest text."""
 LINE_UNITS = 1.75
 LEAST_UNIT_PX = 9
-ROWS = ("W", "REM", "N1", "N2", "N3")
 Box: TypeAlias = QtCore.QRectF
 
 
@@ -116,16 +113,11 @@ class Tile(QtWidgets.QAbstractButton):
 
     def _paint_stage(self, painter: QtGui.QPainter, box: Box, words: BedWords) -> None:
         theme, display, unit = self._theme, words.display, self._unit
-        alarming = display.tone == "danger"
-        shade = theme.danger if alarming else theme.muted
-        if display.stage and display.flowing:
-            shade = theme.accent if theme.one_hue else theme.stages[STAGES.index(display.stage)]
-        symbol = display.stage or SYMBOLS[display.tone]
         left = Box(box.left(), box.top(), (10.5 if display.stage else 4) * unit, box.height())
-        self._write(painter, left, symbol, shade, 5, CENTRE, bold=True)
+        self._write(painter, left, display.symbol, display.shade(theme), 5, CENTRE, bold=True)
         line = Box(left.right() + unit, box.center().y() - 2.3 * unit, 0, 2.6 * unit)
         line.setRight(box.right())
-        shade = theme.danger if alarming else theme.text
+        shade = theme.danger if display.tone == "danger" else theme.text
         self._write(painter, line, display.headline, shade, 1.9, bold=True)
         shade = theme.text if display.stage else theme.muted
         self._write(painter, line.translated(0, 2.2 * unit), display.detail, shade, 1.5)
@@ -135,12 +127,12 @@ class Tile(QtWidgets.QAbstractButton):
         theme, report, unit = self._theme, self.bed.report, self._unit
         plot = box.adjusted(2.6 * unit, 0, 0, -1.5 * unit)
         painter.fillRect(plot, QtGui.QColor(theme.well))
-        pitch = plot.height() / len(ROWS)
+        pitch = plot.height() / len(HYPNOGRAM_ROWS)
         scale = plot.width() / (HOUR_S * math.ceil(max(report.time_s, 1) / HOUR_S))
         self._use_font(painter, 0.95)
-        for row, name in enumerate(ROWS):
+        for row, code in enumerate(HYPNOGRAM_ROWS):
             label = Box(box.left(), plot.top() + row * pitch, 2.6 * unit, pitch)
-            write(painter, label, name, theme.muted)
+            write(painter, label, STAGES[code], theme.muted)
         free_x = box.left()
         for time_s, text in report.ticks:
             x = plot.left() + time_s * scale
@@ -154,7 +146,7 @@ class Tile(QtWidgets.QAbstractButton):
         for letter, run in itertools.groupby(report.hypnogram):
             width, code = len(list(run)) * EPOCH_S * scale, EPOCH_LETTERS.index(letter)
             if code < len(STAGES):
-                bar = Box(x, plot.top() + ROWS.index(STAGES[code]) * pitch, max(width, 1), pitch)
+                bar = Box(x, plot.top() + HYPNOGRAM_ROWS.index(code) * pitch, max(width, 1), pitch)
                 shade = theme.muted if greyed else theme.stages[code]
                 painter.fillRect(bar.intersected(plot), QtGui.QColor(shade))
             x += width

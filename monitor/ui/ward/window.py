@@ -1,6 +1,5 @@
 """The ward's window. It holds no night, so closing it ends none."""
 
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -12,16 +11,13 @@ from monitor.session.health import ALERT
 from monitor.session.ward.launch import BedPlan, start_bed
 from monitor.session.ward.watch import Bed, Ward
 from monitor.ui.kit import dialogs, preferences
-from monitor.ui.kit.plots import plain_label
 from monitor.ui.kit.style import apply_style
-from monitor.ui.kit.theme import DARK, THEMES
-from monitor.ui.kit.widgets import FIRST_SIZE, ElidedLabel, button, column, row
+from monitor.ui.kit.theme import DARK, THEMES, name_after
+from monitor.ui.kit.widgets import FIRST_SIZE, ElidedLabel, button, column, plain_label, row
 from monitor.ui.shell.alarm_bar import AlarmBar
 from monitor.ui.shell.alarms import Alarm, Alarms
 from monitor.ui.ward.pages import BedPage, Grid
 from monitor.ui.ward.wording import SILENT
-
-log = logging.getLogger(__name__)
 
 POLL_MS = 200
 
@@ -42,7 +38,6 @@ class WardWindow(QtWidgets.QMainWindow):
         self.alarm_bar.setStyleSheet(f"QLabel {{ font-size: {2 * self.font().pointSizeF():g}pt }}")
         self.page: BedPage | None = None
         self._seen: dict[tuple[str, float], tuple[int, str]] = {}  # each night's last alarm, state
-        self._reported: set[str] = set()
         self.count, self.clock = plain_label(role="heading"), plain_label(role="heading")
         self.problems = ElidedLabel(role="warning")
         self.sound = button("Sound off", self.choose_sound, tip="Whether alarms beep")
@@ -116,8 +111,7 @@ class WardWindow(QtWidgets.QMainWindow):
         self.poll()
 
     def next_theme(self) -> None:
-        names = list(THEMES)
-        self.set_theme(names[(names.index(self.theme.name) + 1) % len(names)])
+        self.set_theme(name_after(self.theme))
 
     def switch_full_screen(self) -> None:
         self.setWindowState(self.windowState() ^ QtCore.Qt.WindowState.WindowFullScreen)
@@ -128,10 +122,7 @@ class WardWindow(QtWidgets.QMainWindow):
 
     def report(self, error: BaseException) -> None:
         """Show an error of the window's own, once."""
-        if (text := f"{type(error).__name__}: {error}") not in self._reported:
-            self._reported.add(text)
-            log.error("The ward failed to draw", exc_info=error)
-            self.alarms.add(Alarm("Display fault", f"{text}. The beds go on."))
+        self.alarms.add_display_fault(error, "The beds go on.")
         self.alarm_bar.refresh()
 
     def quit(self) -> None:

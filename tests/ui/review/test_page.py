@@ -15,7 +15,7 @@ from monitor.files.scoring.hypnograms import read_scoring
 from monitor.settings import Settings
 from monitor.signals.streams import Marker
 from monitor.sleep.scoring import Scoring
-from monitor.sleep.stages import N1, N2, N3, REM, UNKNOWN, WAKE
+from monitor.sleep.stages import N1, N2, N3, REM, UNKNOWN, WAKE, Hypnogram
 from monitor.ui.review.samples import read_traces
 from monitor.ui.shell.menus import MENUS, REVIEW_MENUS, met_needs
 from monitor.ui.shell.opening import file_night
@@ -244,6 +244,16 @@ def test_a_slow_wave_of_75_microvolts_reaches_from_line_to_line_with_negative_up
         inside = slice(round(view.area.top() * ratio) + 1, round(view.area.bottom() * ratio))
         y = (column[inside].argmax() + inside.start) / ratio
         assert y == pytest.approx(view.area.center().y() + side * 50, abs=2)
+
+
+def test_the_agreement_at_the_desk_follows_corrected_stages(rig):
+    awake = Hypnogram(np.full(4, WAKE))
+    rig.replay(60, simulated()[1][: 120 * RATE], labels=["C4-M1", "O2-M1"], scorer=awake)
+    agreement = rig.page.side.agreement
+    rig.until(lambda: agreement.text().startswith("100%"))
+    review(rig)
+    keys(rig, "3", "Escape")
+    rig.until(lambda: agreement.text().startswith("75%"))
 
 
 def test_a_running_nights_past_is_reviewed_as_it_grows(rig):

@@ -1,48 +1,14 @@
-"""Themed plots, bands and labels, for every panel."""
+"""A pyqtgraph plot in the window's theme, and the outline of a band on it."""
 
 import html
 
 import numpy as np
 import pyqtgraph as pg
-from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
+from pyqtgraph.Qt import QtCore, QtGui
 
+from monitor.ui.kit.paint import runs, small_font
 from monitor.ui.kit.theme import Theme
-
-
-def colour(name: str, opacity: float = 1.0) -> QtGui.QColor:
-    made = QtGui.QColor(name)
-    made.setAlphaF(opacity)
-    return made
-
-
-def colour_map(theme: Theme) -> pg.ColorMap:
-    return pg.ColorMap(None, list(theme.heat))
-
-
-def small_font(scale: float = 0.9, *, bold: bool = False) -> QtGui.QFont:
-    """The application's font, scaled."""
-    font = QtWidgets.QApplication.font()
-    font.setPointSizeF(font.pointSizeF() * scale)
-    font.setBold(bold)
-    return font
-
-
-def plain_label(text: str = "", role: str = "", *, wrap: bool = False) -> QtWidgets.QLabel:
-    """A label that never reads its text as markup, and that follows the theme by its role.
-
-    The roles are `muted`, `heading`, `title`, `warning` and `danger`.
-    """
-    label = QtWidgets.QLabel()
-    label.setTextFormat(QtCore.Qt.TextFormat.PlainText)
-    label.setText(text)
-    label.setProperty("role", role)
-    label.setWordWrap(wrap)
-    return label
-
-
-def plain_tip(text: str) -> str:
-    """Make text safe for a tooltip, which Qt would otherwise read as markup."""
-    return f"<p style='white-space:pre'>{html.escape(text)}</p>" if text else ""
+from monitor.ui.kit.widgets import plain_tip
 
 
 class Plot(pg.PlotWidget):
@@ -106,8 +72,3 @@ def band_path(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> QtGui.QPainte
         outline = np.r_[x[run], x[run][::-1]], np.r_[low[run], high[run][::-1]]
         path.addPath(pg.arrayToQPath(*outline, finiteCheck=False))
     return path
-
-
-def runs(mask: np.ndarray) -> list[list[int]]:
-    """List the start and stop of each run of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
