@@ -22,7 +22,13 @@ from monitor.report.event_sections import event_sections
 from monitor.report.measures import Measures
 from monitor.report.moments import moment_sections
 from monitor.report.privacy import without_folders
-from monitor.report.stage_sections import number, stage_sections, statistics_rows, whose_stages
+from monitor.report.stage_sections import (
+    number,
+    scorer_title,
+    stage_sections,
+    statistics_rows,
+    whose_stages,
+)
 from monitor.settings import Settings
 from monitor.sleep.scoring import NO_SCORING, Scoring
 from monitor.sleep.stages import EPOCH_S, STAGES
@@ -33,7 +39,14 @@ from monitor.version import __version__
 
 MAX_LISTED = 200  # markers, gaps and trigger events; the charts show all
 # How the notices begin that only tell of the usual course of a night. Any other is a warning.
-_ROUTINE = ("Connected to", "Waiting for", "Recording to", "Staging from", "Amplitude is")
+_ROUTINE = (
+    "Connected to",
+    "Waiting for",
+    "Recording to",
+    "Staging from",
+    "Amplitude is",
+    "Leads that count",
+)
 
 
 def write_report(
@@ -110,6 +123,7 @@ def render_report(
         staged=bool(np.isfinite(night.probabilities).any()),
         statistics_tables=statistics_rows(measures),
         whose_stages=whose_stages(night),
+        theirs=scorer_title(night),
         stage_sections=by_stage,
         lights=[None if epoch is None else epoch * EPOCH_S for epoch in (bed.start, bed.stop)],
         stage_colours=dict(zip(STAGES, STAGE_COLOURS, strict=True)),

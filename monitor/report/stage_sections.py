@@ -16,6 +16,7 @@ from monitor.sleep.structure import bouts, transitions
 
 MAX_CHANNELS = 8  # the tables that `analyze` writes have all
 
+_OWNERS = {"Corrected": "corrected", "Simulated": "simulation's", "Scorer": "scorer's"}
 _TITLES = {
     "time_in_bed_min": "Time in bed",
     "sleep_period_min": "Sleep period",
@@ -78,9 +79,14 @@ def whose_stages(night: Review) -> str:
     """Return words for the stages that the figures use."""
     if night.whose == "model":
         return "the model's smoothed stages"
-    if night.scorer and night.scorer.simulated:
-        return "the simulation's stages"
-    return "the corrected stages" if night.stages_from == "corrected" else "the scorer's stages"
+    return f"the {_OWNERS[scorer_title(night)]} stages"
+
+
+def scorer_title(night: Review) -> str:
+    """Return the heading for the stages that stand beside the model's."""
+    if night.scored_by == "corrected":
+        return "Corrected"
+    return "Simulated" if night.scorer and night.scorer.simulated else "Scorer"
 
 
 def _bouts(measures: Measures) -> Section | str:

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 
+import numpy as np
 import pytest
 
 from monitor.history.night import History
@@ -10,7 +11,11 @@ from monitor.pipeline.results import Results
 from monitor.report.charts import Chart, round_ticks
 from monitor.report.page import write_report
 from monitor.report.stage_sections import number
+from monitor.session.offline import analyse
 from monitor.settings import Settings
+from monitor.simulator.night import SimulatedNight
+from monitor.sleep.scoring import Scoring
+from monitor.sleep.stages import Hypnogram
 
 
 def page_of(folder, notices=(), start_time=None):
@@ -28,6 +33,16 @@ def test_only_what_is_not_routine_is_a_warning(tmp_path):
     flagged = re.findall(r'<p class="flag">(.*?)</p>', page)
     assert warning in flagged
     assert all(notice in page and notice not in flagged for notice in routine)
+
+
+def test_a_corrected_simulated_night_is_called_both_and_has_no_other_warning(tmp_path):
+    history = analyse(SimulatedNight(rate=100, eeg_channels=1, stages=["N2"] * 3))
+    scoring = Scoring(Hypnogram(np.array([1]), simulated=True), corrects_model=True)
+    about = {"name": "n", "start_time": None, "origin": "simulated", "scoring": scoring}
+    write_report(tmp_path / "a.html", history, settings=Settings(), **about)
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert len(history.notices) >= 3 and page.count('class="flag"') == 1
+    assert "From the corrected stages" in page and "<th>Corrected</th>" in page
 
 
 @pytest.mark.parametrize(("year", "shown"), [(2024, "2024-01-01 22:30"), (1985, "22:30")])
