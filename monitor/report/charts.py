@@ -11,7 +11,7 @@ import numpy as np
 from markupsafe import Markup, escape
 from PIL import Image, ImageColor
 
-from monitor.clock import clock_text, clock_ticks
+from monitor.clock import Ticks, clock_text, clock_ticks
 
 STAGE_COLOURS = ("#e3a812", "#6cc5d4", "#2a7fd4", "#35278f", "#c2432b")
 SERIES_COLOURS = (
@@ -29,8 +29,6 @@ INK, FAINT = "#1a2230", "#e4e8ee"
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 960, 84, 16, 8, 22
 COLUMNS = 860  # points drawn across a night
 _MOST_TIME_TICKS = 11
-
-Ticks = Sequence[tuple[float, str]]
 
 
 @dataclass(frozen=True)

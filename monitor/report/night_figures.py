@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 from PIL import ImageColor
 
+from monitor.bayes.distributions import Z_95
 from monitor.history.night import History
 from monitor.history.review import Review
 from monitor.insights.spectrogram import Spectrogram
@@ -130,7 +131,7 @@ def signal_charts(history: History, label: str, clock: Clock) -> list[Figure]:
         return []
     lags = range(min(trace.mean.shape[1], MAX_LAGS))
     series = [
-        (mean, mean - 1.96 * std, mean + 1.96 * std)
+        (mean, mean - Z_95 * std, mean + Z_95 * std)
         for mean, std in zip(trace.mean.T[lags], trace.std.T[lags], strict=True)
     ]
     noise = (trace.noise_std, trace.noise_low, trace.noise_high)

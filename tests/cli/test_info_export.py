@@ -8,8 +8,7 @@ from typer.testing import CliRunner
 
 from monitor.cli.main import build_app
 from monitor.errors import InputError
-from monitor.files.scoring.hypnograms import find_hypnogram
-from tests.files.helpers import read_with_edfio, write_edf
+from tests.files.helpers import find_hypnogram, read_with_edfio, write_edf
 
 
 def run(*arguments):

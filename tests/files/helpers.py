@@ -3,6 +3,9 @@
 import edfio
 import numpy as np
 
+from monitor.files.readers import open_recording
+from monitor.files.scoring.hypnograms import read_scoring
+
 
 def noise(length, channels=None, seed=0):
     shape = length if channels is None else (length, channels)
@@ -39,6 +42,10 @@ def on_grid(recording, stream=0, step_s=7.0):
     for chunk in chunks:
         grid[chunk.start : chunk.start + len(chunk.samples)] = chunk.samples
     return grid
+
+
+def find_hypnogram(path):
+    return read_scoring(path, open_recording(path)).hypnogram
 
 
 def channels_of(recording):

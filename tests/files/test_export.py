@@ -11,10 +11,10 @@ from monitor.files.blocks import BlockRecording
 from monitor.files.edf import export
 from monitor.files.edf.export import export_recording
 from monitor.files.readers import open_recording
-from monitor.files.scoring.hypnograms import find_hypnogram, read_hypnogram
+from monitor.files.scoring.hypnograms import read_hypnogram
 from monitor.signals.streams import Channel, Chunk, Gap, Marker, Stream
 from monitor.sleep.stages import Hypnogram
-from tests.files.helpers import channels_of, noise, on_grid, read_with_edfio
+from tests.files.helpers import channels_of, find_hypnogram, noise, on_grid, read_with_edfio
 
 START = datetime.datetime(2024, 3, 4, 22, 30, 15, 250_000)
 MARKERS = (Marker(1.5, "tone µ", 2), Marker(70.25, "Ann turned over", kind="note"))

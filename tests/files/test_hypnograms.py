@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from monitor.errors import InputError
-from monitor.files.scoring.hypnograms import find_hypnogram, read_hypnogram
-from tests.files.helpers import write_edf
+from monitor.files.scoring.hypnograms import read_hypnogram
+from tests.files.helpers import find_hypnogram, write_edf
 
 NAMES = ["W", "W", "N1", "N2", "N3", "REM", "?", "N2"]
 CODES = [0, 0, 1, 2, 3, 4, -1, 2]

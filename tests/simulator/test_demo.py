@@ -1,15 +1,15 @@
 import numpy as np
 
 from monitor import Settings, open_recording
-from monitor.files.scoring.hypnograms import find_hypnogram
 from monitor.pipeline.core import Pipeline
 from monitor.simulator.demo import DEMO_SPEED, demo_path
 from monitor.sleep.stages import EPOCH_S, WAKE, likeliest
+from tests.files.helpers import find_hypnogram
 
 
 def test_the_demo_says_it_is_simulated_and_shows_every_stage_and_an_early_change():
     recording = open_recording(demo_path())
-    hypnogram = find_hypnogram(demo_path(), recording)
+    hypnogram = find_hypnogram(demo_path())
     assert recording.simulated
     assert hypnogram.simulated
     pipeline = Pipeline(Settings(hop=EPOCH_S), stage_interval_s=EPOCH_S)

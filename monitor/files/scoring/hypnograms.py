@@ -10,7 +10,7 @@ from monitor.errors import InputError
 from monitor.files.blocks import NO_OVERRIDES
 from monitor.files.edf.format import NO_DATE
 from monitor.files.edits.night import NightEdits, is_edits_file
-from monitor.files.readers import open_recording, reading
+from monitor.files.readers import reading
 from monitor.files.scoring.alignment import Extent
 from monitor.files.scoring.check import checked
 from monitor.files.scoring.credits import credited_names, is_credit
@@ -80,13 +80,6 @@ def scoring_or_notice(
     except InputError as error:
         scoring = Scoring(notices=(f"The hypnogram cannot be used: {error}",), unreadable=True)
     return _edited(scoring, path, recording, options) if edited else scoring
-
-
-def find_hypnogram(
-    path: str | Path, recording: Recording | None = None, options: Overrides = NO_OVERRIDES
-) -> Hypnogram | None:
-    """Return the stages of `read_scoring`. Pass `recording` if it is open already."""
-    return read_scoring(path, recording or open_recording(path, options), options).hypnogram
 
 
 def read_hypnogram(path: str | Path, options: Overrides = NO_OVERRIDES) -> Hypnogram:
