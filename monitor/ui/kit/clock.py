@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from monitor.clock import clock_text, clock_ticks
+from monitor.clock import Ticks, clock_text, clock_ticks
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Clock:
     def text(self, time_s: float, *, seconds: bool = True) -> str:
         return clock_text(self.start, time_s, seconds=seconds)
 
-    def ticks(self, start_s: float, end_s: float, most: int) -> list[tuple[float, str]]:
+    def ticks(self, start_s: float, end_s: float, most: int) -> Ticks:
         """Return at most about `most` round clock times in a range, with their texts."""
         return clock_ticks(self.start, start_s, end_s, most)
 

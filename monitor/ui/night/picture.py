@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from pyqtgraph.Qt import QtGui
 
 from monitor.bayes.distributions import Z_95
+from monitor.clock import Ticks
 from monitor.history.night import FIT_INTERVAL_S
 from monitor.signals.quality import GRADES
 from monitor.sleep.stages import EPOCH_S, HYPNOGRAM_ROWS, STAGES, UNKNOWN, likeliest
@@ -18,7 +19,6 @@ from monitor.ui.night.plot_rows import LEAST_HYPNOGRAM_PX, Canvas
 from monitor.ui.night.state import Night
 
 MOST_COEFFICIENTS = 8
-Ticks = list[tuple[float, str]]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Spectra:
 @dataclass(frozen=True)
 class PlotRow:
     image: QtGui.QImage
-    ticks: Ticks = field(default_factory=list)
+    ticks: Ticks = ()
     """Heights from 0 at the bottom to 1, with their texts."""
     unit: str = ""
     legend: Sequence[tuple[str, str]] = ()

@@ -1,17 +1,21 @@
 """Opens and ends the window's nights, asking before anything is lost."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from monitor.errors import InputError
+from monitor.settings import Settings
 from monitor.signals.overrides import Overrides
 from monitor.ui.kit import dialogs
 from monitor.ui.kit.settings_fields import name_fields
 from monitor.ui.night.state import Night
 from monitor.ui.shell.ending import confirm_end, wait_until_saved
 from monitor.ui.shell.opener import Opener
+from monitor.ui.shell.opening import file_night
 
 if TYPE_CHECKING:
     from monitor.session.session import Session
@@ -26,19 +30,21 @@ class Nights:
         self._opener = Opener(self._refuse)
         self._sessions: list[Session] = []
 
-    def open(self, builder: str, name: str, *arguments: object, **options: object) -> None:
-        """Show the night that a function of `opening` builds."""
+    def open(
+        self, name: str, build: Callable[[Settings], Night], *, recent: Path | None = None
+    ) -> None:
+        """Build a night with the remembered settings, and show it. Its file becomes `recent`."""
         window, remembered = self._window, self._window.remembered
 
         def opened(night: Night) -> None:
-            if builder == "file_night":
-                remembered.display.add_recent(Path(str(arguments[0])))
+            if recent:
+                remembered.display.add_recent(recent)
             remembered.settings = msgspec.structs.replace(remembered.settings, input=Overrides())
             window.show_night(night)
 
         if window.start_page is not None:
             window.start_page.say(f"Opening {name}…", busy=True)
-        self._opener.open(builder, opened, *arguments, remembered.settings, **options)
+        self._opener.open(partial(build, remembered.settings), opened)
 
     def choose_file(self) -> None:
         if path := dialogs.recording_to_open(self._window):
@@ -50,7 +56,7 @@ class Nights:
 
     def open_file(self, path: Path) -> None:
         if self.may_end():
-            self.open("file_night", path.name, path.absolute())
+            self.open(path.name, partial(file_night, path.absolute()), recent=path)
 
     def keep(self, session: "Session") -> None:
         self._sessions = [*(each for each in self._sessions if each.running), session]

@@ -28,9 +28,9 @@ def shown_night(session: Session, history: History) -> Night:
     return night
 
 
-def file_night(path: Path, settings: Settings, *, speed: float = 1.0) -> Night:
+def file_night(path: Path, settings: Settings) -> Night:
     """Replay a file. One that this monitor recorded keeps the settings of its night."""
-    return _replay(path, Choices(defaults=settings), speed)
+    return _replay(path, Choices(defaults=settings), speed=1.0)
 
 
 def demo_night(settings: Settings) -> Night:
@@ -79,7 +79,7 @@ def hookup_check(live: Live, choices: Choices, begin: Callable[[Settings], Night
     return Night(session, history, begin=begin)
 
 
-def checked_night(check: Night, _remembered: Settings) -> Night:
+def checked_night(check: Night) -> Night:
     """Open the night that follows a hook-up check, with the settings that the check ended with."""
     assert check.begin
     night = check.begin(check.session.settings)

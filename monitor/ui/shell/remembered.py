@@ -1,6 +1,7 @@
 """The window's settings and display: recalled, changed in their dialog, and stored again."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from monitor.session.choices import differences
 from monitor.settings import Settings
 from monitor.ui.kit import preferences
 from monitor.ui.kit.preferences import Display
+from monitor.ui.shell.opening import rehearsal
 from monitor.ui.shell.settings_dialog import SettingsDialog
 
 if TYPE_CHECKING:
@@ -59,7 +61,7 @@ class Remembered:
             rules: dict[str, Any] = {"rules": settings.rules, "sham": settings.sham}
             self.settings = (self.settings if self._window.page else settings).changed(**rules)
             self.store(self.settings)
-            self._window.nights.open("rehearsal", path.name, path.absolute())
+            self._window.nights.open(path.name, partial(rehearsal, path.absolute()))
 
     def _apply(self, settings: Settings, display: Display | None) -> None:
         """What is changed for a file is for that file. Live, the changed keys are remembered."""

@@ -18,6 +18,7 @@ from monitor.ui.shell.alarms import Alarms
 from monitor.ui.shell.garbage import reconsider_everything
 from monitor.ui.shell.menus import build_menus, met_needs
 from monitor.ui.shell.nights import Nights
+from monitor.ui.shell.opening import checked_night, demo_night, live_night
 from monitor.ui.shell.remembered import Remembered
 from monitor.ui.shell.saving import Saver
 from monitor.ui.start.page import StartPage
@@ -61,9 +62,9 @@ class MainWindow(QtWidgets.QMainWindow):
             self.display.recent, self.nights.choose_file, self.remembered.edit
         )
         page.file_chosen.connect(self.nights.open_file)
-        page.demo_chosen.connect(lambda: self.nights.open("demo_night", "the demo"))
+        page.demo_chosen.connect(lambda: self.nights.open("the demo", demo_night))
         page.live_chosen.connect(
-            lambda names, how: self.nights.open("live_night", "streams", names, **how)
+            lambda names, how: self.nights.open("streams", partial(live_night, names, **how))
         )
         page.show_settings(self.remembered.settings)
         page.say(message)
@@ -80,7 +81,7 @@ class MainWindow(QtWidgets.QMainWindow):
             self.page = NightPage(night, self.theme, self.remembered.edit)
             self.page.restore_layout(self.display)
             self.page.header.review_wanted.connect(self.start_review)
-            begin = partial(self.nights.open, "checked_night", "the night", night)
+            begin = partial(self.nights.open, "the night", lambda _: checked_night(night))
             self.page.begin_wanted.connect(begin)
             self._body.addWidget(self.page, 1)
             self.page.setFocus()

@@ -8,13 +8,13 @@ import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
+from monitor.clock import Ticks
 from monitor.ui.kit.clock import Clock
 from monitor.ui.kit.paint import colour, small_font
 from monitor.ui.kit.theme import Theme
 from monitor.ui.views.plot import Plot, band_path
 
 Range = tuple[float, float]
-Ticks = Sequence[tuple[float, str]]
 PERCENTS: Ticks = [(share, str(share)) for share in (0, 50, 100)]
 _CENTRED = QtCore.Qt.AlignmentFlag.AlignCenter
 _LONGEST_TICK = 16
