@@ -25,7 +25,7 @@ from monitor.session.choices import Choices
 from monitor.session.offline import Progress, analyse
 from monitor.session.stored import StoredNight
 from monitor.session.unit_watch import unit_fault
-from monitor.sleep.staging.stager import load_model
+from monitor.sleep.staging.model import load_model
 
 OUTPUTS = ("hypnogram.csv", "fits.csv", "events.csv", "report.html")
 TRIGGERS = "triggers.csv"

@@ -19,7 +19,7 @@ from monitor.session.sinks.sound import Sound
 from monitor.session.stored import StoredNight
 from monitor.session.unit_watch import unit_fault
 from monitor.settings import Settings
-from monitor.sleep.staging.stager import load_model
+from monitor.sleep.staging.model import load_model
 from monitor.triggers.event import TriggerEvent
 
 

@@ -34,10 +34,9 @@ def as_table(folder, first, monkeypatch):
 
 
 def as_recorded(folder, first, monkeypatch):
-    """Each packet's clock row is written as the packet is, on the recorder's thread."""
+    """Each packet gets a clock row, with the next second's time."""
     walls = (local(first, second) for second in range(1, 126))
     clock = SimpleNamespace(now=lambda: SimpleNamespace(astimezone=lambda: next(walls)))
-    monkeypatch.setenv("WAKEPY_FAKE_SUCCESS", "yes")
     monkeypatch.setattr(recorder_module, "CLOCK_EVERY_S", -1)
     monkeypatch.setattr(recorder_module, "datetime", clock)
     recorder = Recorder(folder / "a.xdf", Settings(), model_hash="")
