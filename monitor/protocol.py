@@ -1,4 +1,4 @@
-"""A protocol's settings: its rules and their cues. docs/closed-loop.md describes each key."""
+"""A protocol's settings: its rules and their cues. Their pages in docs/ describe each key."""
 
 import datetime
 import re
@@ -38,7 +38,7 @@ _VERSION_1_KEYS = {
 class Cue(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The cues that a rule gives while it runs. Durations are in seconds.
 
-    Volumes are gains in dB, where 0 plays a file as it is. See docs/closed-loop.md.
+    Volumes are gains in dB, where 0 plays a file as it is. See docs/cues.md.
     """
 
     sounds: tuple[str, ...] | str = ()
