@@ -10,12 +10,13 @@ from collections.abc import Callable
 import numpy as np
 from public_data import HALF_HOURS, NIGHT, command_line, files, first_channel, patients
 from public_data import UCD_RATE as RATE
+from scipy import signal
 
 import monitor
 from monitor.pipeline.plan import make_plan
 from monitor.pipeline.signal_chain import SignalChain
 from monitor.settings import Settings
-from monitor.signals import coloured_noise
+from monitor.signals import coloured_noise, noise_scores
 from monitor.signals.spectra import SpectrumMeter
 from monitor.signals.streams import Channel, Chunk, Stream
 from monitor.sleep.stages import EPOCH_S
@@ -41,6 +42,25 @@ def noise(count: int, *, filtered: bool = True) -> np.ndarray:
     return samples / samples.std() * 3 * 10 ** random.random()
 
 
+def low_passed(count: int) -> np.ndarray:
+    """A power law behind a Butterworth low-pass at 20 to 25 Hz."""
+    order, corner = random.choice([2, 4, 8]), random.uniform(20, 25)
+    sections = signal.butter(order, corner, fs=RATE, output="sos")
+    return signal.sosfilt(sections, noise(count, filtered=False))
+
+
+def swelling(count: int) -> np.ndarray:
+    """Noise whose size swings by a factor of 1.5 to 4, every 5 to 40 s."""
+    return noise(count) * np.exp(sine(count, 1 / random.uniform(5, 40), random.uniform(0.2, 0.7)))
+
+
+def popping(count: int) -> np.ndarray:
+    """Noise with a step of some 2 to 10 times its size, which decays, every 3 to 20 s."""
+    samples, chosen = noise(count), random.random(count) < 1 / RATE / random.uniform(3, 20)
+    steps = chosen * random.normal(size=count) * samples.std() * random.uniform(2, 10)
+    return samples + signal.lfilter([1], [1, -np.exp(-1 / RATE / random.uniform(0.05, 0.5))], steps)
+
+
 def sine(count: int, hertz: float, amplitude: float) -> np.ndarray:
     return amplitude * np.sin(2 * np.pi * hertz / RATE * np.arange(count))
 
@@ -61,17 +81,23 @@ def staged(samples: np.ndarray, rate: float = RATE) -> np.ndarray:
 
 
 def print_scores() -> None:
-    names = "new", "familiar", "above a sine", "below the filters"
-    for test, name in zip(coloured_noise.TESTS, names, strict=True):
-        filtered = test != coloured_noise.FAMILIAR
-        signals = [condition(noise(FAULT_S * RATE, filtered=filtered))[0] for _ in range(TRIALS)]
+    tests: dict[str, Callable[[int], np.ndarray]] = {
+        "new": noise,
+        "familiar": lambda count: noise(count, filtered=False),
+        "above a sine": noise,
+        "below the filters": noise,
+        "low-passed": low_passed,
+        "swelling": swelling,
+    }
+    for test, (name, make) in zip(noise_scores.TESTS, tests.items(), strict=True):
+        signals = [condition(make(FAULT_S * RATE))[0] for _ in range(TRIALS)]
         seconds = np.reshape(signals, (TRIALS, FAULT_S, -1)).swapaxes(0, 1)
         lapped = SpectrumMeter(TRIALS, seconds.shape[2]).push(seconds).lapped
         finder, scores = coloured_noise.ColouredNoiseFinder(TRIALS), []
         whole = np.ones((1, TRIALS), bool)
         for second, terms in enumerate(lapped):
-            finder.push(terms[None], whole, ~whole)
-            if second >= coloured_noise.WINDOW:
+            finder.push(terms[None], whole, ~whole, ~whole)
+            if second >= noise_scores.WINDOW:
                 scores.append(finder.scores(test))
         found = np.percentile(scores, [50, 99, 99.9, 100]).round(1)
         print(f"Score of noise, {name}: median, 99%, 99.9% and largest {found}")
@@ -92,6 +118,9 @@ def print_faults(night: np.ndarray) -> None:
     faults: dict[str, Callable[[], np.ndarray]] = {
         "Coloured noise": lambda: noise(count),
         "The same with hum": lambda: noise(count) + sine(count, 50, random.uniform(5, 200)),
+        "Noise behind a low-pass at 20 to 25 Hz": lambda: low_passed(count),
+        "Noise that swells": lambda: swelling(count),
+        "Noise with pops": lambda: popping(count),
         "Frozen buffer of up to 25 s": lambda: frozen(25),
         "The same of up to 10 s, with 1 µV of noise": lambda: (
             frozen(10) + random.normal(size=count)

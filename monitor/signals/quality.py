@@ -34,6 +34,7 @@ RAILED_SHARE = 0.25  # of a second's samples at its extremes
 MIN_CLIPPED_RANGE_UV = 50.0  # below this, repeated extremes are coarse quantisation
 POP_RATIO = 20.0  # a second's largest step over its median one; EEG has about 4
 MIN_POP_UV = 15.0
+CLICK_RATIO = 8.0  # the same for a pop of any size, which Gaussian noise all but never has
 TONE_SHARE = 0.995  # of the power, in one narrow peak
 HUM_RATIO = 25.0  # the power removed as mains, over what is left
 SURPRISE_RATIO = 12.0  # the prediction error's variance, over that of the seconds before
@@ -85,8 +86,9 @@ class Grader:
         """Describe each second alone: `(seconds, channels, measures)`."""
         shape = tallies.shape[:2]
         seconds = np.empty((*shape, self._length))
-        present, power, pops = np.empty(shape, int), np.empty(shape), np.empty(shape, bool)
-        _cut(samples, seconds, present, power, pops)
+        present, power = np.empty(shape, int), np.empty(shape)
+        pops, clicks = np.empty((2, *shape), bool)
+        _cut(samples, seconds, present, power, pops, clicks)
         raw_count = np.maximum(tallies[..., tally.PRESENT], 1)
         highest = tallies[..., tally.HIGHEST]
         extent = highest - tallies[..., tally.LOWEST]
@@ -100,7 +102,7 @@ class Grader:
             eeg = self._spectral if len(self._spectral) < shape[1] else slice(None)
             fingerprints = np.where(extent > 0, tallies[..., tally.FINGERPRINT], np.nan)
             whole, varied = present == self._length, (extent > 0) & ~clipped
-            columns = seconds, fingerprints, whole, varied, pops & whole, hum > power
+            columns = seconds, fingerprints, whole, varied, pops & whole, clicks, hum > power
             measures[:, eeg] = self._measure_eeg(
                 *(np.ascontiguousarray(x[:, eeg]) for x in columns)
             )
@@ -119,6 +121,7 @@ class Grader:
         whole: np.ndarray,
         varied: np.ndarray,
         pops: np.ndarray,
+        clicks: np.ndarray,
         hum: np.ndarray,
     ) -> np.ndarray:
         spectra = self._meter.push(seconds)
@@ -132,7 +135,7 @@ class Grader:
 
         white, drift, tones = self._noise.push(spectra, pops, hum)
         repeating, swaying = self._repeats.push(seconds, fingerprints)
-        coloured = self._coloured.push(spectra.lapped, whole & ~pops, swaying)
+        coloured = self._coloured.push(spectra.lapped, whole & ~pops, clicks, swaying)
         finding = measures[..., _NOISE]  # the later of two stands
         finding[coloured] = NOISY
         finding[repeating] = REPEATING
@@ -157,29 +160,35 @@ def _cut(
     present: np.ndarray,
     power: np.ndarray,
     pops: np.ndarray,
+    clicks: np.ndarray,
 ) -> None:
     """Lay each channel's seconds out with zeros for what is missing, and find their pops."""
     length = seconds.shape[2]
+    steps, half = np.empty(length - 1), length - 1 - length // 2
+    bits = steps.view(np.int64)  # in the steps' order, and quicker to find the largest of
     for second in range(seconds.shape[0]):
         rows = samples[second * length : (second + 1) * length]
         for channel in range(seconds.shape[1]):
             signal = seconds[second, channel]
-            count, energy, large = 0, 0.0, 0
+            count, energy = 0, 0.0
             for i in range(length):
                 value = rows[i, channel]
                 signal[i] = value if value == value else 0.0
                 count += value == value
             for i in range(length):
                 energy += signal[i] * signal[i]
-            largest, comparable, later = 0.0, 0, signal[1:]
+            later, top = signal[1:], 0
             for i in range(length - 1):
-                large += abs(later[i] - signal[i]) > MIN_POP_UV
-            for i in range(length - 1 if large else 0):
-                largest = max(largest, abs(later[i] - signal[i]))
-            for i in range(length - 1 if large else 0):
-                comparable += POP_RATIO * abs(later[i] - signal[i]) >= largest
+                steps[i] = abs(later[i] - signal[i])
+            for i in range(length - 1):
+                top = max(top, bits[i])
+            largest, near_pop, near_click = np.int64(top).view(np.float64), 0, 0
+            for i in range(length - 1):
+                near_pop += POP_RATIO * steps[i] >= largest
+                near_click += CLICK_RATIO * steps[i] >= largest
             present[second, channel], power[second, channel] = count, energy / max(count, 1)
-            pops[second, channel] = large > 0 and comparable < length - 1 - length // 2
+            pops[second, channel] = largest > MIN_POP_UV and near_pop < half
+            clicks[second, channel] = near_click < half
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from monitor.signals.coloured_noise import WINDOW
+from monitor.signals.noise_scores import WINDOW
 from monitor.signals.streams import MICROVOLTS_PER_UNIT, Channel
 
 EEG_UV = 1.0, 150.0

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from monitor.history.block_store import BlockStore
-from monitor.history.night import History
+from monitor.history.night import FIT_INTERVAL_S, History
+from monitor.pipeline.core import Pipeline
 from monitor.settings import Settings
 from monitor.signals.quality import GOOD, MISSING
 from tests.nights import batches, eeg, results_of, stream
@@ -42,6 +43,18 @@ def test_the_history_gives_back_what_the_pipeline_made():
     assert trace.noise_low[-1] < trace.noise_std[-1] < trace.noise_high[-1]
     np.testing.assert_array_equal(history.raw_excerpts[0][0].samples, samples[:400])
     assert history.raw[0].end_s > 126
+
+
+@pytest.mark.parametrize("changes", [{}, {"window": 7}, {"hop": 0.3}, {"window": 5.1}])
+@pytest.mark.parametrize("back_s", [200, 201.3])
+def test_fitting_only_what_is_kept_changes_no_kept_fit(changes, back_s):
+    feed = batches(stream(), eeg(30)) + batches(stream(), eeg(30), start=round(back_s * 200))
+    pipeline = Pipeline(Settings(**changes), fits_every_s=FIT_INTERVAL_S)
+    few, every = list(map(pipeline.push, feed)), results_of(feed, **changes)
+    kept, expected = (vars(history_of(each).fits("C4-M1")) for each in (few, every))
+    for name, values in expected.items():
+        np.testing.assert_allclose(kept[name], values, rtol=1e-6)
+    assert changes or few[0].fitted[0].time_s.tolist() == [5, 10]
 
 
 def test_a_long_gap_reads_as_missing():

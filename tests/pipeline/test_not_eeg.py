@@ -66,6 +66,25 @@ def test_noise_behind_a_low_pass_or_with_harmonics_of_the_mains_is_unusable():
     assert_unusable(noise + sine(90, 128, 100, 2) + sine(90, 128, 150, 3), 128)
 
 
+@pytest.mark.parametrize(("hertz", "order"), [(20, 8), (21, 4), (22, 8)])
+def test_noise_behind_a_steep_low_pass_is_unusable(hertz, order):
+    sections = signal.butter(order, hertz, fs=128, output="sos")
+    assert_unusable(signal.sosfilt(sections, coloured(120, 128, 2, 10, hertz), 0), 128)
+
+
+@pytest.mark.parametrize("period_s", [7, 30])
+def test_noise_that_swells_is_unusable(period_s):
+    swell = np.exp(sine(120, 128, 1 / period_s, 0.5))
+    assert_unusable(swell * coloured(120, 128, 1.3, 6), 128)
+
+
+@pytest.mark.parametrize("every_s", [0.9, 2, 11.3])
+def test_noise_with_small_pops_or_heartbeats_is_unusable(every_s):
+    steps = np.arange(120 * 128)[:, None] % round(every_s * 128) == 40
+    pops = signal.lfilter([12], [1, -0.9], steps, axis=0)
+    assert_unusable(coloured(120, 128, 2, 5) + pops, 128, after_s=40)
+
+
 @pytest.mark.parametrize("length", [7, 37, 128, 250, 1000, 4096, 12_000])
 @pytest.mark.parametrize("rate", [128, 500])
 def test_a_frozen_buffer_is_unusable_soon_after_it_first_repeats(length, rate):

@@ -35,6 +35,17 @@ def test_pushed_chunks_give_the_updates_of_run_with_no_thread(seed):
         assert got.level == pytest.approx(want.level)
 
 
+def test_an_infinite_sample_leaves_the_events_and_fits_of_run_to_the_last_digit():
+    night = monitor.SimulatedNight(100, rate=100, eeg_channels=2, stages=["N3"], physiology=False)
+    samples, expected = next(night.batches(100)).chunks[0].samples.astype(float), []
+    samples[1900, 0] = np.inf
+    monitor.run(monitor.ArrayRecording(samples, 100, LABELS, "uV"), expected.append)
+    live = monitor.Monitor(100, LABELS, "uV")
+    updates = [update for part in np.array_split(samples, 77) for update in live.push(part)]
+    assert any(update.events for update in expected)
+    assert [(u.events, u.channels) for u in updates] == [(u.events, u.channels) for u in expected]
+
+
 @pytest.mark.parametrize("samples", [SAMPLES.T, SAMPLES[:, 0], SAMPLES.astype(str)[:3]])
 def test_a_chunk_of_the_wrong_shape_is_refused_and_changes_nothing(samples):
     live = monitor.Monitor(200, LABELS, "uV")

@@ -16,6 +16,9 @@ MIN_AMPLITUDE_UV, MIN_SLOPE_UV_PER_S, LONGEST_S = 30.0, 250.0, 0.5
 MAX_AMPLITUDE_UV = 1000.0  # more is an electrode's jump
 
 STEP_S = 0.05
+# An eye takes 30 ms or more. An electrode's pop covers its whole size sooner, as noise on a small
+# movement may too.
+_POP_S, _POP_SHARE, _LEAST_POP_UV = 0.02, 0.9, 75.0
 _MOVING_UV_PER_S = 150.0  # a deflection lasts while it is this steep
 _STILL_S, _STILL_SHARE = 0.2, 1 / 3  # the range before it, as a share of its size
 _MEDIAN_S, _LEAST_S = 30, 5
@@ -33,7 +36,9 @@ class EyeMovementDetector:
         self._step_s = self._steps.length / rate
         self._still, self._longest = round(_STILL_S / self._step_s), int(LONGEST_S / self._step_s)
         kept = self._still + self._longest + 2
-        self._signal, self._levels = Recent(kept), Recent(kept)
+        self._signal, self._levels, self._jumps = Recent(kept), Recent(kept), Recent(kept)
+        self._pop = max(1, round(_POP_S * rate))
+        self._samples = Recent(self._pop)
         self._median = RunningMedian(round(_MEDIAN_S / STEP_S), round(_LEAST_S / STEP_S))
 
     def push(self, samples: np.ndarray, good: np.ndarray | None = None) -> list[SleepEvent]:
@@ -41,7 +46,10 @@ class EyeMovementDetector:
         seconds = self._seconds.push_masked(samples, good)
         if not len(seconds):
             return []
-        fresh = self._steps.push(seconds.ravel()).mean(axis=1)
+        samples = self._samples.push(seconds.ravel())
+        changes = abs(samples[self._pop :] - samples[: -self._pop])
+        blocks = self._steps.push(np.column_stack([samples[self._pop :], changes]))
+        fresh, jumps = blocks[..., 0].mean(axis=1), self._jumps.push(blocks[..., 1].max(axis=1))
         signal = self._signal.push(fresh)
         steps = np.diff(signal)
         levels = self._levels.push(self._median.push(abs(steps[-len(fresh) :])))
@@ -57,6 +65,9 @@ class EyeMovementDetector:
         during = np.minimum(starts[:, None] + np.arange(self._longest), stops[:, None] - 1)
         abrupt = np.ptp(before, axis=1) < _STILL_SHARE * sizes
         chosen = abrupt & (abs(steps[during]).max(axis=1) > _RISE * levels[starts])
+        if self._rate * _POP_S >= 1:
+            jump = np.maximum(jumps[during], jumps[during + 1]).max(axis=1)
+            chosen &= jump < np.maximum(_POP_SHARE * sizes, _LEAST_POP_UV)
         spans = sorted(zip(starts[chosen].tolist(), stops[chosen].tolist(), strict=True))
         return [self._describe(start, stop) for start, stop in spans]
 

@@ -38,7 +38,7 @@ class SlowWaveDetector:
         seconds = self._seconds.push_masked(samples, good)
         if not len(seconds):
             return []
-        signal = self._signal.push(np.einsum("sb->s", seconds.reshape(-1, _BLOCK)) / _BLOCK)
+        signal = self._signal.push(sum(seconds.reshape(-1, _BLOCK).T) / _BLOCK)
         missing = np.isnan(signal)
         wave = correlate(np.where(missing, 0, signal), self._taps)
         # A wave is a run below zero and the run above zero that follows.

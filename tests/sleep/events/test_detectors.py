@@ -80,7 +80,7 @@ def test_an_event_comes_at_its_stated_time_for_any_chunk_sizes(kind):
             events.append(astuple(event))
         start = stop
     assert len(events) == 4
-    assert events == [pytest.approx(astuple(event)) for event in make().push(samples, good)]
+    assert events == [astuple(event) for event in make().push(samples, good)]
     np.testing.assert_array_equal(samples, untouched)
 
 
@@ -171,6 +171,13 @@ def test_an_eye_movement_is_measured_at_any_rate(rate):
     np.testing.assert_allclose(column(events, "onset_s"), ONSETS_S, atol=0.15)
     np.testing.assert_allclose(column(events, "amplitude_uv"), 145, rtol=0.2)
     assert (column(events, "slope_uv_per_s") < -250).all()
+
+
+@pytest.mark.parametrize("size_uv", [-120, 500])
+def test_an_electrodes_pop_is_no_eye_movement_but_a_quick_saccade_is(size_uv):
+    pops, quick = (with_waves(saccade(size_uv, rise_s), noise_uv=5) for rise_s in (0.01, 0.04))
+    assert EyeMovementDetector(RATE).push(pops) == []
+    assert len(EyeMovementDetector(RATE).push(quick)) == len(ONSETS_S)
 
 
 def test_slow_eye_movements_and_slow_waves_are_not_rapid():
