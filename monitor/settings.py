@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
 NO_VERSION = (
-    "The settings have no version, so a rule that 0.1.0 could read keeps that release's stricter "
-    "defaults, and may seldom start. For the present ones, begin the file with `version = 2`."
+    "The settings have no version, so their rules take the present defaults, which run far more "
+    "than those of 0.1.0. Begin the file with `version = 2`, or `version = 1` for the old ones."
 )
 MAX_ORDER = 64
 AUTO_MAX_ORDER = 20
@@ -122,14 +122,11 @@ def _table_of(text: str) -> dict[str, Any]:
     version = table.pop("version", None)
     if version is not None and str(version) not in ("1", str(FORMAT_VERSION)):
         raise InputError(f"settings format {version} is unknown; upgrade sleep-monitor")
-    if str(version) != str(FORMAT_VERSION) and isinstance(rules := table.get("rules"), list):
-        table["rules"] = [
-            from_version_1(rule)
-            if isinstance(rule, dict) and (version or fits_version_1(rule))
-            else rule
-            for rule in rules
-        ]
-        if version is None and table["rules"] != rules:
+    rules = table.get("rules")
+    if isinstance(rules, list) and all(isinstance(rule, dict) for rule in rules):
+        if str(version) == "1":
+            table["rules"] = [from_version_1(rule) for rule in rules]
+        elif version is None and rules and all(map(fits_version_1, rules)):
             log.warning(NO_VERSION)
     table.pop("display", None)  # the window's own table
     return table

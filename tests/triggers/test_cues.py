@@ -236,22 +236,20 @@ def test_a_rule_of_version_1_keeps_its_defaults_when_saved_again():
 @pytest.mark.parametrize(
     ("first", "rule", "is_old", "is_told"),
     [
-        ("", "stage = 'REM'\nepisode = 2\nMax-Count = 1", True, True),
+        ("", "stage = 'REM'\nepisode = 2\nMax-Count = 1", False, True),
         ("version = 1", "stage = 'REM'", True, False),
         ("version = 2", "stage = 'REM'", False, False),
         ("", "stage = ['REM']", False, False),
         ("", "stage = 'REM'\ncue.interval = 60", False, False),
     ],
 )
-def test_a_rule_with_no_version_keeps_its_meaning_if_it_could_be_old(
+def test_only_version_1_keeps_the_old_defaults_and_a_file_that_could_be_old_is_told(
     caplog, first, rule, is_old, is_told
 ):
-    """The manual of 0.1.0 showed its protocol with no version. A newer rule is beside it here."""
-    text = f"{first}\n[[rules]]\n{rule}\n[[rules]]\nstage = ['N2', 'N3']"
-    read, beside = Settings.from_toml(text).rules
+    """The manual of 0.1.0 showed its protocol with no version."""
+    (read,) = Settings.from_toml(f"{first}\n[[rules]]\n{rule}").rules
     expected = (0.9, 30, 60, "high") if is_old else (0.85, 5, 0, "normal")
     assert (read.probability, read.hold, read.pause, read.sensitivity) == expected
-    assert beside == Rule(stage=("N2", "N3"))
     assert caplog.text.count("version = 2") == is_told
 
 
