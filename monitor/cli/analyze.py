@@ -1,5 +1,6 @@
 """The `analyze` command."""
 
+import gc
 import os
 import signal
 from pathlib import Path
@@ -54,6 +55,7 @@ def analyze(
     epoch: options.Epoch = None,
 ) -> None:
     """Write each recording's hypnogram, fits and report, and tables of them all."""
+    gc.set_threshold(100_000)  # tables and imports make many objects that all stay in use
     from monitor.files.readers import find_recordings
     from monitor.files.scoring.hypnograms import require_one_recording
     from monitor.report.cohort import Cohort

@@ -12,12 +12,24 @@ from monitor.pipeline.batch import Batch
 from monitor.pipeline.recording import Recording
 from monitor.signals.channels import describe_channels
 from monitor.signals.overrides import Overrides
-from monitor.signals.streams import MAX_DURATION_S, MAX_RATE, Channel, Chunk
+from monitor.signals.streams import MAX_DURATION_S, MAX_RATE, Channel, Chunk, Stream
 
 NO_OVERRIDES = Overrides()
 PROBE_S = 10.0
 BLOCK_VALUES = 1 << 19
-"""The most samples, over all channels, that a reader holds at once."""
+"""The samples, over all channels, that a reader holds at once. But see `block_values`."""
+_LEAST_BLOCK_S, _MOST_BLOCKS = 32, 4
+
+
+def block_values(streams: Sequence[Stream]) -> int:
+    """More for many channels, since the analysis has a cost for each block, however brief."""
+    wanted = round(_LEAST_BLOCK_S * values_per_s(streams))
+    return min(max(wanted, BLOCK_VALUES), _MOST_BLOCKS * BLOCK_VALUES)
+
+
+def values_per_s(streams: Sequence[Stream]) -> float:
+    """The samples in a second, over all channels."""
+    return sum(stream.rate * len(stream.channels) for stream in streams)
 
 
 class BlockRecording(Recording):

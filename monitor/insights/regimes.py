@@ -68,8 +68,11 @@ class Regimes:
         if self._filter is None:
             minutes = SHORTEST_S / 60
             return Unavailable(f"Regimes appear after {minutes:g} minutes of both signals.")
-        joint = self._filter.push(self._signals[len(self._joint) :]).joint
-        self._joint = np.concatenate([self._joint, joint.reshape(-1, _JOINT_REGIMES)])
+        firsts = range(len(self._joint), len(self._signals), step)
+        joints = (self._filter.push(self._signals[first : first + step]).joint for first in firsts)
+        self._joint = np.concatenate(
+            [self._joint, *(joint.reshape(-1, _JOINT_REGIMES) for joint in joints)]
+        )
         return JointRegimes(
             pair,
             np.arange(len(complete)) / rate,

@@ -16,7 +16,7 @@ from monitor.signals.streams import Chunk
 # A gap goes through as missing samples. Of a longer one than this, only the start does.
 LONG_GAP_S = 120.0
 SHOWN_GAP_S = 35.0
-MAX_VALUES = 1 << 20  # handled at once
+MAX_VALUES = 1 << 19  # handled at once
 
 
 class SignalChain:

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from monitor.files.blocks import block_values, values_per_s
 from monitor.history.night import FIT_INTERVAL_S, History
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
@@ -15,7 +16,7 @@ from monitor.session.stored import StoredNight
 from monitor.signals.streams import Marker
 from monitor.sleep.stages import EPOCH_S
 
-BATCH_VALUES = 540_000  # just over a reader's block, which would else be cut in very unequal parts
+_SPARE = 1.03  # a batch is just over a reader's block, which would else be cut very unequally
 
 Progress = Callable[[float], object]
 
@@ -49,7 +50,7 @@ def all_results(
     pipeline = Pipeline(
         night.settings, start_time=recording.start_time, triggers=night.triggers, **options
     )
-    values_per_s = sum(stream.rate * len(stream.channels) for stream in recording.streams)
+    block_s = _SPARE * block_values(recording.streams) / values_per_s(recording.streams)
 
     def push(batch: Batch) -> Iterator[Results]:
         for results in overlap.push(pipeline, batch):
@@ -58,7 +59,7 @@ def all_results(
             yield results
 
     with closing(Overlap()) as overlap:
-        for batch in night.batches(min(max(BATCH_VALUES / values_per_s, 5), 1800)):
+        for batch in night.batches(min(max(block_s, 5), 1800)):
             reached_s = max((chunk.end_s for chunk in batch.chunks), default=0.0)
             while waiting and waiting[0].time_s <= reached_s:
                 batch = replace(batch, markers=(*batch.markers, waiting.popleft()))

@@ -2,9 +2,13 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import numpy as np
+
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
 from monitor.pipeline.results import Results
+
+_RECYCLED_BYTES = 16 << 20  # more than any one array of a batch
 
 
 class Overlap:
@@ -14,6 +18,8 @@ class Overlap:
     """
 
     def __init__(self) -> None:
+        # Once glibc has freed a block, it reuses any up to that size, and does not map them afresh.
+        np.empty(_RECYCLED_BYTES, np.uint8)
         self._worker = ThreadPoolExecutor(1, "stage")
         self._staged: Future[Results] | None = None
 

@@ -125,11 +125,16 @@ def _text(path: Path, samples: np.ndarray, repeats: int) -> list[Row]:
     ]
 
 
-def _annotations(path: Path, count: int, repeats: int) -> list[Row]:
-    """Time `info` as a user runs it, beside a script that only counts the annotations."""
+def write_annotated(path: Path, count: int) -> None:
+    """Write an EDF+ file with eight annotations a second."""
     notes = [edfio.EdfAnnotation(n / 8, None, f"event {n}") for n in range(count)]
     signal = edfio.EdfSignal(np.arange(count // 8 * 100) % 99.0, 100, label="C3")
     edfio.Edf([signal], annotations=notes).write(path)
+
+
+def _annotations(path: Path, count: int, repeats: int) -> list[Row]:
+    """Time `info` as a user runs it, beside a script that only counts the annotations."""
+    write_annotated(path, count)
     peer = f"import edfio; print(len(edfio.read_edf({str(path)!r}).annotations))"
     ours, theirs = side_by_side(
         *(

@@ -104,11 +104,9 @@ def whole_jobs(path: Path, folder: Path) -> list[Row]:
         (analyze(path, folder), measure_process("-c", YASA_SCRIPT, path, folder)) for _ in range(6)
     ]
     ours, theirs = np.median(turns[1:], axis=0)
-    callbacks = median_time(lambda: monitor.run(path, lambda update: None), 1)
     return [
         Row("`analyze`, the real night, whole process", ours[0], "s", "YASA", theirs[0]),
         Row("… its peak memory", ours[1], "MB", "YASA", theirs[1]),
-        Row("`monitor.run` on the real night, a callback each hop", callbacks),
     ]
 
 

@@ -14,6 +14,7 @@ from monitor.files.blocks import (
     NO_OVERRIDES,
     PROBE_S,
     BlockRecording,
+    block_values,
     check_size,
     describe,
 )
@@ -152,7 +153,7 @@ class EdfRecording(BlockRecording):
 
     def _blocks(self, start_s: float = 0.0, end_s: float = MAX_DURATION_S) -> Iterator[list[Chunk]]:
         header = self._header
-        step = max(1, BLOCK_VALUES * header.sample_bytes // header.record_bytes)
+        step = max(1, block_values(self.streams) * header.sample_bytes // header.record_bytes)
         for (begin, shift), (end, _) in pairwise([*self._segments, (header.records, 0.0)]):
             begin = max(begin, math.floor((start_s - shift) / self._record_s))
             end = min(end, math.ceil((end_s - shift) / self._record_s))

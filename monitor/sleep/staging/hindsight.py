@@ -11,6 +11,7 @@ from monitor.sleep.staging.model import Model
 from monitor.sleep.staging.smoothing import smooth
 
 _LIVE_WEIGHT = 0.25  # the live networks err differently, and temper the others' confidence
+_EPOCHS_AT_ONCE = 240  # the layers take some 30 kB for each
 
 
 def hindsight(night: Measured, live: np.ndarray, model: Model) -> np.ndarray:
@@ -36,16 +37,25 @@ def hindsight(night: Measured, live: np.ndarray, model: Model) -> np.ndarray:
 def _read_both_ways(weights: network.Weights, values: np.ndarray, calibrated: bool) -> np.ndarray:
     """Return the probabilities of one channel's consecutive epochs, from their scaled measures."""
     features = network.standardise(weights, two_way_features(values, calibrated))
-    encoded = network.encode(weights, features)
+    parts = [slice(at, at + _EPOCHS_AT_ONCE) for at in range(0, len(values), _EPOCHS_AT_ONCE)]
     # The two directions run side by side, as further members.
-    backwards = network.dense(weights, "back_drive", encoded)[:, ::-1]
-    drive = np.concatenate([network.dense(weights, "drive", encoded), backwards])
     recurrent = np.concatenate([weights["recurrent"], weights["back_recurrent"]])
-    states = np.empty((len(drive), len(values), recurrent.shape[1]))
+    states = np.empty((len(recurrent), len(values), recurrent.shape[1]))
     state = np.zeros_like(states[:, :1])
-    for row in range(len(values)):
-        state = network.advance(recurrent, state, drive[:, row : row + 1])
-        states[:, row : row + 1] = state
+    for part in parts:
+        drive = np.concatenate(
+            [
+                network.dense(weights, layer, network.encode(weights, rows[part]))
+                for layer, rows in (("drive", features), ("back_drive", features[::-1]))
+            ]
+        )
+        for row in range(drive.shape[1]):
+            state = network.advance(recurrent, state, drive[:, row : row + 1])
+            states[:, part.start + row] = state[:, 0]
     before, after = np.split(states, 2)
-    both = np.concatenate([before, after[:, ::-1]], axis=2)
-    return network.softmax(network.read_out(weights, encoded, both).mean(axis=0))
+    logits = np.empty((len(values), len(STAGES)))
+    for part in parts:
+        both = np.concatenate([before[:, part], after[:, ::-1][:, part]], axis=2)
+        encoded = network.encode(weights, features[part])
+        logits[part] = network.read_out(weights, encoded, both).mean(axis=0)
+    return network.softmax(logits)

@@ -130,13 +130,15 @@ class Stager:
             # An epoch's windows share one grid, or the entropies would jitter each second.
             lags = (stages.time_s[-fitted:] % EPOCH_S * RATE).astype(int) % WAVELET_GRID
             starts = WAVELET_GRID + ends * RATE - lags
-            windows = sliding_window_view(signal, WINDOW, axis=1).swapaxes(0, 1)[starts]
             spectra = fits.spectrum(FREQUENCIES, RATE)
+            missing = np.isnan(signal).cumsum(axis=1).T
             used = usable[ends - 1] & np.isfinite(spectra).all(axis=2)
-            used &= np.isnan(windows).sum(axis=2) <= WINDOW - _MIN_SAMPLES
+            used &= missing[starts + WINDOW - 1] - missing[starts - 1] <= WINDOW - _MIN_SAMPLES
             stages.used[-fitted:] = used
             if used.any():
-                stages.measures[stages.used] = measure(windows[used], spectra[used])
+                rows, channels = np.nonzero(used)
+                windows = sliding_window_view(signal, WINDOW, axis=1)[channels, starts[rows]]
+                stages.measures[stages.used] = measure(windows, spectra[used])
         self._answer(stages)
         return stages
 
