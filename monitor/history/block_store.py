@@ -33,6 +33,13 @@ class BlockStore:
                 self._turn_to(index)
             self._open[:, inside] = rows[outside].swapaxes(0, 1)
 
+    def scatter(self, rows: np.ndarray, values: np.ndarray) -> None:
+        """Store values at increasing rows, and NaN at any between them."""
+        if len(rows):
+            dense = np.full((rows[-1] - rows[0] + 1, *values.shape[1:]), np.nan, np.float32)
+            dense[rows - rows[0]] = values
+            self.write(int(rows[0]), dense)
+
     def read(self, start: int, stop: int, columns: Sequence[int]) -> np.ndarray:
         """Return `(stop - start, len(columns), *cell)` values."""
         shape = (len(columns), max(0, stop - start), *self._open.shape[2:])

@@ -6,17 +6,17 @@ from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from operator import itemgetter
 
 import numpy as np
 
 from monitor.history.block_store import BlockStore
 from monitor.history.epoch_measures import EpochMeasures
+from monitor.history.fit_store import FitStore, FitTrace
 from monitor.history.raw_excerpts import RawExcerpts
 from monitor.pipeline.outputs import TRIGGERS, Records, Series
 from monitor.pipeline.plan import Plan
-from monitor.pipeline.results import Fitted, Layout, Results, Sink, Staged
+from monitor.pipeline.results import Layout, Results, Sink, Staged
 from monitor.pipeline.staging import WARMING_UP
 from monitor.signals.quality import MISSING
 from monitor.signals.streams import Channel, Chunk, Gap, Marker
@@ -30,27 +30,11 @@ FIT_INTERVAL_S = 5.0
 _Flags = tuple[bool, ...]
 
 
-@dataclass(frozen=True)
-class FitTrace:
-    """One channel's fits over time, NaN where there is none."""
-
-    time_s: np.ndarray
-    mean: np.ndarray
-    """`(k, order)`."""
-    std: np.ndarray
-    noise_std: np.ndarray
-    noise_low: np.ndarray
-    """With `noise_high`, the 95% band of `noise_std`."""
-    noise_high: np.ndarray
-    late_s: np.ndarray
-    """How long after `time_s` the window ended, where the hop does not divide the interval."""
-
-
 class History(Sink):
     """Conditioned signal, grades, stages, a fit every 5 s, and events. Times are in seconds."""
 
     def __init__(self, fit_interval_s: float = FIT_INTERVAL_S) -> None:
-        self._fit_interval_s = fit_interval_s
+        self.fit_interval_s = fit_interval_s
         self._lock = threading.Lock()
         self.generation = -1
         """Goes up when the past changes, so that readers can drop what they derived."""
@@ -83,10 +67,9 @@ class History(Sink):
             self._signals: dict[Layout, BlockStore] = {}
             self._only_staged: set[Layout] = set()
             self._grades: dict[Layout, BlockStore] = {}
-            self._fits: dict[tuple[Layout, int], BlockStore] = {}
+            self._fits = FitStore(self.fit_interval_s)
             self._stages = BlockStore(1, 3600, (len(STAGES),))
             self._measures = EpochMeasures()
-            self._last_fit: dict[str, int] = {}
             self._raw = RawExcerpts()
 
     def write(self, results: Results) -> None:
@@ -108,12 +91,12 @@ class History(Sink):
                 for sink in self.raw_sinks:
                     sink(chunk)
             for fitted in results.fitted:
-                self._keep_fits(fitted)
+                self._fits.write(fitted)
             for staged in results.staged:
                 # A stream that takes over the staging may lag, and has no answers yet.
                 known = ~np.isnan(staged.stages.probabilities[:, 0])
                 seconds = np.rint(staged.stages.time_s[known]).astype(int) - 1
-                _scatter(self._stages, seconds, staged.stages.probabilities[known, None])
+                self._stages.scatter(seconds, staged.stages.probabilities[known, None])
                 self._keep_answers(staged)
                 self._measures.write(staged.signal.layout.labels, staged.stages)
             for records in results.of_kind(Records):
@@ -135,7 +118,10 @@ class History(Sink):
             self._signals = past._signals | self._signals
             self._only_staged |= past._only_staged
             self._grades = past._grades | self._grades
-            self._fits = past._fits | self._fits
+            self._fits.add_past(past._fits)
+            for pair in past.searched.pairs:
+                flags = past.searched.between(*pair, 0, int(past.duration_s))
+                self.searched.add(Searched(*pair, 0, flags))
             for key in past.records.keys() - {TRIGGERS}:
                 self.records[key] = past.records[key] + self.records[key]
             for kind, rows in past._series.items():
@@ -191,7 +177,7 @@ class History(Sink):
     @property
     def highest_order(self) -> int:
         with self._lock:
-            return max((order for _, order in self._fits), default=0)
+            return self._fits.highest_order
 
     @property
     def raw(self) -> tuple[Chunk, ...]:
@@ -244,24 +230,8 @@ class History(Sink):
 
     def fits(self, label: str, start_s: float = 0.0, end_s: float | None = None) -> FitTrace:
         """Return a channel's first fit from each multiple of the interval on."""
-        interval_s = self._fit_interval_s
-        start = math.ceil(start_s / interval_s)
-        stop = math.floor((self.duration_s if end_s is None else end_s) / interval_s) + 1
         with self._lock:
-            stores = [(at, order, store) for (at, order), store in self._fits.items()]
-            found = [
-                (order, store.read(start, stop, [at.labels.index(label)])[:, 0])
-                for at, order, store in stores
-                if label in at.labels
-            ]
-        count, widest = max(0, stop - start), max((order for order, _ in found), default=0)
-        mean, std = np.full((2, count, widest), np.nan)
-        noise = np.full((count, 4), np.nan)
-        for order, cells in found:
-            rows = ~np.isnan(cells[:, 0])
-            noise[rows] = cells[rows, :4]
-            mean[rows, :order], std[rows, :order] = np.split(cells[rows, 4:], 2, axis=1)
-        return FitTrace(np.arange(start, start + count) * interval_s, mean, std, *noise.T)
+            return self._fits.read(label, start_s, self.duration_s if end_s is None else end_s)
 
     def _keep_answers(self, staged: Staged) -> None:
         """Keep the channels, the leads and the reason wherever they change."""
@@ -278,31 +248,6 @@ class History(Sink):
         ends = np.rint(time_s).astype(int)
         first = max(0, ends[0] - math.ceil(layout.grade_samples / layout.rate))
         self._grades[layout].write(first, np.repeat(grades, np.diff(ends, prepend=first), axis=0))
-
-    def _keep_fits(self, fitted: Fitted) -> None:
-        name = fitted.layout.stream.name
-        cells = np.floor(fitted.time_s / self._fit_interval_s + 1e-9).astype(int)
-        first = np.diff(cells, prepend=self._last_fit.get(name, -1)) > 0
-        if not first.any():
-            return
-        self._last_fit[name] = cells[-1]
-        fits = fitted.fits[first]
-        noise = np.sqrt(np.stack([fits.noise_variance, *fits.noise_interval(0.95)], axis=-1))
-        late_s = fitted.time_s[first] - cells[first] * self._fit_interval_s
-        late_s = np.broadcast_to(late_s[:, None, None], (*noise.shape[:2], 1))
-        values = np.concatenate([noise, late_s, fits.mean, fits.std], axis=-1)
-        key = (fitted.layout, fits.mean.shape[-1])
-        if key not in self._fits:
-            self._fits[key] = BlockStore(values.shape[1], 360, values.shape[2:])
-        _scatter(self._fits[key], cells[first], values)
-
-
-def _scatter(store: BlockStore, rows: np.ndarray, values: np.ndarray) -> None:
-    """Write values at increasing rows that need not be consecutive."""
-    if len(rows):
-        dense = np.full((rows[-1] - rows[0] + 1, *values.shape[1:]), np.nan, np.float32)
-        dense[rows - rows[0]] = values
-        store.write(int(rows[0]), dense)
 
 
 def _gather(

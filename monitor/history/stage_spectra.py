@@ -93,9 +93,7 @@ def _notch_gain(history: History, layout: Layout, hertz: np.ndarray) -> np.ndarr
     rate, gain = layout.stream.rate, np.ones(len(hertz))
     chains = (*(fit.chain for fit in history.plan.fits), history.plan.staging)
     mains = next((chain.mains for chain in chains if chain and chain.stream == layout.stream), ())
-    delay = np.exp(-2j * np.pi * hertz / rate)
     for frequency in mains:
         if frequency <= rate / 2:  # a folded notch removes the signal at its alias for good
-            b0, b1, b2, a1, a2 = filters.notch(frequency, rate)
-            gain *= abs(np.polyval([b2, b1, b0], delay) / np.polyval([a2, a1, 1], delay)) ** 2
+            gain *= abs(filters.response(filters.notch(frequency, rate), hertz, rate)) ** 2
     return gain

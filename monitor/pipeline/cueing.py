@@ -1,8 +1,7 @@
 """Runs the trigger rules over the pipeline's results."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -31,9 +30,9 @@ from monitor.sleep.vocabulary import lights
 from monitor.triggers.conditions import conditions_of, needs_clock
 from monitor.triggers.cues import Player
 from monitor.triggers.episodes import Episodes
-from monitor.triggers.event import TriggerEvent, TriggerState
+from monitor.triggers.event import TriggerState
 from monitor.triggers.rules import Triggers
-from monitor.triggers.waiting import RULE_STATES, RuleState, Wait
+from monitor.triggers.waiting import RULE_STATES
 
 # What happens at one moment is taken in this order. A step is a time, a rank, a method of the
 # triggers, and its further arguments.
@@ -187,42 +186,3 @@ class Cueing(Processor):
             )
         yield from sorted(notices - self._said)
         self._said |= notices
-
-
-class RecordedTriggers(Processor):
-    """Emits the events of a recorded night as they happened, in place of the rules."""
-
-    def __init__(self, events: Sequence[TriggerEvent]) -> None:
-        self._events = deque(events)
-        self._state = TriggerState()
-
-    def push(self, results: Results) -> Iterator[Output]:
-        return self._until(results.time_s)
-
-    def finish(self, results: Results) -> Iterator[Output]:
-        """Stop a rule that a crash, or the end of a shortened replay, left running."""
-        self._events = deque(
-            replace(start, time_s=results.time_s, action="stop", reason="monitoring ended")
-            for start in self._state.starts
-        )
-        return self._until(math.inf)
-
-    def _until(self, time_s: float) -> Iterator[Output]:
-        events = []
-        while self._events and self._events[0].time_s <= time_s:
-            events.append(self._events.popleft())
-        if events:
-            self._state = self._state.after(events)
-            yield Records(RULE_STATES, list(_recorded_states(events)))
-            yield Records(TRIGGERS, events)
-        yield self._state
-
-
-def _recorded_states(events: Sequence[TriggerEvent]) -> Iterator[RuleState]:
-    """A record says only why each rule last stopped."""
-    for event in events:
-        if event.action == "start":
-            yield RuleState(event.time_s, event.rule, None)
-        elif event.action in ("stop", "alert"):
-            text = f"stopped ({event.reason})" if event.action == "stop" else "alerted"
-            yield RuleState(event.time_s, event.rule, Wait(text, event.time_s))

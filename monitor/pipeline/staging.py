@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.pipeline.plan import ChainPlan
 from monitor.pipeline.processor import Processor
-from monitor.pipeline.recorded_stages import as_recorded
+from monitor.pipeline.recorded import as_recorded
 from monitor.pipeline.results import Conditioned, Layout, Results, Staged
 from monitor.pipeline.signal_chain import SignalChain
 from monitor.signals.quality import GRADES, MAINS, RAILED

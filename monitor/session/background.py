@@ -78,7 +78,13 @@ class BackgroundAnalysis:
             earlier.join()  # a recording is read by one thread at a time
         try:
             markers, fits = self._markers, self._written < math.inf
-            everything = all_results(self._night, markers, fits=fits, **self._options)
+            everything = all_results(
+                self._night,
+                markers,
+                fits=fits,
+                fits_every_s=self._history.fit_interval_s,
+                **self._options,
+            )
             for count, results in enumerate(everything, 1):
                 with self._lock:
                     if run != self._run:

@@ -10,8 +10,8 @@ from typing import Any
 
 from monitor.errors import InputError
 from monitor.pipeline.batch import Batch
-from monitor.pipeline.cueing import RecordedTriggers
 from monitor.pipeline.processor import MakeProcessor
+from monitor.pipeline.recorded import RecordedTriggers
 from monitor.pipeline.recording import Recording
 from monitor.session.choices import Choices, model_has_gone
 from monitor.session.dry_run import DryRun

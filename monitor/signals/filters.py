@@ -29,6 +29,13 @@ def notch(frequency: float, rate: float) -> Biquad:
     return gain, -2 * cosine * gain, gain, a1, a2
 
 
+def response(biquad: Biquad, hertz: np.ndarray, rate: float) -> np.ndarray:
+    """A biquad's complex gain at each frequency."""
+    b0, b1, b2, a1, a2 = biquad
+    delay = np.exp(-2j * np.pi * hertz / rate)
+    return np.polyval([b2, b1, b0], delay) / np.polyval([a2, a1, 1], delay)
+
+
 def polyphase(up: int, down: int) -> tuple[np.ndarray, float]:
     """Return a Kaiser-windowed sinc's taps by phase, oldest sample first, and its delay in inputs.
 

@@ -4,11 +4,12 @@ import numpy as np
 
 from monitor.signals.streams import Chunk, Marker, Stream
 
-MIN_HOLD = 2  # samples; a channel that changes more often than this carries a signal, not codes
-
 
 class TriggerDecoder:
-    """Marks each change to a code other than zero."""
+    """Marks each change to a code other than zero, from one that held for two samples or more.
+
+    A channel that changes with every sample carries a signal, and not codes.
+    """
 
     def __init__(self, stream: Stream) -> None:
         channels = stream.channels
@@ -24,9 +25,9 @@ class TriggerDecoder:
         values = np.nan_to_num(chunk.samples[:, self._columns].astype(float), posinf=0, neginf=0)
         codes = np.rint(np.clip(values, -(2**53), 2**53)).astype(np.int64) & self._masks
         if self._recent is None:
-            self._recent = np.repeat(codes[:1], MIN_HOLD, axis=0)
+            self._recent = np.repeat(codes[:1], 2, axis=0)
         codes = np.concatenate([self._recent, codes])
-        self._recent = codes[-MIN_HOLD:]
+        self._recent = codes[-2:]
         now, before, earlier = codes[2:], codes[1:-1], codes[:-2]
         rows, columns = np.nonzero((now != before) & (now != 0) & (before == earlier))
         return [

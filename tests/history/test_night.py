@@ -36,7 +36,9 @@ def test_the_history_gives_back_what_the_pipeline_made():
     signal = np.concatenate([piece.samples for each in results for piece in each.signals])
     np.testing.assert_allclose(history.signal(["C4"], 20, 125), signal[2000:12_500, 1:], rtol=1e-6)
     stages = np.concatenate([s.stages.probabilities for each in results for s in each.staged])
-    np.testing.assert_allclose(history.epoch_probabilities(), stages[29::30], atol=1e-6)
+    np.testing.assert_allclose(
+        history.epoch_probabilities(), stages[29::30], atol=1e-6, equal_nan=False
+    )
     trace = history.fits("C3")
     np.testing.assert_allclose(trace.mean[-1], results[-1].fitted[0].fits.mean[-1, 0], rtol=1e-6)
     assert trace.time_s[-1] == 130

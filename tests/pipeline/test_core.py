@@ -36,7 +36,9 @@ def test_results_do_not_depend_on_chunk_size(size):
         feed = batches(source, samples[:9000], size) + batches(source, samples[9100:], size, 9100)
         return table(updates_of(feed))
 
-    np.testing.assert_allclose(run(size), run(1000), atol=1e-6)
+    expected = run(1000)
+    assert np.isfinite(expected[-1]).all()
+    np.testing.assert_allclose(run(size), expected, atol=1e-6)
 
 
 def test_no_result_depends_on_a_later_sample():
@@ -50,6 +52,7 @@ def test_no_result_depends_on_a_later_sample():
 def test_volts_give_the_same_stage_and_a_noise_level_in_volts():
     micro = table(updates_of(batches(stream(), eeg(35))))
     volts = table(updates_of(batches(stream(unit="V"), eeg(35) * 1e-6)))
+    assert np.isfinite(micro[-1]).all()
     np.testing.assert_allclose(volts * [1, 1, 1, 1, 1, 1, 1e6], micro, atol=1e-6)
 
 
@@ -125,6 +128,7 @@ def test_auto_order_follows_the_evidence():
 def test_display_settings_do_not_change_the_stage():
     feed = batches(stream(), eeg(40))
     changed = updates_of(feed, order=12, window=8, analysis_rate=40, highpass=1)
+    assert changed[-1].stage
     assert changed[-1].probabilities == pytest.approx(updates_of(feed)[-1].probabilities)
 
 
@@ -134,7 +138,7 @@ def test_a_change_of_settings_takes_effect_without_disturbing_the_stage():
     feed[4] = replace(feed[4], settings=Settings(order=9))
     last = updates_of(feed)[-1]
     assert len(last.channels["C4-M1"].coefficients) == 9
-    assert last.probabilities == steady.probabilities
+    assert last.stage and last.probabilities == steady.probabilities
 
 
 def test_a_device_may_return_with_another_rate_and_other_channels():

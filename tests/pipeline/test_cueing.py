@@ -165,7 +165,7 @@ def test_sham_logs_the_same_events_and_never_allows_cueing(settings):
     assert events_of(results) == [
         replace(e, sham=True) for e in events_of(play(night(ARM), settings))
     ]
-    assert not any(result.cueing for result in results)
+    assert first_stop(results).sham and not any(result.cueing for result in results)
 
 
 def test_arming_is_recorded_without_rules():

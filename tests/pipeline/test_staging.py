@@ -33,7 +33,9 @@ def signals():
 def answers(feed):
     pipeline = Pipeline(Settings(), stage_only=True)
     parts = [each.stages.probabilities for batch in feed for each in pipeline.push(batch).staged]
-    return np.concatenate(parts)[29:]
+    probabilities = np.concatenate(parts)[29:]
+    assert np.isfinite(probabilities).mean() > 0.9
+    return probabilities
 
 
 def staged(leads, size=10**6):

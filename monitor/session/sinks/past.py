@@ -7,10 +7,9 @@ from functools import partial
 from monitor.history.night import History
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
-from monitor.pipeline.cueing import RecordedTriggers
+from monitor.pipeline.recorded import RecordedTriggers
 from monitor.pipeline.results import Results, Sink
 from monitor.settings import Settings
-from monitor.sleep.events.search import Searched
 from monitor.sleep.stages import EPOCH_S
 
 
@@ -40,7 +39,12 @@ class PastAnalysis(Sink):
     def _analyse(self) -> None:
         past, no_triggers = History(), partial(RecordedTriggers, ())
         try:
-            pipeline = Pipeline(self._settings, stage_interval_s=EPOCH_S, triggers=no_triggers)
+            pipeline = Pipeline(
+                self._settings,
+                stage_interval_s=EPOCH_S,
+                fits_every_s=past.fit_interval_s,
+                triggers=no_triggers,
+            )
             pipeline.restart()  # a chosen channel may be missing, as in the live night
             for batch in self._batches:
                 for piece in batch.by_streams():
@@ -50,7 +54,4 @@ class PastAnalysis(Sink):
             self._history.notices.append(
                 f"Not all of the night before the interruption can be shown ({error})."
             )
-        for pair in past.searched.pairs:  # without these, the past's events have no density
-            flags = past.searched.between(*pair, 0, int(past.duration_s))
-            self._history.searched.add(Searched(*pair, 0, flags))
         self._history.add_past(past)

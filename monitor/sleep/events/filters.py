@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numba import njit
 
-from monitor.signals.filters import highpass
+from monitor.signals import filters
 
 Band = tuple[float, float]
 
@@ -75,9 +75,8 @@ def analytic_taps(response: np.ndarray, rate: float, highpass_hz: float) -> np.n
     They undo the conditioner's high-pass, if any, which would bring each wave forward.
     """
     if highpass_hz:
-        b0, b1, b2, a1, a2 = highpass(highpass_hz, rate)
-        delay = np.exp(-2j * np.pi * design_frequencies(rate) / rate)
-        response = response * np.polyval([a2, a1, 1], delay) / np.polyval([b2, b1, b0], delay)
+        biquad = filters.highpass(highpass_hz, rate)
+        response = response / filters.response(biquad, design_frequencies(rate), rate)
     impulse = np.fft.ifft(np.append(0, 2 * response), 2 * len(response))
     reach = round(REACH_S * rate)
     return impulse[np.arange(reach, -reach - 1, -1)]
