@@ -205,7 +205,7 @@ def test_a_replay_pauses_speeds_up_seeks_and_ends(rig):
     rig.press(Key.Key_Space)
     rig.until(lambda: rig.display.state == "end of file")
     assert rig.display.stage is None and transport.play.text() == "Again"
-    playback.speed = 1
+    playback.speed = 0.1  # so that warming up lasts however slow the test is
     rig.click(transport.play)
     rig.until(lambda: rig.display.headline == "Warming up" and rig.display.flowing)
 

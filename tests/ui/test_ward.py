@@ -182,6 +182,7 @@ def test_ticked_beds_of_one_name_get_a_night_each_and_outlive_a_crash(rig, windo
         when_asked(answer)
         rig.click(page.start)
         assert len(started) == 2 and rig.page is None
+        until(lambda: all(sender.outlet.have_consumers() for sender in senders))
         sent = [sender.noise(3 + index) for index, sender in enumerate(senders)]
         until(lambda: [report.time_s > 2 and report.has_window for report in reports()] == [1, 1])
         assert [(r.name, r.participant) for r in reports()] == [("Bed 1", "P1"), ("Bed 2", "P2")]
