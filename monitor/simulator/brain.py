@@ -33,8 +33,8 @@ _RHYTHMS = {  # the centre and width in Hz, and the deviation in each stage
     MUSCLE: (45.0, 22.0, (7.0, 1.0, 0.7, 0.7, 0.3)),
 }
 _EPOCH_VARIATION = 0.12  # of each source's log amplitude
-# A band of each stage's background waxes and wanes, as EEG does and a dead lead's noise does not.
-_WAXING_HZ = (0, 0), (2, 12), (2, 7), (2, 7), (2, 12)
+# In sleep this band's background waxes and wanes, as EEG does and a dead lead's noise does not.
+_WAXING_HZ = 2, 18
 _WAXING_GAINS, _WAXING_STEP_S = (0.25, 1.0), 1.0  # one of the two is drawn this often
 
 # How many there are in an average epoch of each stage.
@@ -67,7 +67,7 @@ class Brain:
             density[:, row] = np.outer(np.square(deviations), shape)
         density[..., 0] = 0
         self._amplitudes = np.sqrt(density * rate * self._size) / 2
-        self._waxing = [(frequencies > low) & (frequencies < high) for low, high in _WAXING_HZ]
+        self._waxing = (frequencies > _WAXING_HZ[0]) & (frequencies < _WAXING_HZ[1])
         self._fade = np.sin(np.pi / 2 * (np.arange(self._overlap) + 0.5) / self._overlap)
 
     def epoch(
@@ -78,7 +78,7 @@ class Brain:
         spectra = random.standard_normal((*amplitudes.shape, 2)).view(complex)[..., 0]
         spectra *= amplitudes * random.lognormal(0, _EPOCH_VARIATION, (len(amplitudes), 1))
         sources = np.fft.irfft(spectra)
-        slow = np.fft.irfft(spectra[BACKGROUND:] * self._waxing[stage])
+        slow = np.fft.irfft(spectra[BACKGROUND:] * self._waxing * (stage != WAKE))
         sources[BACKGROUND:] += (self._envelope(random.spawn(1)[0]) - 1) * slow
         sources = sources.take(range(length + self._overlap), axis=1, mode="wrap")
         sources[:, : self._overlap] *= self._fade

@@ -112,6 +112,17 @@ def test_coarse_eeg_and_eeg_with_large_slow_waves_stay_usable():
     assert graded(eeg(120, 128) + sine(120, 128, 0.8, 80), 128)[1].all()
 
 
+def test_one_channel_of_simulated_sleep_is_seldom_taken_for_noise():
+    grades = []
+    for seed, stage in enumerate(["N1", "N3", "REM"] * 10):
+        night = monitor.SimulatedNight(
+            120, rate=100, eeg_channels=1, stages=[stage], seed=seed, physiology=False
+        )
+        samples = np.concatenate([batch.chunks[0].samples for batch in night.batches(120)])
+        grades += graded(samples, 100)[0].tolist()
+    assert grades.count("noisy") < 0.01 * len(grades)
+
+
 def test_the_findings_do_not_depend_on_chunk_size():
     faults = coloured(50, 128, 1.4, 10), frozen(30, 128, 777), sine(40, 128, 0.7, 60)
     samples = np.concatenate([eeg(40, 128), *faults, eeg(20, 128, seed=1)])
