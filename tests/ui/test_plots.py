@@ -207,6 +207,8 @@ def test_a_replay_pauses_speeds_up_seeks_and_ends(rig):
     assert rig.display.stage is None and transport.play.text() == "Again"
     playback.speed = 0.1  # so that warming up lasts however slow the test is
     rig.click(transport.play)
+    assert playback.position_s < 5 and not playback.paused
+    transport.seek(5)
     rig.until(lambda: rig.display.headline == "Warming up" and rig.display.flowing)
 
 
