@@ -52,3 +52,11 @@ def test_a_model_without_hindsight_networks_smooths_its_live_answers():
     night, model = scored.night(0).measured, replace(load_model(), hindsight={})
     live = live_probabilities(night, model)
     np.testing.assert_equal(hindsight(night, live, model), smooth(live, model))
+
+
+def test_reading_a_night_in_blocks_changes_nothing(monkeypatch):
+    night = scored.night(0).measured
+    whole = in_hindsight(night)
+    monkeypatch.setattr("monitor.sleep.staging.hindsight._EPOCHS_AT_ONCE", 7)
+    assert len(whole) > 14
+    np.testing.assert_allclose(in_hindsight(night), whole, atol=1e-12, equal_nan=False)
