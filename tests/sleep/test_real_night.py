@@ -21,7 +21,7 @@ def test_an_offset_and_short_drops_together_cost_little(trial):
 
 def test_a_gain_a_quarter_too_low_costs_no_more_than_the_model_card_says(trial):
     check = trial.check("", 0.75 * trial.signal)
-    assert check.unchanged - check.score.kappa < 0.046  # it is 0.044, and one epoch is 0.002
+    assert check.unchanged - check.score.kappa < 0.044  # it is 0.042, and one epoch is 0.002
     assert check.score.kappa >= 0.8 and check.score.coverage >= 0.97
 
 
