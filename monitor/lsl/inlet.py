@@ -60,6 +60,7 @@ class Inlet:
         self.lost = False
         """Whether the connection is known to have ended. A dead sender may also be just silent."""
         self._pylsl = load_lsl()
+        self._keeps_queue = False  # when its sender dies; otherwise no sample is left waiting there
         self._inlet, xml = self._connect()
         self.header = Header(number, xml)
         self.description = parse_description(xml)
@@ -97,7 +98,8 @@ class Inlet:
         connection = self._open(self.stream.info, recover=False)
         if self.stream.local:
             with suppress(ConnectionError):  # another computer may have this one's name
-                return self._open(self._unrecoverable_info(), recover=True)
+                connection = self._open(self._unrecoverable_info(), recover=True)
+                self._keeps_queue = True
         return connection
 
     def _open(self, info: Any, *, recover: bool) -> tuple[Any, str]:
@@ -148,7 +150,7 @@ class Inlet:
                         first, samples = False, self._whole_burst(samples, most)
                     self.heard = time.monotonic()
                     needed = deliver([*self._offsets(), samples])
-                    if paced and needed:
+                    if paced and needed and self._keeps_queue:
                         wanted = int(min(needed, most))
                     if overflow:
                         overflow.push(samples.stamps, self.heard)

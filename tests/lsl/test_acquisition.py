@@ -13,7 +13,7 @@ from monitor.lsl import inlet as inlet_module
 from monitor.lsl.acquisition import ANY_EEG, Acquisition
 from monitor.lsl.earlier import EarlierStreams
 from monitor.lsl.inlet import Inlet, has_gone
-from monitor.lsl.library import lsl_clock
+from monitor.lsl.library import load_lsl, lsl_clock
 from monitor.lsl.outlets import open_outlet
 from monitor.lsl.overflow import OverflowWatch
 from monitor.timeline.packets import ClockOffset
@@ -100,6 +100,28 @@ def test_another_computers_sender_has_a_clock_offset_first_and_is_seen_to_die(na
     sender.close()
     wait_for(lambda: inlet.lost)
     inlet.close()
+
+
+@pytest.mark.parametrize(("local", "gathered"), [(True, 50), (False, 1)])
+def test_samples_are_left_to_gather_only_where_they_outlive_their_sender(
+    name, monkeypatch, local, gathered
+):
+    sender, tap, asked = Sender(name), Tap(), []
+    inlet, pull = Inlet(replace(find(name), local=local), 1), load_lsl().StreamInlet.pull_chunk
+
+    def pull_chunk(self, timeout, most, min_samples):
+        if self is inlet._inlet:
+            asked.append(min_samples)
+        return pull(self, timeout, most, min_samples=min_samples)
+
+    monkeypatch.setattr(load_lsl().StreamInlet, "pull_chunk", pull_chunk)
+    inlet.subscribe()
+    inlet.start(lambda packets: tap.deliver(packets) or 50, tap.notices.append)
+    for count in (10, 20):
+        sender.count(count - 10, count)
+        wait_for(lambda count=count: len(tap.values) == count)
+    inlet.close()
+    assert max(asked) == gathered and tap.values == list(range(20))
 
 
 def test_a_sender_that_dies_before_its_clock_is_measured_raises_nothing(name):
