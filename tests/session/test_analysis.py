@@ -114,7 +114,15 @@ def test_a_failure_while_writing_leaves_nothing(tmp_path, monkeypatch):
     assert not list((tmp_path / "out").iterdir())
 
 
-def test_ctrl_c_while_results_are_being_named_does_not_part_them(tmp_path, monkeypatch):
+@pytest.fixture
+def ctrl_c():
+    """A shell's background job ignores Ctrl-C, and so would its children."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_while_results_are_being_named_does_not_part_them(tmp_path, monkeypatch, ctrl_c):
     rename = Path.replace
 
     def interrupted(source, target):
@@ -127,23 +135,24 @@ def test_ctrl_c_while_results_are_being_named_does_not_part_them(tmp_path, monke
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
-def test_ctrl_c_leaves_whole_nights_that_are_all_in_the_summary(tmp_path):
+def test_ctrl_c_leaves_whole_nights_that_are_all_in_the_summary(tmp_path, ctrl_c):
     out = tmp_path / "out"
-    for index in range(30):
-        (tmp_path / f"{index}.edf").symlink_to(demo_path())
+    first = shutil.copy(demo_path(), tmp_path / "0.edf")
+    for index in range(1, 30):
+        (tmp_path / f"{index}.edf").hardlink_to(first)  # symbolic links would all be one night
     command = [*COMMAND, "analyze", *tmp_path.iterdir(), "--out", out, "--jobs", "2"]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
-        process.stderr.readline()
+        next(line for line in process.stderr if b".edf: Staging" in line)
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.stderr.read()
     nights = {row["night"] for row in rows(out / "summary.csv")}
-    assert process.returncode in (130, -signal.SIGINT) and len(nights) < 30
+    assert process.returncode == 130 and 0 < len(nights) < 30
     expected = {f"{night}.{name}" for night in nights for name in OUTPUTS}
     expected |= {f"{table}.csv" for table in COLUMNS}
     assert {path.name for path in out.iterdir()} == expected
 
 
-def test_ctrl_c_while_an_outcome_is_being_dealt_with_loses_no_other(tmp_path):
+def test_ctrl_c_while_an_outcome_is_being_dealt_with_loses_no_other(tmp_path, ctrl_c):
     path, out, reported = write_night(tmp_path / "a.edf", 7), tmp_path / "out", set()
     with pytest.raises(KeyboardInterrupt):
         for outcome in run_jobs([Job(path, out, stem, Choices()) for stem in "ab"], 2, float):
