@@ -2,7 +2,7 @@
 
 They must learn what a lead shows, and not what is peculiar to the epochs that happen to have one.
 So leads are hidden at random, and a `bias` that applies either way takes up the rest. It is fitted
-apart for nights with an eye lead, a chin lead or both, and is then thrown away.
+apart by the leads that the night has and those that count in the epoch, and is then thrown away.
 """
 
 import math
@@ -35,7 +35,7 @@ class LeadExamples(NamedTuple):
     used: np.ndarray
     log_eeg: np.ndarray
     group: np.ndarray
-    """Which leads the night has, as bits."""
+    """As bits: which leads the night has, and which count in this epoch."""
     stages: np.ndarray
 
 
@@ -81,7 +81,7 @@ def fit_leads(
     shapes = lead_shapes(_WIDTH)
     fresh = {name: random.normal(0, 0.1, shape) for name, shape in shapes.items()}
     start = model.leads or fresh | {"output": np.zeros(shapes["output"])}
-    bias = np.zeros((2 ** len(LEAD_KINDS), 2 * len(STAGES), len(STAGES)))
+    bias = np.zeros((4 ** len(LEAD_KINDS), 2 * len(STAGES), len(STAGES)))
     fitted = descent.fit_leads(start | {"bias": bias}, batches(), rates)
     seen = np.reshape(examples.used.any(axis=0), (-1, 1, 1))  # decay must not wear the other away
     return {name: np.where(seen, fitted[name], start[name]) for name in start}
@@ -96,12 +96,13 @@ def _examples(
         eeg = Classifier(model, np.array([calibrated])).push(values[:, None], phases)
         leads = vary_leads(night.measured.leads[epochs], random)
         features, used = LeadFeatures().push(leads, phases)
-        bits = np.isfinite(night.measured.leads).any(axis=(0, 2)) @ 2 ** np.arange(len(LEAD_KINDS))
+        has = np.broadcast_to(np.isfinite(night.measured.leads).any(axis=(0, 2)), used.T.shape)
+        bits = np.hstack([has, used.T]) @ 2 ** np.arange(2 * len(LEAD_KINDS))
         rows = used.any(axis=0) & (stages != UNKNOWN)
         yield LeadExamples(
             features.swapaxes(0, 1)[rows].astype(np.float32),
             used.T[rows],
             np.log(eeg[rows].clip(min=LEAST_PROBABILITY)).astype(np.float32),
-            np.full(rows.sum(), bits),
+            bits[rows],
             stages[rows],
         )
