@@ -1,7 +1,7 @@
 """Parses rows of a table into numbers, and sets aside the few cells that hold anything else.
 
-`pandas.read_csv` takes twice as long, and one stray word turns its whole column into text. Nothing
-here checks bounds: every loop stops at a line's end, and the data ends with one.
+With `pandas.read_csv`, one stray word turns its whole column into text. Nothing here checks
+bounds: every loop stops at a line's end, and the data ends with one.
 """
 
 import math

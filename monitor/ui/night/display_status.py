@@ -35,7 +35,7 @@ _WITHOUT_STAGE: dict[NightState, tuple[Tone, str, str]] = {
     "preparing": (
         "warning",
         "Preparing",
-        "the first launch compiles the analysis, which takes some seconds",
+        "the first launch compiles the analysis, which can take half a minute",
     ),
     "behind": ("danger", "Behind", ANALYSIS_FAULTS["behind"]),
     "stalled": ("danger", "No signal", "the stream is silent"),
