@@ -71,12 +71,6 @@ def _steps(block: Sequence[Chunk], step_s: float) -> Iterator[tuple[Chunk, ...]]
         yield tuple(steps[number])
 
 
-def runs(mask: np.ndarray) -> list[tuple[int, int]]:
-    """Return the start and stop of each run of true values."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
 def describe(
     labels: Sequence[str | None],
     units: Sequence[str | None] | None,

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from monitor.files.blocks import runs
+from monitor.signals.runs import runs
 from monitor.signals.streams import Chunk, Gap, Marker, Stream
 
 SKIP = "BAD_ACQ_SKIP"

@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 from PIL import Image, ImageColor
 
 from monitor.clock import Ticks, clock_text, clock_ticks
+from monitor.signals.runs import run_edges
 
 STAGE_COLOURS = ("#e3a812", "#6cc5d4", "#2a7fd4", "#35278f", "#c2432b")
 SERIES_COLOURS = (
@@ -191,8 +192,8 @@ def thinned(values: np.ndarray, columns: int = COLUMNS) -> np.ndarray:
 
 def stretches(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return where each run of True begins and ends."""
-    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
-    return edges[::2], edges[1::2]
+    starts, stops = run_edges(chosen).T
+    return starts, stops
 
 
 def _runs(chosen: np.ndarray) -> list[slice]:

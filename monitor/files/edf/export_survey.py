@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from monitor.errors import InputError
-from monitor.files.blocks import runs
 from monitor.signals.channels import ELECTRODE_KINDS
+from monitor.signals.runs import runs
 from monitor.signals.streams import Channel, Chunk, Stream
 
 MAX_MISSING_STRETCHES = 200_000

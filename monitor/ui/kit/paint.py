@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 
-import numpy as np
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 Align = QtCore.Qt.AlignmentFlag
@@ -59,8 +58,3 @@ def backdrop(widget: QtWidgets.QWidget, shade: str) -> QtGui.QPixmap:
     picture.setDevicePixelRatio(ratio)
     picture.fill(colour(shade))
     return picture
-
-
-def runs(mask: np.ndarray) -> list[list[int]]:
-    """List the start and stop of each run of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
-from monitor.ui.kit.paint import CENTRE, colour, runs, small_font, write
+from monitor.signals.runs import runs
+from monitor.ui.kit.paint import CENTRE, colour, small_font, write
 from monitor.ui.kit.theme import Theme
 from monitor.ui.kit.widgets import button, column, plain_label, row, set_role
 from monitor.ui.kit.worker import Worker

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from pyqtgraph.Qt import QtCore, QtGui
 
 from monitor.signals.kinds import is_level
-from monitor.ui.kit.paint import colour, hairlines, runs, small_font, write
+from monitor.signals.runs import runs
+from monitor.ui.kit.paint import colour, hairlines, small_font, write
 from monitor.ui.kit.scales import reach_rows, round_step, round_value, unit_text
 from monitor.ui.kit.theme import Theme
 from monitor.ui.night.state import Night

@@ -7,8 +7,9 @@ from pyqtgraph.Qt import QtCore, QtGui, QtWidgets
 
 from monitor.insights.spectrogram import Spectrogram
 from monitor.insights.tracker import kept_for
+from monitor.signals.runs import runs
 from monitor.sleep.stages import EPOCH_S, HYPNOGRAM_ROWS, STAGES
-from monitor.ui.kit.paint import CENTRE, LEFT_PX, RIGHT, colour, runs, small_font, write
+from monitor.ui.kit.paint import CENTRE, LEFT_PX, RIGHT, colour, small_font, write
 from monitor.ui.kit.theme import Theme
 from monitor.ui.kit.widgets import plain_tip, pointer
 from monitor.ui.kit.worker import Worker

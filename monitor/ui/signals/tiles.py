@@ -11,7 +11,8 @@ import pyqtgraph as pg
 from pyqtgraph.Qt import QtCore, QtGui
 
 from monitor.signals.quality import GRADES
-from monitor.ui.kit.paint import colour, hairlines, runs
+from monitor.signals.runs import runs
+from monitor.ui.kit.paint import colour, hairlines
 from monitor.ui.kit.theme import Theme
 
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.Qt import QtCore, QtGui
 
-from monitor.ui.kit.paint import runs, small_font
+from monitor.signals.runs import runs
+from monitor.ui.kit.paint import small_font
 from monitor.ui.kit.theme import Theme
 from monitor.ui.kit.widgets import plain_tip
 

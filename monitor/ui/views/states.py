@@ -10,8 +10,9 @@ from monitor.insights.clusters import Clusters, States
 from monitor.insights.regimes import JointRegimes, Regimes
 from monitor.insights.tracker import kept_for
 from monitor.insights.unavailable import Unavailable
+from monitor.signals.runs import runs
 from monitor.sleep.stages import EPOCH_S, HYPNOGRAM_ROWS, UNKNOWN, Hypnogram, stage_name
-from monitor.ui.kit.paint import colour, runs
+from monitor.ui.kit.paint import colour
 from monitor.ui.kit.theme import Theme
 from monitor.ui.views.chart import PERCENTS, Chart, cell_ticks, extent
 from monitor.ui.views.computed import Moment, Page, PagedView
