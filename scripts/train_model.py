@@ -15,7 +15,7 @@ from monitor.cli.messages import progress_bar
 from monitor.files.atomic import atomic_path
 from monitor.settings import Settings
 from monitor.sleep.stages import EPOCH_S
-from monitor.sleep.staging.leads import EYE, eye_measures
+from monitor.sleep.staging.leads import EYE, SPREAD, spread_measures
 from monitor.sleep.staging.model import SHIPPED
 from monitor.training.nights import ScoredNight, read_nights
 from monitor.training.recipe import fit_models
@@ -39,7 +39,7 @@ def with_eye_table(night: ScoredNight, path: Path) -> ScoredNight:
     rows, leads = np.genfromtxt(path, delimiter=",", names=True), night.measured.leads.copy()
     rows = rows[rows["iqr"] > 0]
     statistics = (rows[name] for name in ("iqr", "std", "skew", "kurtosis"))
-    leads[rows["onset_s"].astype(int) // EPOCH_S, EYE] = eye_measures(*statistics)
+    leads[rows["onset_s"].astype(int) // EPOCH_S, EYE, SPREAD] = spread_measures(*statistics)
     return replace(night, measured=replace(night.measured, leads=leads))
 
 

@@ -110,7 +110,7 @@ def make_plan(streams: Sequence[Stream], settings: Settings, *, strict: bool) ->
         labels = ", ".join(item.channel.label for item in staged)
         notices += [f"Staging from {labels}.", plan.staging_basis]
         if leads := ", ".join(chain.channel.label for chain in plan.leads):
-            notices.append(f"Leads that count while they are sound: {leads}.")
+            notices.append(f"Leads that count once they are seen to move with the EEG: {leads}.")
     return replace(plan, notices=tuple(filter(None, [*notices, note])))
 
 

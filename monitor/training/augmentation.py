@@ -76,7 +76,7 @@ def vary(
 
 
 def vary_leads(leads: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Stretch and shift the leads' measures `(epochs, 2, 4)` for a whole night."""
+    """Stretch and shift the leads' measures `(epochs, 2, 8)` for a whole night."""
     present = np.isfinite(leads)
     mean = np.where(present, leads, 0).sum(axis=0) / present.sum(axis=0).clip(min=1)
     stretch = random.lognormal(0, 0.2, (len(mean), 1))

@@ -23,7 +23,7 @@ _STEP_S = 3600.0
 
 
 def read_leads(path: Path, epochs: int, settings: Settings) -> np.ndarray:
-    """Return the leads' measures `(epochs, 2, 4)`.
+    """Return the leads' measures `(epochs, 2, 8)`.
 
     A lead at 20 Hz is taken as already cut to every fifth sample. Others go the way of live ones.
     """

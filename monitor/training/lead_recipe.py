@@ -13,7 +13,8 @@ import numpy as np
 
 from monitor.sleep.stages import STAGES, UNKNOWN
 from monitor.sleep.staging.classifier import Classifier
-from monitor.sleep.staging.lead_evidence import LEAST_PROBABILITY, LeadFeatures
+from monitor.sleep.staging.lead_evidence import LEAST_PROBABILITY
+from monitor.sleep.staging.lead_features import LeadFeatures
 from monitor.sleep.staging.leads import CHIN, LEAD_KINDS
 from monitor.sleep.staging.model import Model, lead_shapes
 from monitor.sleep.staging.network import Weights
@@ -21,7 +22,7 @@ from monitor.training.augmentation import vary_leads
 from monitor.training.batches import TrainingSet
 from monitor.training.nights import ScoredNight
 
-_WIDTH = 32
+_WIDTH = 64
 _BATCH_EPOCHS = 512
 _HIDDEN_SHARE = 0.35
 _LEAST_VARIANTS = 40  # or a few nights would be learnt by heart
@@ -95,13 +96,13 @@ def _examples(
         phases, stages = np.ones(len(epochs)), night.stages[epochs]
         eeg = Classifier(model, np.array([calibrated])).push(values[:, None], phases)
         leads = vary_leads(night.measured.leads[epochs], random)
-        features, used = LeadFeatures().push(leads, phases)
-        has = np.broadcast_to(np.isfinite(night.measured.leads).any(axis=(0, 2)), used.T.shape)
-        bits = np.hstack([has, used.T]) @ 2 ** np.arange(2 * len(LEAD_KINDS))
-        rows = used.any(axis=0) & (stages != UNKNOWN)
+        features, used = LeadFeatures().push(values, leads, phases), np.isfinite(leads).any(axis=2)
+        has = np.broadcast_to(np.isfinite(night.measured.leads).any(axis=(0, 2)), used.shape)
+        bits = np.hstack([has, used]) @ 2 ** np.arange(2 * len(LEAD_KINDS))
+        rows = used.any(axis=1) & (stages != UNKNOWN)
         yield LeadExamples(
             features.swapaxes(0, 1)[rows].astype(np.float32),
-            used.T[rows],
+            used[rows],
             np.log(eeg[rows].clip(min=LEAST_PROBABILITY)).astype(np.float32),
             bits[rows],
             stages[rows],

@@ -25,7 +25,7 @@ WIDTH, MEMORY = 96, 64
 """A network's dense units, and its recurrent units."""
 PASSES = 20
 """How often a network sees the equal of all scored epochs."""
-LEAST_BATCHES, MOST_LEAD_BATCHES = 200, 1200
+LEAST_BATCHES, MOST_LEAD_BATCHES = 200, 3000
 """The fewest steps for a network, and the most for the leads."""
 LEARNING_RATE, FINE_TUNING_RATE = 0.012, 0.002
 """At their peak."""

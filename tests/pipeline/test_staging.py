@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.signal import resample_poly
+from scipy.signal import lfilter, resample_poly
 
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.core import Pipeline
@@ -12,22 +12,24 @@ from monitor.settings import Settings
 from monitor.signals.channels import describe_channels
 from monitor.signals.streams import Chunk, Stream
 from monitor.simulator.night import SimulatedNight
-from tests.nights import batches, stream
+from tests.nights import batches, movements, stream
 
-RATE, SECONDS = 200, 150
+RATE, SECONDS = 200, 750
+TRUSTED_S, FAULT_S = 600, 700
 VERSION_1 = Path(__file__).parents[1] / "sleep" / "version1.npz"
 
 
 @cache
 def signals():
-    """Simulated EEG, eye and chin. The eye blinks and the chin twitches every 20 s."""
-    night = SimulatedNight(rate=RATE, eeg_channels=1, stages=["W", "N1", "REM", "REM", "N2"])
+    """Simulated EEG, eye and chin. The eye blinks and the chin twitches every 30 s."""
+    stages = ["N1"] * 20 + ["W", "N1", "REM", "REM", "N2"]
+    night = SimulatedNight(rate=RATE, eeg_channels=1, stages=stages)
     samples = np.concatenate([batch.chunks[0].samples for batch in night.batches(SECONDS)])
     samples[:, 2] *= 0.3
-    for start in range(10 * RATE, len(samples), 20 * RATE):
+    for start in range(10 * RATE, len(samples), 30 * RATE):
         samples[start : start + RATE // 2, 1] += 200 * np.hanning(RATE // 2)
         samples[start : start + RATE, 2] *= 8
-    return samples[:, :3].T
+    return samples[:, :3].T + np.outer([12, 60, 20], movements(SECONDS, RATE))
 
 
 def answers(feed):
@@ -50,10 +52,11 @@ def plan_of(labels, unit="uV", **settings):
 @pytest.mark.parametrize(("label", "row"), [("EOG", 1), ("EMG chin", 2)])
 def test_a_sound_lead_counts_until_it_dies(label, row):
     lead = signals()[row].copy()
-    lead[100 * RATE :] = 0
+    lead[FAULT_S * RATE :] = 0
     alone, helped = staged({}), staged({label: lead})
-    assert not (helped == alone)[:70].all(axis=1).any()
-    np.testing.assert_equal(helped[74:], alone[74:])
+    np.testing.assert_equal(helped[:120], alone[:120])
+    assert not (helped == alone)[TRUSTED_S : FAULT_S - 30].all(axis=1).any()
+    np.testing.assert_equal(helped[FAULT_S - 26 :], alone[FAULT_S - 26 :])
 
 
 @pytest.mark.parametrize("fault", ["dead", "missing", "hum", 3, 20, 300])
@@ -67,10 +70,26 @@ def test_dead_or_noisy_leads_give_exactly_the_eegs_answer(fault):
 
 def test_leads_that_turn_to_faint_noise_give_exactly_the_eegs_answer_within_an_epoch():
     leads = signals()[1:].copy()
-    leads[:, 100 * RATE :] = 0.3 * np.random.default_rng(0).normal(size=(2, 50 * RATE))
+    leads[:, FAULT_S * RATE :] = 0.3 * np.random.default_rng(0).normal(size=(2, 50 * RATE))
     alone, helped = staged({}), staged({"EOG": leads[0], "EMG chin": leads[1]})
-    assert not (helped == alone)[:70].all(axis=1).any()
-    np.testing.assert_equal(helped[103:], alone[103:])
+    assert not (helped == alone)[TRUSTED_S : FAULT_S - 30].all(axis=1).any()
+    np.testing.assert_equal(helped[FAULT_S + 3 :], alone[FAULT_S + 3 :])
+
+
+@pytest.mark.parametrize("fault", ["pops", "changing level", "heartbeats", "another sleeper"])
+def test_restless_noise_gives_exactly_the_eegs_answer(fault):
+    random = np.random.default_rng(1)
+    noise = random.normal(size=(2, RATE * SECONDS))
+    noise[0] = lfilter([0.2], [1, -0.98], noise[0])
+    pops = random.normal(0, 20, noise.shape) * (random.random(noise.shape) < 0.1 / RATE)
+    sizes = np.array([[20], [2]])
+    eye, chin = {
+        "pops": sizes * (noise + lfilter([1], [1, -0.97], pops)),
+        "changing level": sizes * noise * random.lognormal(0, 0.6, SECONDS // 10).repeat(10 * RATE),
+        "heartbeats": sizes * (noise + 10 * (np.cumsum(random.random(noise.shape), 1) % 90 < 4)),
+        "another sleeper": np.roll(signals()[1:], 210 * RATE, axis=1),
+    }[fault]
+    np.testing.assert_equal(staged({"EOG": eye, "EMG chin": chin}), staged({}))
 
 
 def test_two_eyes_make_a_horizontal_lead_unless_one_is_dead():

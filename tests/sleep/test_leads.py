@@ -3,7 +3,7 @@ import pytest
 from scipy import signal, stats
 
 from monitor.sleep.staging.lead_activity import LeadActivity
-from monitor.sleep.staging.leads import CHIN, EYE, measure_lead
+from monitor.sleep.staging.leads import CHIN, EYE, SPREAD, measure_lead
 
 
 def slow(count=3):
@@ -13,7 +13,7 @@ def slow(count=3):
 
 def test_the_eye_measures_are_scipys_statistics():
     windows = slow()
-    iqr, std, skew, kurtosis = np.exp(measure_lead(EYE, windows)).T
+    iqr, std, skew, kurtosis = np.exp(measure_lead(EYE, windows)[:, SPREAD]).T
     np.testing.assert_allclose(iqr, stats.iqr(windows, axis=1), rtol=0.01)
     np.testing.assert_allclose(std * iqr, windows.std(axis=1))
     np.testing.assert_allclose(skew - 0.3, abs(stats.skew(windows, axis=1)))
@@ -21,9 +21,11 @@ def test_the_eye_measures_are_scipys_statistics():
 
 
 @pytest.mark.parametrize("lead", [EYE, CHIN])
-def test_only_the_first_measure_depends_on_gain_and_none_on_polarity_or_offset(lead):
+def test_only_the_first_of_four_measures_depends_on_gain_and_none_on_polarity_or_offset(lead):
     change = measure_lead(lead, 100 - 0.5 * slow()) - measure_lead(lead, slow())
-    np.testing.assert_allclose(change, [[np.log(0.5), 0, 0, 0]] * 3, atol=0.01)
+    steps = [np.log(0.5), 0, 0, 0]
+    spread = steps if lead == EYE else [np.nan] * 4
+    np.testing.assert_allclose(change, [steps + spread] * 3, atol=0.01)
 
 
 @pytest.mark.parametrize("lead", [EYE, CHIN])

@@ -5,7 +5,7 @@ import pytest
 
 from monitor.errors import InputError
 from monitor.sleep.stages import N2, N3, REM
-from monitor.sleep.staging.leads import EYE
+from monitor.sleep.staging.leads import EYE, SPREAD, TONE, no_leads
 from monitor.sleep.staging.model import load_model
 from monitor.training import evaluation, recipe
 from monitor.training.batches import BATCH_EPOCHS, TrainingSet
@@ -71,10 +71,13 @@ def test_a_lead_is_learnt_where_the_eeg_cannot_tell(small_recipe):
     def with_eyes(seed):
         """Half of the N2 is rescored REM, and only the eye lead shows which."""
         night, random = scored.night(seed % 2), np.random.default_rng(seed)
-        stages = np.where((night.stages == N2) & (random.random(36) < 0.5), REM, night.stages)
-        leads = night.measured.leads.copy()
-        leads[:, EYE] = random.normal(0, 0.1, (36, 4)) + 2.0 * (stages == REM)[:, None]
-        return replace(night, measured=replace(night.measured, leads=leads), stages=stages)
+        stages, eeg = np.tile(night.stages, 3), np.tile(night.measured.eeg, (3, 1, 1))
+        stages = np.where((stages == N2) & (random.random(len(stages)) < 0.5), REM, stages)
+        leads = no_leads(len(stages))
+        leads[:, EYE] = random.normal(0, 0.1, leads[:, EYE].shape)
+        leads[:, EYE, SPREAD] += 2.0 * (stages == REM)[:, None]
+        leads[:, EYE, TONE] = np.log(eeg[:, 0, 5]) / 2  # it moves with the EEG
+        return replace(night, measured=replace(night.measured, eeg=eeg, leads=leads), stages=stages)
 
     nights, eeg_only = [with_eyes(seed) for seed in range(16)], replace(one_member(), leads={})
     rates = recipe.schedule(300, recipe.LEARNING_RATE)

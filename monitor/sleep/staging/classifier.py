@@ -64,6 +64,6 @@ class Classifier:
 
 def live_probabilities(night: Measured, model: Model) -> np.ndarray:
     """Return `(epochs, 5)`: the answers that the live stager gives at the epochs' ends."""
-    phases = np.ones(len(night.eeg))
-    eeg = Classifier(model, night.calibrated).push(scaled_measures(night.eeg), phases)
-    return LeadEvidence(model.leads).push(eeg, night.leads, phases)[0]
+    values, phases = scaled_measures(night.eeg), np.ones(len(night.eeg))
+    eeg = Classifier(model, night.calibrated).push(values, phases)
+    return LeadEvidence(model.leads).push(eeg, values, night.leads, phases)[0]

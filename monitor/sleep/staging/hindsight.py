@@ -21,14 +21,13 @@ def hindsight(night: Measured, live: np.ndarray, model: Model) -> np.ndarray:
     """
     if not model.hindsight:
         return smooth(live, model)
-    used = night.used
+    used, values = night.used, scaled_measures(night.eeg)
     answers = np.zeros((*used.shape, len(STAGES)))
     for channel in np.flatnonzero(used.any(axis=0)):
-        rows = used[:, channel]
-        values = scaled_measures(night.eeg[rows, channel])
-        answers[rows, channel] = _read_both_ways(model.hindsight, values, night.calibrated[channel])
+        rows, calibrated = used[:, channel], night.calibrated[channel]
+        answers[rows, channel] = _read_both_ways(model.hindsight, values[rows, channel], calibrated)
     eeg = network.mean_answer(answers, used)
-    revised, _ = LeadEvidence(model.leads).push(eeg, night.leads, np.ones(len(eeg)))
+    revised, _ = LeadEvidence(model.leads).push(eeg, values, night.leads, np.ones(len(eeg)))
     joined = revised ** (1 - _LIVE_WEIGHT) * live**_LIVE_WEIGHT
     joined /= joined.sum(axis=1, keepdims=True)
     return np.where(np.isnan(live), revised, np.where(np.isnan(revised), live, joined))

@@ -1,8 +1,9 @@
-"""Four numbers that describe 30 s of an eye lead, and four of a chin lead.
+"""The numbers that describe 30 s of an eye lead or a chin lead.
 
 A lead is cut to every fifth sample at 100 Hz with no filter, as the training data were, so that
-muscle activity keeps its variance. The first measure is a log amplitude, and the others are shapes
-that do not depend on the gain.
+muscle activity keeps its variance. Four measures describe its steps, which leave out slow drift.
+An eye lead has four more, of its spread. The first of each four is a log amplitude, and the others
+are shapes that do not depend on the gain.
 """
 
 import numpy as np
@@ -17,8 +18,12 @@ LEAD_KINDS = ("eog", "emg")
 """The leads, in the order of every array that holds both."""
 EYE, CHIN = range(len(LEAD_KINDS))
 """Their places in such an array."""
-N_LEAD_MEASURES = 4
+N_LEAD_MEASURES = 8
 """For each lead."""
+SPREAD = slice(4, 8)
+"""Where the measures of the spread lie among them."""
+TONE, QUIET, LOUD, LOUDEST = range(4)
+"""The measures of the steps: their usual size, and three kinds of second against it."""
 LEAD_RATE = 20
 """In Hz, once cut."""
 LEAD_WINDOW = EPOCH_S * LEAD_RATE
@@ -40,17 +45,18 @@ def no_leads(count: int) -> np.ndarray:
 
 
 def measure_lead(lead: int, windows: np.ndarray) -> np.ndarray:
-    """Turn windows `(n, 600)` in µV into `(n, 4)`, NaN where the lead is absent, dead or noisy."""
-    measures = np.full((len(windows), N_LEAD_MEASURES), np.nan)
+    """Turn windows `(n, 600)` in µV into `(n, 8)`, NaN where the lead is absent, dead or noisy."""
+    measures = no_leads(len(windows))[:, lead]
     whole = np.isfinite(windows).mean(axis=1) >= _LEAST_PRESENT
     if whole.any():
         with np.errstate(divide="ignore", invalid="ignore"):
-            measures[whole] = (_measure_eye, _measure_chin)[lead](windows[whole])
-    measures[~np.isfinite(measures).all(axis=1)] = np.nan
+            found = (_measure_eye, _measure_chin)[lead](windows[whole])
+        found[~np.isfinite(found).all(axis=1)] = np.nan
+        measures[whole, : found.shape[1]] = found
     return measures
 
 
-def eye_measures(
+def spread_measures(
     iqr: np.ndarray, std: np.ndarray, skew: np.ndarray, kurtosis: np.ndarray
 ) -> np.ndarray:
     """Put an eye lead's statistics on even scales. The kurtosis is the excess over a Gaussian's."""
@@ -66,18 +72,23 @@ def _measure_eye(windows: np.ndarray) -> np.ndarray:
     skew, kurtosis = _mean(squares * centred) / variance**1.5, _mean(squares**2) / variance**2 - 3
     iqr = high - low
     sound = (iqr > _EYE_RANGE[0]) & (iqr < _EYE_RANGE[1]) & (step < _WHITE_STEP * iqr)
-    return eye_measures(np.where(sound, iqr, np.nan), np.sqrt(variance), skew, kurtosis)
+    spread = spread_measures(np.where(sound, iqr, np.nan), np.sqrt(variance), skew, kurtosis)
+    return np.hstack([_measure_steps(windows), spread])
 
 
 def _measure_chin(windows: np.ndarray) -> np.ndarray:
-    """The tone, and the quiet, loud and loudest seconds against it. Steps leave out slow drift."""
+    measures = _measure_steps(windows)
+    quiet = np.exp(measures[:, TONE] + measures[:, QUIET])
+    measures[~((quiet > _CHIN_RANGE[0]) & (quiet < _CHIN_RANGE[1]))] = np.nan
+    return measures
+
+
+def _measure_steps(windows: np.ndarray) -> np.ndarray:
     steps = abs(np.diff(windows, prepend=np.nan))
     (upper,) = _quantiles(steps, (0.75,))
     tone = _mean(np.where(steps <= upper[:, None], steps, np.nan))  # without heartbeats
     seconds = np.sqrt(_mean(np.square(steps).reshape(len(steps), EPOCH_S, LEAD_RATE)))
-    quiet, loud, loudest = _quantiles(seconds, (0.1, 0.9, 1.0))
-    tone[~((quiet > _CHIN_RANGE[0]) & (quiet < _CHIN_RANGE[1]))] = np.nan
-    return np.log(np.column_stack([tone, quiet / tone, loud / tone, loudest / tone]))
+    return np.log(np.column_stack([tone, *_quantiles(seconds, (0.1, 0.9, 1.0)) / tone]))
 
 
 def _step_kurtosis(windows: np.ndarray) -> np.ndarray:
@@ -139,7 +150,8 @@ class LeadBuffer:
         windows = sliding_window_view(signal.ravel(), LEAD_WINDOW)[(ends - ends[0]) * LEAD_RATE]
         windows[np.isnan(windows[:, -LEAD_RATE:]).all(axis=1)] = np.nan  # it has just failed
         measures = measure_lead(self._lead, windows)
-        counts = self._activity.push(ends, measures[:, 0], _step_kurtosis(windows), epoch_ends)
+        levels = measures[:, SPREAD.start if self._lead == EYE else TONE]
+        counts = self._activity.push(ends, levels, _step_kurtosis(windows), epoch_ends)
         return np.where(counts[:, None], measures, np.nan)
 
     def _find_repeats(self, seconds: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ class Measured:
     calibrated: np.ndarray
     """`(channels,)`: whether a channel's amplitude may be used."""
     leads: np.ndarray
-    """`(epochs, 2, 4)`: of the eye lead and the chin lead."""
+    """`(epochs, 2, 8)`: of the eye lead and the chin lead."""
 
     @property
     def used(self) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 from monitor.errors import InputError
 from monitor.sleep.stages import STAGES
 from monitor.sleep.staging.features import N_AMPLITUDE, N_FEATURES
-from monitor.sleep.staging.lead_evidence import N_LEAD_FEATURES
+from monitor.sleep.staging.lead_features import N_LEAD_FEATURES
 from monitor.sleep.staging.leads import LEAD_KINDS
 from monitor.sleep.staging.network import Weights
 

@@ -47,7 +47,7 @@ class Stages:
     calibrated: np.ndarray
     """`(k, n_channels)`: the channels whose amplitude may be used."""
     leads: np.ndarray
-    """`(k, 2, 4)`: the measures of the eye lead and the chin lead, NaN where there are none."""
+    """`(k, 2, 8)`: the measures of the eye lead and the chin lead, NaN where there are none."""
     leads_used: np.ndarray
     """`(k, 2)`: the leads that each answer rests on."""
 
@@ -148,8 +148,9 @@ class Stager:
         phases = ((seconds - 1) % EPOCH_S + 1) / EPOCH_S
         for lead, buffer in enumerate(self.leads):
             stages.leads[:, lead] = buffer.measure(seconds - _LEAD_LAG_S, phases == 1)
-        eeg = self._classifier.push(scaled_measures(stages.measures), phases)
-        revised, stages.leads_used[:] = self._lead_evidence.push(eeg, stages.leads, phases)
+        values = scaled_measures(stages.measures)
+        eeg = self._classifier.push(values, phases)
+        revised, stages.leads_used[:] = self._lead_evidence.push(eeg, values, stages.leads, phases)
         stages.probabilities[:] = np.where(
             stages.leads_used.any(axis=1, keepdims=True),
             self._steady_revised.push(revised, seconds),

@@ -98,7 +98,8 @@ class SidePanel(QtWidgets.QWidget):
     def _basis(self, lead_kinds: tuple[str, ...]) -> str:
         plan = self._night.history.plan
         used = ", ".join(c.channel.label for c in plan.leads if c.channel.kind in lead_kinds)
-        return plan.staging_basis + (f"\nLeads in use: {used or 'none'}." if plan.leads else "")
+        used = used or "none. They count once seen to move with the EEG"
+        return plan.staging_basis + (f"\nLeads in use: {used}." if plan.leads else "")
 
     def _show_grades(self, now: dict[str, str]) -> None:
         if list(now) != list(self._shown):
