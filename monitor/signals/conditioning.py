@@ -13,6 +13,8 @@ from monitor.signals.resampling import Resampler
 MIN_GRADE_SAMPLES = 16
 JUMP_RATIO = 300.0
 """A step this many times an EEG channel's usual one is a glitch or a new offset, and is removed."""
+ZERO_RATIO = 8.0
+"""One this many times the usual, to exactly zero, begins a dropout that the sender filled."""
 LARGEST = 1e30
 """A value of this size is missing, as it would overflow where it is stored."""
 
@@ -175,15 +177,19 @@ def _advance(
             z0, z1, z2 = state[_Z0 + c], state[_Z1 + c], state[_Z2 + c]
             z3, z4, z5 = state[_Z3 + c], state[_Z4 + c], state[_Z5 + c]
             step, leaky = raw - state[_PREVIOUS + c], state[_LEAKY_SUM + c]
-            if absent > second:
+            # After a second, zeros are a flat signal. What follows them has an offset of its own.
+            was_zero = (state[_PREVIOUS + c] == 0) & (state[_STILL + c] > 0) & (usual == 0)
+            afresh = (absent > second) | (was_zero & (state[_JUMP_RATIO + c] < math.inf))
+            if afresh:
                 step = usual = 0.0
             size, limit = abs(step), usual * state[_JUMP_RATIO + c]
+            filled = (raw == 0) & (usual > 0) & (size > limit * (ZERO_RATIO / JUMP_RATIO))
             if (usual > 0) & (size > limit):
                 offset, size = offset + step, limit
             usual = usual + (size - usual) * smoothing if usual else size
             still = (state[_STILL + c] + 1) * (step == 0)
             # Start afresh, so that neither a new offset nor the filters' dying tail is fitted.
-            if (absent > second) | (still > state[_LONGEST_STILL + c]):
+            if afresh | (still > state[_LONGEST_STILL + c]):
                 z0 = z1 = z2 = z3 = z4 = z5 = leaky = 0.0
                 offset = raw
             leaky = leak * leaky + step
@@ -196,7 +202,7 @@ def _advance(
             if state[_EVIDENCE + c] < _ENOUGH_EVIDENCE:
                 clean += hum * (folded[0] > 0) + other_hum * (folded[1] > 0)
 
-            present = abs(raw) < LARGEST
+            present = (abs(raw) < LARGEST) & (not filled)
             filtered[np.uintp(i), np.uintp(first + c)] = clean if present else np.nan
             state[_ABSENT + c] = 0.0 if present else absent + 1
             if not present:

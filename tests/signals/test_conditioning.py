@@ -101,3 +101,29 @@ def test_a_huge_jump_does_not_ring_through_the_high_pass(fault):
     samples[fault] += 2e9
     output, _ = conditioner(250).push(samples)
     assert np.abs(output).max() < 150
+
+
+@pytest.mark.parametrize("offset", [500, -62_000])
+@pytest.mark.parametrize("size", [7, 5000])
+def test_a_dropout_filled_with_zeros_is_a_gap(offset, size):
+    filled, gapped = eeg(20, 250) + offset, eeg(20, 250) + offset
+    for dropout in (slice(1000, 1001), slice(2000, 2012), slice(3000, 3240)):
+        filled[dropout], gapped[dropout] = 0, np.nan
+    each = conditioner(250)
+    output = np.concatenate([each.push(filled[at : at + size])[0] for at in range(0, 5000, size)])
+    np.testing.assert_allclose(output, conditioner(250).push(gapped)[0], atol=1e-9)
+
+
+@pytest.mark.parametrize("seconds", [1.2, 3, 10])
+def test_lasting_zeros_are_flat_and_the_offset_does_not_ring_after_them(seconds):
+    samples, end = eeg(30, 100) + 500, round(100 * (5 + seconds))
+    samples[500:end] = 0
+    output, _ = conditioner(100).push(samples)
+    assert not output[605:end].any() and np.abs(output[end:]).max() < 150
+
+
+def test_zeros_that_a_signal_passes_through_or_that_are_not_eeg_are_kept():
+    rounded = eeg(60, 100).round(-1)
+    assert (rounded == 0).mean() > 0.1 and np.isfinite(conditioner(100).push(rounded)[0]).all()
+    switch = Conditioner(100, 100, highpass=0.1, mains=(), remove_jumps=[False])
+    assert np.isfinite(switch.push(5.0 * (np.arange(1000)[:, None] % 300 < 200))[0]).all()
