@@ -30,11 +30,11 @@ def eeg(seconds, rate=200, channels=1, seed=0):
     return 25 * samples / samples.std()
 
 
-def movements(seconds, rate):
-    """Simulated muscle, for the EEG and the leads alike: a burst of any size in each epoch."""
+def movements(seconds, rate, gains):
+    """Simulated muscle, in all channels at once: a burst of any size in each epoch."""
     random = np.random.default_rng(0)
-    sizes = random.lognormal(0, 0.5, (seconds // 30, 1)) * (abs(np.arange(30) - 5) < 2)
-    return sizes.repeat(rate) * random.normal(size=seconds * rate)
+    sizes = random.lognormal(0, 0.7, (seconds // 30, 1)) * (abs(np.arange(30) - 5) < 3)
+    return np.outer(sizes.repeat(rate), gains) * random.normal(size=(seconds * rate, len(gains)))
 
 
 def stream(labels=("C4-M1",), rate=200, unit="uV", name="amp"):

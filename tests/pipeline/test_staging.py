@@ -29,7 +29,7 @@ def signals():
     for start in range(10 * RATE, len(samples), 30 * RATE):
         samples[start : start + RATE // 2, 1] += 200 * np.hanning(RATE // 2)
         samples[start : start + RATE, 2] *= 8
-    return samples[:, :3].T + np.outer([12, 60, 20], movements(SECONDS, RATE))
+    return (samples[:, :3] + movements(SECONDS, RATE, [25, 100, 20])).T
 
 
 def answers(feed):
@@ -89,6 +89,12 @@ def test_restless_noise_gives_exactly_the_eegs_answer(fault):
         "heartbeats": sizes * (noise + 10 * (np.cumsum(random.random(noise.shape), 1) % 90 < 4)),
         "another sleeper": np.roll(signals()[1:], 210 * RATE, axis=1),
     }[fault]
+    np.testing.assert_equal(staged({"EOG": eye, "EMG chin": chin}), staged({}))
+
+
+@pytest.mark.parametrize("gain", [0.3, -0.1])
+def test_a_lead_that_only_picks_up_the_eeg_gives_exactly_the_eegs_answer(gain):
+    eye, chin = gain * signals()[0] + np.random.default_rng(0).normal(0, 0.3, (2, RATE * SECONDS))
     np.testing.assert_equal(staged({"EOG": eye, "EMG chin": chin}), staged({}))
 
 

@@ -27,7 +27,7 @@ def test_the_window_names_a_lead_only_while_it_is_in_use(rig, until_s, used):
     samples = next(night.batches(750)).chunks[0].samples
     samples[:, 1] = lfilter([0.3], [1, -0.9], samples[:, 1])
     samples.reshape(-1, 10 * RATE, 2)[:, : RATE // 2, 1] += 200 * np.hanning(RATE // 2)  # blinks
-    samples += np.outer(movements(750, RATE), [12, 150])
+    samples += movements(750, RATE, [12, 150])
     samples[720 * RATE :, 1] = 0
     rig.replay(until_s, samples, labels=["C3", "EOG"])
     rig.until(lambda: f"Leads in use: {used}." in rig.visible_text())

@@ -19,8 +19,8 @@ from monitor.sleep.staging.leads import LOUD, LOUDEST, QUIET, TONE
 # All were chosen on the Sleep-EDF telemetry nights, and on simulated noise beside their EEG.
 _LEVEL_EPOCHS, _RANKED_EPOCHS = 5, 120
 _CLAYTON, _COUPLED_SHARE = 1.5, 0.7  # a real lead's ranks: a Clayton copula, or else independent
-# Log odds that a lead is real. It counts from 0, so noise needs a chance of one in a thousand.
-_LEAST_ODDS, _NOISE_ODDS, _FIRST_ODDS, _LOST_ODDS, _MOST_ODDS = -10.0, -9.0, -7.0, -2.0, 4.0
+# Log odds that a lead is real. It counts from 0. The floor lets a mended lead count again.
+_LEAST_ODDS, _NOISE_ODDS, _FIRST_ODDS, _LOST_ODDS, _MOST_ODDS = -14.0, -9.0, -7.0, -2.0, 4.0
 # A burst counts against a lead in use while the EEG is calm and in N2 or N3.
 _LOUD_BURST, _LOUDEST_BURST = 1.2, 1.6  # in log amplitude, over the quiet seconds
 _CALM_RISE, _SURELY_NREM, _BURST_COST = 0.15, 0.8, 3.0

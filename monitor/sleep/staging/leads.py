@@ -35,6 +35,8 @@ _EYE_RANGE = (1.0, 1000.0)  # the interquartile range
 _CHIN_RANGE = (0.1, 15.0)  # the RMS step in the quietest seconds
 # The median step over the interquartile range. Real eyes stay under 0.53, and white noise is 0.71.
 _WHITE_STEP = 0.58
+# The correlation of a second's steps with the EEG's. Sleep-EDF's eye lead seldom reaches it.
+_MOST_LIKENESS = 0.8
 # Muscle activity is so rough that it matches its own repeat, between samples, only once smoothed.
 _SMOOTHING = np.hanning(11)
 
@@ -98,6 +100,16 @@ def _step_kurtosis(windows: np.ndarray) -> np.ndarray:
         return _mean(squares * squares) / _mean(squares) ** 2
 
 
+def _copies_eeg(seconds: np.ndarray, eeg: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Which windows' loudest second is the EEG's, by crosstalk or a reference that they share."""
+    steps = np.nan_to_num(np.diff(seconds))
+    energy = np.vecdot(steps, steps)
+    loudest = starts + energy[starts[:, None] + np.arange(EPOCH_S)].argmax(axis=1)
+    theirs = np.diff(eeg[:, RATE * loudest[:, None] + np.arange(0, RATE, RATE // LEAD_RATE)])
+    most = _MOST_LIKENESS**2 * energy[loudest] * np.vecdot(theirs, theirs)
+    return (np.vecdot(steps[loudest], theirs) ** 2 > most).any(axis=0)
+
+
 def _mean(values: np.ndarray) -> np.ndarray:
     present = np.isfinite(values)
     return np.where(present, values, 0).sum(axis=-1) / present.sum(axis=-1)
@@ -133,10 +145,13 @@ class LeadBuffer:
             cut = seconds[:, :: RATE // LEAD_RATE]
             self._pieces.append((start // RATE, np.where(usable[:, None], cut, np.nan)))
 
-    def measure(self, ends: np.ndarray, epoch_ends: np.ndarray) -> np.ndarray:
+    def measure(
+        self, ends: np.ndarray, epoch_ends: np.ndarray, eeg: np.ndarray | None = None
+    ) -> np.ndarray:
         """Measure the windows that end at these rising seconds, and forget what came before.
 
         `epoch_ends` marks those that stand for an epoch. A window that may be noise gives NaN.
+        `eeg` is `(channels, samples)` at 100 Hz, from the first window's start on.
         """
         first, last = ends[0] - EPOCH_S, ends[-1]
         self._pieces = [piece for piece in self._pieces if piece[0] + len(piece[1]) > first]
@@ -149,6 +164,8 @@ class LeadBuffer:
                 signal[max(start - first, 0) :][: len(part)] = part
         windows = sliding_window_view(signal.ravel(), LEAD_WINDOW)[(ends - ends[0]) * LEAD_RATE]
         windows[np.isnan(windows[:, -LEAD_RATE:]).all(axis=1)] = np.nan  # it has just failed
+        if eeg is not None:
+            windows[_copies_eeg(signal, eeg, ends - ends[0])] = np.nan
         measures = measure_lead(self._lead, windows)
         levels = measures[:, SPREAD.start if self._lead == EYE else TONE]
         counts = self._activity.push(ends, levels, _step_kurtosis(windows), epoch_ends)

@@ -139,15 +139,16 @@ class Stager:
                 rows, channels = np.nonzero(used)
                 windows = sliding_window_view(signal, WINDOW, axis=1)[channels, starts[rows]]
                 stages.measures[stages.used] = measure(windows, spectra[used])
-        self._answer(stages)
+        since = int(stages.time_s[0]) - _LEAD_LAG_S - (self._seconds - seconds)
+        self._answer(stages, signal[:, WAVELET_GRID + since * RATE :])
         return stages
 
-    def _answer(self, stages: Stages) -> None:
-        """Fill in the leads' measures and the probabilities."""
+    def _answer(self, stages: Stages, signal: np.ndarray) -> None:
+        """Fill in the leads' measures and the probabilities. `signal` is the EEG beside them."""
         seconds = stages.time_s.astype(int)
         phases = ((seconds - 1) % EPOCH_S + 1) / EPOCH_S
         for lead, buffer in enumerate(self.leads):
-            stages.leads[:, lead] = buffer.measure(seconds - _LEAD_LAG_S, phases == 1)
+            stages.leads[:, lead] = buffer.measure(seconds - _LEAD_LAG_S, phases == 1, signal)
         values = scaled_measures(stages.measures)
         eeg = self._classifier.push(values, phases)
         revised, stages.leads_used[:] = self._lead_evidence.push(eeg, values, stages.leads, phases)
