@@ -1,6 +1,6 @@
 """How often real eye and chin leads count, and how often simulated noise in their place does.
 
-    python scripts/check_leads.py DATA
+    python scripts/check_leads.py DATA [--seed N]
 
 DATA holds `telemetry/` and `telemetry_leads/`. Noise has the real lead's usual size, and takes its
 place for the whole night, or from the middle of the night on.
@@ -24,28 +24,28 @@ from monitor.sleep.staging.model import load_model
 from monitor.training.nights import ScoredNight, read_nights
 
 SMOOTHNESS = (0.9, 0.0)  # of the eye's noise and the chin's: an AR(1) coefficient
-RANDOM = np.random.default_rng(0)
+MODEL = load_model()
 
 
-def pops(noise: np.ndarray) -> np.ndarray:
+def pops(noise: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Three a minute."""
-    sizes = RANDOM.normal(0, 15, len(noise)) * (RANDOM.random(len(noise)) < 0.05 / LEAD_RATE)
+    sizes = random.normal(0, 15, len(noise)) * (random.random(len(noise)) < 0.05 / LEAD_RATE)
     return noise + lfilter([1], [1, -0.8], sizes)
 
 
-def changing_level(noise: np.ndarray) -> np.ndarray:
+def changing_level(noise: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Every 20 s, on average."""
-    spans = np.cumsum(RANDOM.random(len(noise)) < 0.05 / LEAD_RATE)
-    return noise * RANDOM.lognormal(0, 0.6, spans[-1] + 1)[spans]
+    spans = np.cumsum(random.random(len(noise)) < 0.05 / LEAD_RATE)
+    return noise * random.lognormal(0, 0.6, spans[-1] + 1)[spans]
 
 
-def heartbeats(noise: np.ndarray) -> np.ndarray:
-    beats = np.cumsum(RANDOM.normal(LEAD_RATE, 1, len(noise) // LEAD_RATE)).astype(int)
+def heartbeats(noise: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    beats = np.cumsum(random.normal(LEAD_RATE, 1, len(noise) // LEAD_RATE)).astype(int)
     return noise + 8 * np.isin(np.arange(len(noise)), beats)
 
 
-NOISES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "Steady noise": np.copy,
+NOISES: dict[str, Callable[[np.ndarray, np.random.Generator], np.ndarray]] = {
+    "Steady noise": lambda noise, random: noise,
     "Noise with pops": pops,
     "Noise of changing level": changing_level,
     "Noise with heartbeats": heartbeats,
@@ -58,12 +58,10 @@ class Trial:
     def __init__(self, night: ScoredNight, signals: np.ndarray) -> None:
         self.signals, self.values = signals, scaled_measures(night.measured.eeg)
         self.phases = np.ones(len(self.values))
-        self.eeg = Classifier(load_model(), night.measured.calibrated).push(
-            self.values, self.phases
-        )
+        self.eeg = Classifier(MODEL, night.measured.calibrated).push(self.values, self.phases)
 
-    def noise(self, lead: int) -> np.ndarray:
-        noise = lfilter([1], [1, -SMOOTHNESS[lead]], RANDOM.normal(size=len(self.signals)))
+    def noise(self, lead: int, random: np.random.Generator) -> np.ndarray:
+        noise = lfilter([1], [1, -SMOOTHNESS[lead]], random.normal(size=len(self.signals)))
         size, real = (np.median(abs(np.diff(each))) for each in (noise, self.signals[:, lead]))
         return noise * real / size
 
@@ -74,7 +72,7 @@ class Trial:
         buffer.write(0, signal.repeat(RATE // LEAD_RATE), alive)
         ends = EPOCH_S * np.arange(1, len(measures) + 1)
         measures[:, lead] = buffer.measure(ends, self.phases == 1)
-        evidence = LeadEvidence(load_model().leads)
+        evidence = LeadEvidence(MODEL.leads)
         revised, used = evidence.push(self.eeg, self.values, measures, self.phases)
         return np.array([used[:, lead], likeliest(revised) != likeliest(self.eeg)])
 
@@ -86,7 +84,11 @@ class Trial:
 
 
 def main() -> None:
-    data, trials = command_line(__doc__).parse_args().data, []
+    parser = command_line(__doc__)
+    parser.add_argument("--seed", type=int, default=0, help="of the noise")
+    arguments = parser.parse_args()
+
+    data, random, trials = arguments.data, np.random.default_rng(arguments.seed), []
     for path in files(data, "telemetry_leads/*.leads.edf"):
         table = data / "telemetry" / path.name.replace("leads.edf", "measures.csv.gz")
         (night,) = read_nights([table], Settings(), print)
@@ -100,8 +102,13 @@ def main() -> None:
             f"\n{kind.upper()}: counts in {np.concatenate(used).mean():.0%} of epochs; first after "
             f"{np.median(first):.0f} minutes in the median night, and {max(first):.0f} at most"
         )
-        print_row("Fault", "All night: epochs", "From the middle: mean", "Most", "Stages changed")
-        faults = {name: [add(t.noise(lead)) for t in trials] for name, add in NOISES.items()}
+        print_row(
+            "Fault", "All night: each count", "From the middle: mean", "Most", "Stages changed"
+        )
+        faults = {
+            name: [add(t.noise(lead, random), random) for t in trials]
+            for name, add in NOISES.items()
+        }
         faults["Another sleeper's lead"] = [
             np.resize(trials[number - 2].signals[:, lead], len(trial.signals))
             for number, trial in enumerate(trials)
@@ -109,7 +116,7 @@ def main() -> None:
         for name, signals in faults.items():
             counts = [trial.faulty(lead, each) for trial, each in zip(trials, signals, strict=True)]
             whole, late, changed = np.transpose(counts)
-            print_row(name, whole.sum(), late.mean(), late.max(), changed.mean())
+            print_row(name, whole[whole > 0].tolist(), late.mean(), late.max(), changed.mean())
 
 
 if __name__ == "__main__":
